@@ -1,0 +1,168 @@
+/* What every file needs: errors, memory, text, files and the clock. */
+#pragma once
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define PLURAL(count) ((count) == 1 ? "" : "s")
+#define PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
+
+#define MIB ((size_t)1 << 20)
+#define MICROSECOND UINT64_C(1000)
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND UINT64_C(1000000000)
+
+/* memory.c: none of these returns NULL. */
+
+void *allocate(size_t count, size_t size);
+void *reallocate(void *items, size_t count, size_t size);
+void *grow_by_one(void *items, size_t count, size_t size);
+void free_variable(void *variable);
+void sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+char *text_copy(const char *text);
+char *text_slice(const char *text, size_t length);
+char *text_format(const char *format, ...) PRINTF(1);
+
+/* Adds a zeroed element to an array that began as NULL, and yields its address. */
+#define APPEND(items, count) ((items) = grow_by_one(items, count, sizeof(*(items))), &(items)[(count)++])
+#define AUTO_FREE __attribute__((cleanup(free_variable)))
+
+/* Growing bytes. All but buffer_reserve() leave a NUL after them. */
+struct buffer {
+	char *data;
+	size_t length, capacity;
+};
+
+void buffer_grow(struct buffer *buffer, size_t extra);
+void buffer_add(struct buffer *buffer, const void *bytes, size_t length);
+void buffer_add_text(struct buffer *buffer, const char *text);
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF(2);
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+	__attribute__((format(printf, 2, 0)));
+void buffer_free(struct buffer *buffer);
+#define AUTO_BUFFER __attribute__((cleanup(buffer_free)))
+
+/* Returns the end of the buffer, with room for `extra` bytes and a NUL. */
+static inline char *buffer_reserve(struct buffer *buffer, size_t extra)
+{
+	if (buffer->capacity - buffer->length <= extra)
+		buffer_grow(buffer, extra);
+	return buffer->data + buffer->length;
+}
+
+static inline void buffer_add_char(struct buffer *buffer, char c)
+{
+	char *end = buffer_reserve(buffer, 1);
+
+	end[0] = c;
+	end[1] = '\0';
+	buffer->length++;
+}
+
+/* A list that owns its strings. */
+struct strings {
+	char **items;
+	size_t count;
+};
+
+void strings_take(struct strings *list, char *text);
+bool strings_contain(const struct strings *list, const char *text);
+void strings_sort(struct strings *list);
+void strings_free(struct strings *list);
+#define AUTO_STRINGS __attribute__((cleanup(strings_free)))
+
+/* error.c */
+
+enum { STATUS_FAILURE = 1, STATUS_USAGE = 2 };
+
+/* The first failure is kept, since later ones follow from it. */
+struct error {
+	int status;
+	char text[1024];
+};
+
+/* These return false and keep errno. A NULL `error` discards the message. */
+bool fail(struct error *error, const char *format, ...) PRINTF(2);
+bool fail_errno(struct error *error, const char *format, ...) PRINTF(2);
+bool fail_usage(struct error *error, const char *format, ...) PRINTF(2);
+
+/* Prints the error, if there is one, and returns the exit status. */
+int error_report(const struct error *error);
+
+/* One line on stderr, escaped as a whole, so its arguments may be untrusted. */
+void notice(const char *format, ...) PRINTF(1);
+
+/* Keeps notices back until they are released, below a first line if one is given. */
+void notices_hold(void);
+void notices_release(const char *first_line);
+
+/* escape.c */
+
+enum escape {
+	ESCAPE_SPACE = 1,
+	ESCAPE_QUOTE = 2,
+	ESCAPE_SEMICOLON = 4,
+	ESCAPE_BACKSLASH = 8,
+	ESCAPE_JSON = 16,
+};
+
+/* Adds text with control characters, invalid UTF-8 and the bytes in `also` as \xNN. */
+void escape(struct buffer *out, const char *text, size_t length, unsigned also);
+void unescape(char *text);
+bool is_utf8(const char *text, size_t length);
+
+/* text.c */
+
+/* Base 0 is decimal, or hexadecimal after 0x. Base 16 takes 0x or none. Overflow fails. */
+bool scan_number(const char **cursor, unsigned base, uint64_t *value);
+bool scan_signed(const char **cursor, int64_t *value);
+bool parse_number(const char *text, unsigned base, uint64_t *value);
+bool parse_id(const char *text, pid_t *id);
+
+/* A number and a unit (ns to d), as nanoseconds. With `bare_unit` 0 the unit is required. */
+bool parse_duration(const char *text, uint64_t bare_unit, uint64_t *nanoseconds);
+
+/* Steps over `prefix` if the text starts with it. */
+bool skip(const char **cursor, const char *prefix);
+bool starts_with(const char *text, const char *prefix);
+bool ends_with(const char *text, const char *suffix);
+bool is_glob(const char *text);
+bool is_identifier(const char *text);
+const char *base_name(const char *path);
+char *directory_name(const char *path);
+
+/* Cuts the next line off writable text; NULL at the end. */
+char *next_line(char **cursor);
+uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t length);
+
+/* file.c: failures leave errno set. */
+
+/* The contents with a NUL after them, or NULL; EFBIG past `limit`. `length` may be NULL. */
+char *read_all(int fd, size_t limit, size_t *length);
+
+/* For files that the kernel writes. */
+char *read_file(int directory, const char *path);
+bool read_at(int fd, void *bytes, size_t length, uint64_t offset);
+bool write_all(int fd, const void *bytes, size_t length);
+char *read_link(int directory, const char *path);
+struct strings list_directory(int directory, const char *path);
+bool same_inode(const struct stat *a, const struct stat *b);
+void close_variable(const int *fd);
+#define AUTO_CLOSE __attribute__((cleanup(close_variable)))
+
+uint64_t monotonic_now(void);
+uint64_t random_number(void);

@@ -1,0 +1,138 @@
+#include "base/cli.h"
+
+#include <getopt.h>
+
+enum { OPERAND = 1 };
+
+static const struct flag built_in[] = {
+	{ 'h', "help", NULL, "show this help" },
+	{ 'V', "version", NULL, "show the version" },
+	{ 0 },
+};
+
+static const struct flag *nth_flag(const struct cli *cli, size_t n)
+{
+	for (size_t i = 0; i <= LENGTH(cli->tables); i++) {
+		const struct flag *flag = i < LENGTH(cli->tables) ? cli->tables[i] : built_in;
+
+		for (; flag && flag->key; flag++)
+			if (n-- == 0)
+				return flag;
+	}
+	return NULL;
+}
+
+static void prepare(struct cli *cli)
+{
+	const struct flag *flag;
+	size_t count = 0;
+
+	/* Operands come back in order, so that only the command is left after "--". */
+	buffer_add_text(&cli->letters, "-:");
+	for (size_t i = 0; (flag = nth_flag(cli, i)); i++) {
+		if (flag->key < KEY_LONG_ONLY)
+			buffer_printf(&cli->letters, "%c%s", flag->key, flag->argument ? ":" : "");
+		if (flag->name)
+			*APPEND(cli->long_options, count) =
+				(struct option){ flag->name, flag->argument != NULL, NULL, flag->key };
+	}
+	*APPEND(cli->long_options, count) = (struct option){ 0 };
+}
+
+static void print_help(const struct cli *cli)
+{
+	const struct flag *flag;
+
+	printf("%s\nOptions:\n", cli->synopsis);
+	for (size_t i = 0; (flag = nth_flag(cli, i)); i++) {
+		int width = flag->key < KEY_LONG_ONLY
+				    ? printf("  -%c%s", flag->key, flag->name ? ", " : "")
+				    : printf("      ");
+
+		if (flag->name)
+			width += printf("--%s", flag->name);
+		if (flag->argument)
+			width += printf(" %s", flag->argument);
+		printf("%*s %s\n", MAX(0, 27 - width), "", flag->help);
+	}
+	cli->print_more_help();
+	printf("\nExamples:\n%s", cli->examples);
+}
+
+static _Noreturn void answer(const struct cli *cli, int key)
+{
+	if (key == 'h')
+		print_help(cli);
+	else
+		printf("%s (snoopkit) %s\n", program_invocation_short_name, SNOOPKIT_VERSION);
+	if (fflush(stdout) != 0) {
+		notice("cannot write the output: %s", strerror(errno));
+		exit(STATUS_FAILURE);
+	}
+	exit(0);
+}
+
+int cli_next(struct cli *cli, int argc, char **argv, struct error *error)
+{
+	if (!cli->long_options)
+		prepare(cli);
+	while (!error->status) {
+		const char *word = argv[optind];
+		int key = getopt_long(argc, argv, cli->letters.data, cli->long_options, NULL);
+
+		if (key == -1) {
+			cli->command = word ? argv + optind : NULL;
+			break;
+		}
+		if (key == OPERAND)
+			strings_take(&cli->operands, text_copy(optarg));
+		else if (key == 'h' || key == 'V')
+			answer(cli, key);
+		else if (key == ':')
+			fail_usage(error, "%s needs a value; see --help", word);
+		else if (key == '?')
+			fail_usage(error, "unknown or ambiguous option %s; see --help", word);
+		else
+			return key;
+	}
+	return 0;
+}
+
+bool cli_number(const char *flag, uint64_t least, uint64_t most, uint64_t *value, struct error *error)
+{
+	return (parse_number(optarg, 10, value) && *value >= least && *value <= most) ||
+	       fail_usage(error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
+			  flag, least, most, optarg);
+}
+
+bool cli_seconds(const char *flag, uint64_t *nanoseconds, struct error *error)
+{
+	return (parse_duration(optarg, SECOND, nanoseconds) && *nanoseconds) ||
+	       fail_usage(error, "%s takes seconds above 0, such as 5 or 0.5, not \"%s\"", flag, optarg);
+}
+
+bool cli_ids(const char *flag, struct ids *ids, struct error *error)
+{
+	AUTO_FREE char *list = text_copy(optarg);
+	bool any = false;
+	pid_t id;
+
+	for (char *rest = list, *word; (word = strsep(&rest, ", \t\r\n"));) {
+		if (!*word)
+			continue;
+		if (!parse_id(word, &id))
+			return fail_usage(error, "%s takes ids above 0, not \"%s\"", flag, word);
+		if (!ids_contain(ids, id))
+			*APPEND(ids->items, ids->count) = id;
+		any = true;
+	}
+	return any || fail_usage(error, "%s was given no id; is the process running?", flag);
+}
+
+bool ids_contain(const struct ids *ids, pid_t id)
+{
+	for (size_t i = 0; i < ids->count; i++)
+		if (ids->items[i] == id)
+			return true;
+	return false;
+}

@@ -1,0 +1,44 @@
+/* Command lines. One table of flags drives getopt_long() and --help. */
+#pragma once
+
+#include "base/base.h"
+
+/* Keys of flags that have no letter start here. */
+enum { KEY_LONG_ONLY = 256 };
+
+/* A table ends with a zeroed entry. */
+struct flag {
+	int key;
+	const char *name, *argument, *help;
+};
+
+struct cli {
+	const char *synopsis, *examples;
+	const struct flag *tables[4];
+	void (*print_more_help)(void);
+
+	/* Filled while parsing. `command` is what follows "--", or NULL. */
+	struct strings operands;
+	char **command;
+	struct option *long_options;
+	struct buffer letters;
+};
+
+/*
+ * Returns the key of the next flag, with its value in optarg; 0 at the end or after an error.
+ * Answers --help and --version itself, and exits.
+ */
+int cli_next(struct cli *cli, int argc, char **argv, struct error *error);
+
+/* These check optarg; `flag` names it in the message. */
+bool cli_number(const char *flag, uint64_t least, uint64_t most, uint64_t *value, struct error *error);
+bool cli_seconds(const char *flag, uint64_t *nanoseconds, struct error *error);
+
+struct ids {
+	pid_t *items;
+	size_t count;
+};
+
+/* Adds a list such as "1,2 3". */
+bool cli_ids(const char *flag, struct ids *ids, struct error *error);
+bool ids_contain(const struct ids *ids, pid_t id);

@@ -1,0 +1,114 @@
+#include "base/base.h"
+
+#include <dirent.h>
+#include <sys/auxv.h>
+#include <time.h>
+
+char *read_all(int fd, size_t limit, size_t *length)
+{
+	struct buffer text = { 0 };
+
+	for (;;) {
+		char *end = buffer_reserve(&text, 2048);
+		ssize_t got = read(fd, end, MIN(text.capacity - 1, limit + 1) - text.length);
+
+		if (got == 0)
+			break;
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got < 0 || (text.length += got) > limit) {
+			errno = got < 0 ? errno : EFBIG;
+			buffer_free(&text);
+			return NULL;
+		}
+	}
+	text.data[text.length] = '\0';
+	if (length)
+		*length = text.length;
+	return text.data;
+}
+
+char *read_file(int directory, const char *path)
+{
+	AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? NULL : read_all(fd, 256 * MIB, NULL);
+}
+
+bool read_at(int fd, void *bytes, size_t length, uint64_t offset)
+{
+	for (size_t done = 0; done < length;) {
+		ssize_t got = pread(fd, (char *)bytes + done, length - done, (off_t)(offset + done));
+
+		if (got == 0)
+			errno = ENODATA;
+		if (got <= 0)
+			return false;
+		done += got;
+	}
+	return true;
+}
+
+bool write_all(int fd, const void *bytes, size_t length)
+{
+	for (size_t done = 0; done < length;) {
+		ssize_t written = write(fd, (const char *)bytes + done, length - done);
+
+		if (written < 0)
+			return false;
+		done += written;
+	}
+	return true;
+}
+
+char *read_link(int directory, const char *path)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlinkat(directory, path, target, sizeof(target));
+
+	return length < 0 ? NULL : text_slice(target, length);
+}
+
+/* Empty if the directory cannot be read. */
+struct strings list_directory(int directory, const char *path)
+{
+	struct strings names = { 0 };
+	int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!listing)
+		return names;
+	for (const struct dirent *entry; (entry = readdir(listing));)
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			strings_take(&names, text_copy(entry->d_name));
+	closedir(listing);
+	return names;
+}
+
+bool same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+void close_variable(const int *fd)
+{
+	int saved = errno;
+
+	if (*fd >= 0)
+		close(*fd);
+	errno = saved;
+}
+
+uint64_t monotonic_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+/* The kernel gives each program random bytes. libc makes its stack guard of them: hash them. */
+uint64_t random_number(void)
+{
+	return hash_bytes(monotonic_now(), (const void *)getauxval(AT_RANDOM), 16);
+}

@@ -1,0 +1,64 @@
+/* One value of a row, and how it is written as text and as JSON. */
+#pragma once
+
+#include "base/base.h"
+
+enum cell_kind {
+	CELL_UNKNOWN,   /* ? */
+	CELL_NONE,      /* -, where a column does not apply */
+	CELL_SIGNED,
+	CELL_UNSIGNED,
+	CELL_HEX,
+	CELL_SECONDS,   /* from nanoseconds */
+	CELL_REAL,
+	CELL_TEXT,
+	CELL_ARRAY,     /* {1,2} */
+	CELL_STACK,     /* inner;outer */
+	CELL_ARGUMENTS, /* a=1 b="x", each item with its label */
+};
+
+struct cell {
+	enum cell_kind kind;
+	bool cut;
+	size_t length; /* of text or items */
+	union {
+		uint64_t number;
+		double real;
+		const char *text;
+		const struct cell *items;
+	};
+	const char *label;
+};
+
+#define CUT_MARK "\\..."
+#define UNKNOWN_CELL ((struct cell){ .kind = CELL_UNKNOWN })
+#define NONE_CELL ((struct cell){ .kind = CELL_NONE })
+
+static inline struct cell number_cell(enum cell_kind kind, uint64_t number)
+{
+	return (struct cell){ .kind = kind, .number = number };
+}
+
+/* An id of 0 is unknown. */
+static inline struct cell id_cell(pid_t id)
+{
+	return number_cell(id ? CELL_SIGNED : CELL_UNKNOWN, id);
+}
+
+/* NULL is unknown. */
+static inline struct cell bytes_cell(const char *text, size_t length, bool cut)
+{
+	return (struct cell){ .kind = text ? CELL_TEXT : CELL_UNKNOWN, .cut = cut, .length = length, .text = text };
+}
+
+static inline struct cell text_cell(const char *text)
+{
+	return bytes_cell(text, text ? strlen(text) : 0, false);
+}
+
+/* `also` is ESCAPE_SPACE in any column but the last. */
+void cell_write_text(struct buffer *out, const struct cell *cell, unsigned also);
+void cell_write_json(struct buffer *out, const struct cell *cell);
+
+/* Adds "key": in lower case. */
+void json_write_key(struct buffer *out, const char *key);

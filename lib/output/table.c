@@ -1,0 +1,175 @@
+#include "output/table.h"
+
+#include <ctype.h>
+
+const struct flag table_flags[] = {
+	{ 'o', "output", "LIST", "columns to show; +LIST adds to the usual ones" },
+	{ KEY_NO_HEADER, "no-header", NULL, "no header line" },
+	{ KEY_JSON, "json", NULL, "one JSON object for each row" },
+	{ 0 },
+};
+
+bool table_option(struct table_options *options, int key)
+{
+	if (key == 'o')
+		buffer_printf(&options->columns, "%s%s", options->columns.data ? "," : "", optarg);
+	options->no_header |= key == KEY_NO_HEADER;
+	options->json |= key == KEY_JSON;
+	return key == 'o' || key == KEY_NO_HEADER || key == KEY_JSON;
+}
+
+bool table_shows(const struct table *table, size_t index)
+{
+	for (size_t i = 0; i < table->count; i++)
+		if (table->shown[i].index == index)
+			return true;
+	return false;
+}
+
+static bool show(struct table *table, const char *name, struct error *error)
+{
+	AUTO_BUFFER struct buffer known = { 0 };
+	/* The heading that -t gives the time is a name for it too. */
+	bool is_times = strcasecmp(name, "TIMEs") == 0;
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		struct column column = table->columns[i];
+
+		buffer_printf(&known, " %s", column.name);
+		if (strcasecmp(column.name, is_times && column.help ? "TIME" : name) != 0)
+			continue;
+		if (is_times && column.help && !table->json)
+			column.name = "TIMEs";
+		if (!table_shows(table, i))
+			*APPEND(table->shown, table->count) = (struct shown_column){ i, column };
+		return true;
+	}
+	return fail_usage(error, "no column \"%s\"; the columns are:%s", name, known.data);
+}
+
+bool table_open(struct table *table, const struct column *columns, size_t count, const char *defaults,
+		const struct table_options *options, struct error *error)
+{
+	const char *asked = options->columns.data ? options->columns.data : "+";
+	AUTO_FREE char *list = text_format("%s,%s", *asked == '+' ? defaults : "", asked);
+
+	*table = (struct table){ .columns = columns, .column_count = count, .no_header = options->no_header,
+				 .json = options->json, .out.fd = STDOUT_FILENO };
+	for (char *rest = list, *name; (name = strsep(&rest, "+, \t\r\n"));)
+		if (*name && !show(table, name, error))
+			return false;
+	return table->count || fail_usage(error, "-o names no column; see --help");
+}
+
+bool table_close(struct table *table, struct error *error)
+{
+	free(table->shown);
+	table->shown = NULL;
+	table->count = 0;
+	return writer_finish(&table->out, error) && !error->status;
+}
+
+/* Pads the cell that began at `start`, and separates it from the next. */
+static inline void align(struct buffer *out, size_t start, int width, bool last)
+{
+	size_t length = out->length - start, wanted = abs(width);
+	size_t padding = wanted > length && (width < 0 || !last) ? wanted - length : 0;
+
+	if (last && !padding)
+		return;
+	char *end = buffer_reserve(out, padding + 1);
+
+	memset(end, ' ', padding + 1);
+	if (width < 0) {
+		memmove(out->data + start + padding, out->data + start, length);
+		memset(out->data + start, ' ', padding);
+	}
+	out->length += padding + !last;
+}
+
+void table_header(struct table *table)
+{
+	struct buffer *out = &table->out.pending;
+
+	if (table->no_header || table->json)
+		return;
+	for (size_t i = 0; i < table->count; i++) {
+		const struct column *column = &table->shown[i].column;
+		size_t start = out->length;
+
+		for (const char *at = column->name; *at; at++)
+			buffer_add_char(out, column->help ? *at : (char)toupper((unsigned char)*at));
+		align(out, start, column->width, i + 1 == table->count);
+	}
+	writer_end_line(&table->out);
+}
+
+static void format_json(const struct table *table, const struct cell *cells, struct buffer *out)
+{
+	size_t start = out->length, arguments = 0;
+	bool has_all_arguments = false;
+
+	for (size_t i = 0; i < table->count; i++) {
+		const struct shown_column *shown = &table->shown[i];
+
+		if (!shown->column.help)
+			continue;
+		if (out->length > start)
+			buffer_add_char(out, ',');
+		json_write_key(out, shown->column.name);
+		cell_write_json(out, &cells[shown->index]);
+		has_all_arguments |= cells[shown->index].kind == CELL_ARGUMENTS;
+	}
+	for (size_t i = 0; i < table->count && !has_all_arguments; i++) {
+		const struct shown_column *shown = &table->shown[i];
+
+		if (shown->column.help)
+			continue;
+		if (out->length > start)
+			buffer_add_char(out, ',');
+		if (!arguments++)
+			buffer_add_text(out, "\"args\":{");
+		json_write_key(out, shown->column.name);
+		cell_write_json(out, &cells[shown->index]);
+	}
+	buffer_add_text(out, arguments ? "}}" : "}");
+}
+
+void table_format(const struct table *table, const struct cell *cells, struct buffer *out)
+{
+	size_t row = out->length;
+
+	if (table->json) {
+		format_json(table, cells, out);
+		return;
+	}
+	for (size_t i = 0; i < table->count; i++) {
+		const struct shown_column *shown = &table->shown[i];
+		bool last = i + 1 == table->count;
+		size_t start = out->length;
+
+		cell_write_text(out, &cells[shown->index], last ? 0 : ESCAPE_SPACE);
+		/* A probe without arguments leaves the last column blank. */
+		if (out->length == start)
+			while (out->length > row && out->data[out->length - 1] == ' ')
+				out->length--;
+		else
+			align(out, start, shown->column.width, last);
+	}
+}
+
+void table_row(struct table *table, const struct cell *cells)
+{
+	if (table->json)
+		buffer_add_char(&table->out.pending, '{');
+	table_format(table, cells, &table->out.pending);
+	writer_end_line(&table->out);
+}
+
+void columns_print_help(const char *title, const struct column *columns, size_t count)
+{
+	if (title)
+		printf("\n%s:\n", title);
+	for (size_t i = 0; i < count; i++)
+		printf("  %-10s %s\n", columns[i].name, columns[i].help);
+}

@@ -1,0 +1,54 @@
+/* One list of columns drives the header, the rows, JSON and --help. */
+#pragma once
+
+#include "base/cli.h"
+#include "output/cell.h"
+#include "output/writer.h"
+
+struct column {
+	const char *name;
+	int width; /* negative to align right */
+	const char *help; /* NULL for a probe's argument, which JSON puts under "args" */
+};
+
+enum { KEY_NO_HEADER = KEY_LONG_ONLY, KEY_JSON, KEY_AFTER_TABLE };
+
+struct table_options {
+	struct buffer columns; /* every -o, joined by commas */
+	bool no_header, json;
+};
+
+extern const struct flag table_flags[];
+
+/* False if the key is not one of table_flags. */
+bool table_option(struct table_options *options, int key);
+
+struct shown_column {
+	size_t index;
+	struct column column;
+};
+
+struct table {
+	const struct column *columns;
+	size_t column_count;
+	struct shown_column *shown;
+	size_t count;
+	bool no_header, json;
+	struct writer out;
+};
+
+/* `defaults` is a list as for -o. The table writes to stdout until told otherwise. */
+bool table_open(struct table *table, const struct column *columns, size_t count, const char *defaults,
+		const struct table_options *options, struct error *error);
+bool table_close(struct table *table, struct error *error);
+bool table_shows(const struct table *table, size_t index);
+
+void table_header(struct table *table);
+
+/* `cells` is indexed like `columns`. */
+void table_row(struct table *table, const struct cell *cells);
+
+/* A row without its newline, and in JSON without its opening brace. */
+void table_format(const struct table *table, const struct cell *cells, struct buffer *out);
+
+void columns_print_help(const char *title, const struct column *columns, size_t count);

@@ -1,0 +1,200 @@
+/*
+ * Below /proc/PID/root the kernel resolves an absolute symlink against our root, not the
+ * process's. So we walk one name at a time and follow symlinks ourselves. Unlike
+ * RESOLVE_IN_ROOT, this works on every kernel and yields the canonical path.
+ */
+#include "proc/root.h"
+#include "proc/process.h"
+
+enum { MAX_SYMLINKS = 40, MAX_STEPS = 16384 };
+
+bool root_open(struct root *root, pid_t pid, struct error *error)
+{
+	struct stat ours, theirs;
+
+	*root = OWN_ROOT;
+	if (!pid)
+		return true;
+	root->pid = process_live_thread(pid);
+	root->fd = open(PROC_PATH(root->pid, "root"), O_PATH | O_CLOEXEC);
+	if (root->fd < 0 && errno == EACCES)
+		return fail(error, "process %d belongs to another user; run as root", pid);
+	if (root->fd < 0 && access(PROC_PATH(pid, ""), F_OK) == 0)
+		return fail(error, "process %d has exited, and has no files any more", pid);
+	if (root->fd < 0)
+		return fail(error, "no such process: %d", pid);
+
+	root->prefix = read_link(AT_FDCWD, PROC_PATH(root->pid, "root"));
+	if (root->prefix && strcmp(root->prefix, "/") == 0)
+		root->prefix[0] = '\0';
+	if (stat("/", &ours) == 0 && fstat(root->fd, &theirs) == 0 && same_inode(&ours, &theirs) &&
+	    process_namespace(root->pid, "ns/mnt") == process_namespace(getpid(), "ns/mnt")) {
+		close(root->fd);
+		root->fd = -1;
+	}
+	return true;
+}
+
+void root_close(struct root *root)
+{
+	close_variable(&root->fd);
+	free(root->prefix);
+	*root = OWN_ROOT;
+}
+
+const char *root_strip_prefix(const struct root *root, const char *shown)
+{
+	const char *rest = shown;
+
+	if (!root->prefix || !skip(&rest, root->prefix))
+		return shown;
+	return *rest == '/' ? rest : *rest ? shown : "/";
+}
+
+struct walk {
+	int root, fd;
+	struct buffer done; /* the canonical path of `fd` */
+	char *todo;
+	int symlinks;
+};
+
+/* Starts again at the root, with the first `kept` bytes of the path so far, `middle` and `rest`. */
+static void restart(struct walk *walk, size_t kept, const char *middle, const char *rest)
+{
+	char *todo = text_format("%.*s/%s%s", (int)kept, walk->done.data, middle, rest);
+
+	free(walk->todo);
+	walk->todo = todo;
+	walk->done.data[walk->done.length = 0] = '\0';
+	close_variable(&walk->fd);
+	walk->fd = openat(walk->root, ".", O_PATH | O_CLOEXEC);
+}
+
+/* Takes one name off `rest`. Returns what is left to walk, or NULL with errno. */
+static const char *step(struct walk *walk, const char *rest)
+{
+	AUTO_FREE char *name = text_slice(rest, strcspn(rest, "/"));
+	bool up = strcmp(name, "..") == 0;
+	/* ".." is never opened: a directory that was moved meanwhile would lead outside. */
+	int next = openat(walk->fd, up || !*name ? "." : name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct stat file;
+
+	if (next < 0 || fstat(next, &file) != 0)
+		return NULL;
+	close(walk->fd);
+	walk->fd = next;
+	rest += strlen(name);
+	if (up) {
+		restart(walk, base_name(walk->done.data) - walk->done.data, "", rest);
+		return walk->todo;
+	}
+	if (S_ISLNK(file.st_mode)) {
+		AUTO_FREE char *target = read_link(next, "");
+
+		if (target && ++walk->symlinks > MAX_SYMLINKS)
+			errno = ELOOP;
+		if (!target || walk->symlinks > MAX_SYMLINKS)
+			return NULL;
+		restart(walk, *target == '/' ? 0 : walk->done.length, target, rest);
+		return walk->todo;
+	}
+	if (*name && strcmp(name, ".") != 0)
+		buffer_printf(&walk->done, "/%s", name);
+	return *rest && !rest[1] && *name ? "." : rest + (*rest == '/');
+}
+
+static int resolve_inside(int root, const char *path, char **canonical)
+{
+	struct walk walk = { .root = root, .fd = -1 };
+
+	buffer_add_text(&walk.done, "");
+	restart(&walk, 0, path, "");
+	const char *rest = walk.todo;
+
+	for (int steps = 0; rest && *rest; steps++) {
+		errno = ELOOP;
+		rest = steps < MAX_STEPS ? step(&walk, rest) : NULL;
+	}
+	if (!rest)
+		close_variable(&walk.fd);
+	else if (canonical)
+		*canonical = text_copy(walk.done.length ? walk.done.data : "/");
+	buffer_free(&walk.done);
+	free_variable(&walk.todo);
+	return rest ? walk.fd : -1;
+}
+
+static char *descriptor_path(int fd)
+{
+	return text_format("/proc/self/fd/%d", fd);
+}
+
+/* In our own root the kernel can walk, and follows links such as /proc/PID/exe to deleted files. */
+static int resolve_here(const char *path, char **canonical)
+{
+	int fd = open(path, O_PATH | O_CLOEXEC);
+
+	if (fd >= 0 && canonical) {
+		AUTO_FREE char *link = descriptor_path(fd);
+
+		*canonical = read_link(AT_FDCWD, link);
+		if (!*canonical)
+			*canonical = text_copy(path);
+	}
+	return fd;
+}
+
+int root_resolve(const struct root *root, const char *path, char **canonical)
+{
+	AUTO_FREE char *absolute = NULL;
+
+	if (!*path) {
+		errno = ENOENT;
+		return -1;
+	}
+	if (*path != '/' && root->pid) {
+		AUTO_FREE char *cwd = read_link(AT_FDCWD, PROC_PATH(root->pid, "cwd"));
+
+		if (!cwd)
+			return -1;
+		path = absolute = text_format("%s/%s", root_strip_prefix(root, cwd), path);
+	}
+	return root->fd < 0 ? resolve_here(path, canonical) : resolve_inside(root->fd, path, canonical);
+}
+
+/* Opening a FIFO would block, and opening a device can have effects. */
+int reopen_regular(int path_fd)
+{
+	struct stat file;
+
+	if (path_fd < 0 || fstat(path_fd, &file) != 0)
+		return -1;
+	if (!S_ISREG(file.st_mode)) {
+		errno = S_ISDIR(file.st_mode) ? EISDIR : EMEDIUMTYPE;
+		return -1;
+	}
+	AUTO_FREE char *link = descriptor_path(path_fd);
+
+	return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+int root_open_file(const struct root *root, const char *path, char **canonical)
+{
+	AUTO_CLOSE int path_fd = root_resolve(root, path, canonical);
+
+	return reopen_regular(path_fd);
+}
+
+struct strings root_list_directory(const struct root *root, const char *path)
+{
+	AUTO_CLOSE int directory = root_resolve(root, path, NULL);
+	struct strings names = list_directory(directory, ".");
+
+	strings_sort(&names);
+	return names;
+}
+
+const char *describe_open_error(int cause)
+{
+	return cause == EMEDIUMTYPE ? "not a regular file" : strerror(cause);
+}

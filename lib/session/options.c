@@ -1,0 +1,152 @@
+#include "session/options.h"
+#include "proc/container.h"
+#include "proc/process.h"
+
+enum { MAX_BUFFER_KB = 4 * 1024 * 1024 };
+
+const struct flag session_flags[] = {
+	{ 'p', "pid", "PID", "this process and all its threads; may be a list" },
+	{ KEY_CHILDREN, "children", NULL, "its descendants too" },
+	{ 'L', "tid", "TID", "this thread" },
+	{ 'n', "name", "REGEX", "tasks whose name matches" },
+	{ KEY_TARGET_NS, "target-ns", "PID", "every process in this one's mount namespace" },
+	{ KEY_CONTAINER, "container", "ID", "the same, by container id or hostname" },
+	{ 'd', "duration", "SECS", "stop after this time" },
+	{ 'M', "max-rows", "N", "stop after this many rows" },
+	{ 't', "time", NULL, "add a first column with the time" },
+	{ 'c', "count", NULL, "count each distinct row instead of printing it" },
+	{ 'i', "interval", "SECS", "print the counts afresh this often" },
+	{ 'w', "write", "FILE", "write the rows to a file" },
+	{ 'b', "buffer", "KB", "the kernel's buffer for each CPU" },
+	{ KEY_READER, "reader", "raw|text", "which form of the trace pipe to read" },
+	{ KEY_DRY_RUN, "dry-run", NULL, "print the probe definitions, and exit" },
+	{ KEY_CLEANUP, "cleanup", NULL, "remove what dead runs left, and exit" },
+	{ 0 },
+};
+
+bool compile_regex(regex_t *regex, const char *pattern, struct error *error)
+{
+	int failure = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
+	char reason[128];
+
+	if (!failure)
+		return true;
+	regerror(failure, regex, reason, sizeof(reason));
+	return fail_usage(error, "\"%s\" is not an extended regular expression: %s", pattern, reason);
+}
+
+static void set_reader(struct session_options *options, struct error *error)
+{
+	options->reader = strcasecmp(optarg, "text") == 0 ? READER_TEXT : READER_RAW;
+	if (options->reader == READER_RAW && strcasecmp(optarg, "raw") != 0)
+		fail_usage(error, "--reader takes raw or text, not \"%s\"", optarg);
+}
+
+bool session_option(struct session_options *options, int key, struct error *error)
+{
+	struct scope *scope = &options->scope;
+
+	switch (key) {
+	case 'p': cli_ids("-p", &scope->pids, error); break;
+	case 'L': cli_ids("-L", &scope->tids, error); break;
+	case 'n':
+		compile_regex(APPEND(scope->names, scope->name_count), optarg, error);
+		scope->name = scope->name ? scope->name : optarg;
+		break;
+	case KEY_CHILDREN: scope->children = true; break;
+	case KEY_TARGET_NS: cli_ids("--target-ns", &scope->containers, error); break;
+	case KEY_CONTAINER: strings_take(&scope->container_names, text_copy(optarg)); break;
+	case 'd': cli_seconds("-d", &options->duration, error); options->duration_text = optarg; break;
+	case 'i': cli_seconds("-i", &options->interval, error); break;
+	case 'M': cli_number("-M", 1, INT64_MAX, &options->most_rows, error); break;
+	case 'b': cli_number("-b", 1, MAX_BUFFER_KB, &options->buffer_kb, error); break;
+	case 't': options->timestamps = true; break;
+	case 'c': options->count = true; break;
+	case 'w': options->output_file = optarg; break;
+	case KEY_READER: set_reader(options, error); break;
+	case KEY_DRY_RUN: options->dry_run = true; break;
+	case KEY_CLEANUP: options->cleanup = true; break;
+	case KEY_COMPAT: options->compat = true; break;
+	default: return table_option(&options->table, key);
+	}
+	return true;
+}
+
+bool scope_has_roots(const struct scope *scope)
+{
+	return scope->pids.count || scope->tids.count || scope->command;
+}
+
+static bool check_usage(const struct session_options *options, const struct cli *cli, struct error *error)
+{
+	const struct scope *scope = &options->scope;
+	uint64_t number;
+
+	for (size_t i = 0; i < cli->operands.count && (scope->pids.count || scope->tids.count); i++)
+		if (parse_number(cli->operands.items[i], 10, &number))
+			return fail_usage(error, "\"%s\" looks like another PID; quote the list: -p \"$(pidof NAME)\"",
+					  cli->operands.items[i]);
+	if (scope->command && !*scope->command)
+		return fail_usage(error, "no command follows --");
+	if (scope->command && (scope->pids.count || scope->tids.count))
+		return fail_usage(error, "give either a command or -p or -L: a new command is none of those");
+	if (scope->children && !scope->pids.count && !scope->command)
+		return fail_usage(error, "--children needs -p");
+	if (options->compat && (options->count || options->table.json || options->table.columns.data))
+		return fail_usage(error, "--compat has a fixed layout, so it cannot go with -c, -o or --json");
+	return true;
+}
+
+/* Replaces a thread's id with its process's, if `whole`. */
+static bool find_running(struct ids *ids, bool whole, struct error *error)
+{
+	for (size_t i = 0; i < ids->count; i++) {
+		pid_t id = ids->items[i];
+		struct process_status status;
+		struct process_stat stat;
+
+		if (!proc_is_ours())
+			return fail(error, "/proc belongs to another PID namespace, so %d would name the wrong "
+					   "process; mount this namespace's /proc (unshare --mount-proc)", id);
+		if (!process_find(id, &status, error))
+			return false;
+		if (!process_stat(id, &stat) || !process_is_running(id, stat.start))
+			return fail(error, "process %d has already exited", id);
+		if (whole && status.pid != id)
+			notice("%d is a thread of process %d, which is traced whole; -L selects one thread", id, status.pid);
+		ids->items[i] = whole ? status.pid : id;
+	}
+	return true;
+}
+
+static bool find_containers(struct scope *scope, struct error *error)
+{
+	for (size_t i = 0; i < scope->container_names.count; i++)
+		if (!container_find(scope->container_names.items[i],
+				    APPEND(scope->containers.items, scope->containers.count), error))
+			return false;
+	if (!find_running(&scope->containers, false, error))
+		return false;
+	for (size_t i = 0; i < scope->containers.count; i++) {
+		pid_t pid = scope->containers.items[i];
+		uint64_t namespace = process_namespace(pid, "ns/mnt");
+
+		if (!namespace)
+			return fail_errno(error, "cannot see the namespaces of process %d", pid);
+		if (namespace == process_namespace(getpid(), "ns/mnt"))
+			return fail_usage(error, "process %d is in our own mount namespace, not in a container; "
+						 "use -p %d, with --children for its descendants", pid, pid);
+	}
+	return true;
+}
+
+bool session_options_finish(struct session_options *options, const struct cli *cli, struct error *error)
+{
+	struct scope *scope = &options->scope;
+
+	/* The line that says "Tracing" is the first on stderr. */
+	notices_hold();
+	scope->command = cli->command;
+	return !error->status && check_usage(options, cli, error) && find_running(&scope->pids, true, error) &&
+	       find_running(&scope->tids, false, error) && find_containers(scope, error);
+}

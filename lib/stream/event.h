@@ -1,0 +1,58 @@
+/* One record of the trace, in the kernel's binary layout whichever reader it came through. */
+#pragma once
+
+#include "tracefs/format.h"
+
+/* `data` holds at least the fixed part of its format, and lasts until the handler returns. */
+struct event {
+	uint64_t time;
+	uint32_t cpu, size;
+	const uint8_t *data;
+};
+
+/* Every record starts with these. Its task is numbered as in the initial PID namespace. */
+enum { EVENT_ID_OFFSET = 0, EVENT_TID_OFFSET = 4, EVENT_HEADER_SIZE = 8 };
+
+/* Records are not aligned. Fixed sizes let the compiler turn each copy into one load. */
+static inline uint64_t load_unsigned(const uint8_t *bytes, size_t size)
+{
+	uint64_t value = 0;
+
+	if (size == 8)
+		memcpy(&value, bytes, 8);
+	else if (size == 4)
+		memcpy(&value, bytes, 4);
+	else if (size == 2)
+		memcpy(&value, bytes, 2);
+	else if (size == 1)
+		value = *bytes;
+	return value;
+}
+
+static inline pid_t event_tid(const struct event *event)
+{
+	return (pid_t)load_unsigned(event->data + EVENT_TID_OFFSET, 4);
+}
+
+static inline uint64_t event_number(const struct event *event, const struct field *field)
+{
+	return load_unsigned(event->data + field->offset, field->size);
+}
+
+/* Not terminated. NULL if the kernel could not read the string. */
+static inline const char *event_text(const struct event *event, const struct field *field, size_t *length)
+{
+	size_t offset = field->offset, room = field->size;
+
+	if (field->kind == FIELD_STRING) {
+		uint64_t location = event_number(event, field);
+
+		offset = location & UINT16_MAX;
+		room = location >> 16;
+	}
+	*length = 0;
+	if (!room || offset + room > event->size)
+		return NULL;
+	*length = strnlen((const char *)event->data + offset, room);
+	return (const char *)event->data + offset;
+}

@@ -1,0 +1,162 @@
+#include "stream/line.h"
+
+static bool number_after_spaces(const char **at, uint64_t *value)
+{
+	*at += strspn(*at, " ");
+	return scan_number(at, 10, value);
+}
+
+bool line_parse(struct line *line, const char *text)
+{
+	uint64_t tid, cpu, seconds, microseconds;
+	const char *at = text;
+
+	if (!skip(&at, "-") || !scan_number(&at, 10, &tid))
+		return false;
+	at += strspn(at, " ");
+	if (!skip(&at, "[") || !scan_number(&at, 10, &cpu) || !skip(&at, "]") ||
+	    !number_after_spaces(&at, &seconds) || !skip(&at, ".") ||
+	    !scan_number(&at, 10, &microseconds) || !skip(&at, ": "))
+		return false;
+	int length = (int)MIN(strcspn(at, ": ("), 63);
+
+	line->tid = (pid_t)tid;
+	line->cpu = (uint32_t)cpu;
+	line->time = seconds * SECOND + microseconds * MICROSECOND;
+	line->body = at + length;
+	/* The return from a system call has a form of its own: "sys_clone -> 0x2a". */
+	if (starts_with(at, "sys_") && starts_with(line->body, " -> "))
+		snprintf(line->name, sizeof(line->name), "sys_exit_%.*s", length - 4, at + 4);
+	else
+		snprintf(line->name, sizeof(line->name), "%.*s", length, at);
+	return true;
+}
+
+static void store(struct buffer *record, size_t offset, size_t size, uint64_t value)
+{
+	memcpy(record->data + offset, &value, MIN(size, sizeof(value)));
+}
+
+/* What is not a number, such as "true" or a symbol, counts as 0; no tool reads those fields. */
+static uint64_t read_number(const char *text, bool bare_hex)
+{
+	uint64_t hex = 0;
+	int64_t number = 0;
+
+	text += *text == '(';
+	if (bare_hex)
+		return scan_number(&text, 16, &hex) ? hex : 0;
+	return scan_signed(&text, &number) ? number : 0;
+}
+
+static void store_array(struct buffer *record, const struct field *field, const char *text, size_t length)
+{
+	size_t count = 1;
+
+	for (size_t i = 0; i < length; i++)
+		count += text[i] == ',';
+	size_t size = field->size / count;
+
+	for (size_t i = 0; length && i < count; i++, text = strchrnul(text + 1, ','))
+		store(record, field->offset + i * size, size, read_number(text + 1, false));
+}
+
+/* With the option `fields`, text that is not ASCII is dotted out and dumped: "a.. (61:e9:00)". */
+static bool add_hex_dump(struct buffer *record, const char *text, size_t length)
+{
+	size_t count = length / 4; /* with the NUL; each byte takes a character and three in the dump */
+	const char *at = text + count + 1;
+	uint64_t byte;
+
+	if (count < 2 || length % 4 != 2 || memcmp(text + count, " (", 2) != 0 ||
+	    memcmp(text + length - 4, ":00)", 4) != 0)
+		return false;
+	while (--count && at++ && scan_number(&at, 16, &byte))
+		buffer_add_char(record, (char)byte);
+	return true;
+}
+
+static void store_field(struct buffer *record, const struct field *field, const char *text, size_t length)
+{
+	if (field->kind == FIELD_NUMBER) {
+		store(record, field->offset, field->size, read_number(text, field->prints_bare_hex));
+	} else if (field->kind == FIELD_ARRAY) {
+		store_array(record, field, text, length);
+	} else if (field->kind == FIELD_CHARS) {
+		memcpy(record->data + field->offset, text, MIN(length, field->size));
+	} else {
+		size_t start = record->length;
+
+		if (!add_hex_dump(record, text, length))
+			buffer_add(record, text, length);
+		buffer_add_char(record, '\0');
+		store(record, field->offset, field->size, (record->length - start) << 16 | start);
+	}
+}
+
+/* A probe's body starts with "(IP)", or "(CALLER <- FUNCTION)" for a return. */
+static const char *store_addresses(struct buffer *record, const struct format *format, const char *body)
+{
+	const char *end = strchr(body, ')'), *arrow = strstr(body, " <- ");
+
+	for (size_t i = 0; end && i < format->count; i++) {
+		const struct field *field = &format->fields[i];
+		bool is_function = strcmp(field->name, "__probe_func") == 0;
+
+		if (starts_with(field->name, "__probe_"))
+			store(record, field->offset, field->size,
+			      read_number(is_function && arrow ? arrow + 4 : body + strspn(body, ": "), false));
+	}
+	return end ? end + 1 : NULL;
+}
+
+/* Where the field starts in " NAME=VALUE ...". Text that is not quoted could imitate it, earlier. */
+static const char *find_key(const char *text, const struct field *field, bool last)
+{
+	size_t length = strlen(field->name);
+	const char *found = NULL;
+
+	for (const char *at = text; (last || !found) && (at = strchr(at, ' ')); at++)
+		if (strncmp(at + 1, field->name, length) == 0 && at[length + 1] == '=')
+			found = at;
+	return found;
+}
+
+bool line_encode(const struct line *line, const struct format *format, struct buffer *record)
+{
+	bool is_probe = format->count && starts_with(format->fields[0].name, "__probe_");
+	const struct field *result = format_field(format, "ret");
+	const char *at = line->body;
+
+	record->length = 0;
+	memset(buffer_reserve(record, format->size), 0, format->size);
+	record->length = format->size;
+	store(record, EVENT_ID_OFFSET, 2, format->id);
+	store(record, EVENT_TID_OFFSET, 4, line->tid);
+	if (result && skip(&at, " -> ")) {
+		store(record, result->offset, result->size, read_number(at, false));
+		return true;
+	}
+	at = is_probe ? store_addresses(record, format, at) : at + (*at == ':');
+
+	for (size_t i = 0; at && i < format->count; i++) {
+		const struct field *field = &format->fields[i];
+
+		if (starts_with(field->name, "__probe_"))
+			continue;
+		if (find_key(at, field, false) != at)
+			return false;
+		const char *value = at + strlen(field->name) + 2;
+		bool is_text = field->kind == FIELD_STRING || field->kind == FIELD_CHARS;
+		bool quoted = is_probe && is_text && *value == '"';
+		const char *from = quoted ? strchrnul(value + 1, '"') : value;
+
+		at = i + 1 < format->count ? find_key(from, field + 1, is_text && !is_probe) : strchr(from, '\0');
+		if (!at || (quoted && (at - value < 2 || at[-1] != '"')))
+			return false;
+		/* A probe's string without quotes is "(fault)". */
+		if (quoted || !is_probe || !is_text)
+			store_field(record, field, value + quoted, at - value - (quoted ? 2 : 0));
+	}
+	return at && record->length <= UINT16_MAX;
+}

@@ -1,0 +1,56 @@
+/* An instance's events, in time order, each handed to whoever subscribed to its kind. */
+#pragma once
+
+#include "base/map.h"
+#include "stream/event.h"
+
+#include <poll.h>
+
+enum reader { READER_RAW, READER_TEXT };
+
+typedef void event_handler(void *context, const struct event *event);
+
+struct subscription {
+	struct format format;
+	event_handler *handle;
+	void *context;
+};
+
+struct stream {
+	int directory;
+	struct raw_reader *raw;
+	struct text_reader *text;
+	struct map by_id, by_name;
+	struct pollfd *sources; /* the first is the caller's; the readers add theirs */
+	size_t source_count;
+	int64_t clock_offset;
+
+	/* Events before this time may be missing, so nothing begun before it can be paired. */
+	uint64_t blind_until;
+	uint64_t delivered, garbled;
+	bool holding; /* events wait that were too recent to hand over */
+};
+
+bool stream_open(struct stream *stream, int directory, enum reader reader, struct error *error);
+void stream_close(struct stream *stream);
+
+/* `event` is "GROUP/EVENT". The format lives as long as the program. */
+const struct format *stream_subscribe(struct stream *stream, const char *event, event_handler *handle,
+				      void *context, struct error *error);
+
+/* Hands over every event up to `horizon`. */
+bool stream_drain(struct stream *stream, uint64_t horizon, struct error *error);
+
+/* The time on the trace clock. */
+uint64_t stream_now(const struct stream *stream);
+
+/* Waits until there may be more to drain, or for a signal. False if `output` has been closed. */
+bool stream_wait(struct stream *stream, int output, bool busy);
+
+/* For the readers. */
+bool raw_open(struct stream *stream, struct error *error);
+bool raw_drain(struct stream *stream, uint64_t horizon, struct error *error);
+void raw_close(struct raw_reader *raw);
+bool text_open(struct stream *stream, struct error *error);
+bool text_drain(struct stream *stream, uint64_t horizon, struct error *error);
+void text_close(struct text_reader *text);

@@ -1,0 +1,125 @@
+#include "tracefs/instance.h"
+#include "tracefs/sweep.h"
+#include "tracefs/tracefs.h"
+
+enum { DEFAULT_KB_PER_CPU = 8 * 1024, DEFAULT_KB_TOTAL = 128 * 1024 };
+
+/* An instance starts with a copy of the top level's options, whatever someone set there. */
+static const char *const options_on[] = {
+	"overwrite", /* only in this mode does the stream show where events were lost */
+	"context-info",
+};
+static const char *const options_off[] = {
+	"stacktrace", "userstacktrace", "block", "latency-format", "irq-info", "record-tgid", "raw",
+	"hex", "bin", "fields", "verbose", "event-fork", "pause-on-trace", "copy_trace_marker",
+};
+
+static bool set_options(const struct instance *instance, const char *const *names, size_t count,
+			const char *value, struct error *error)
+{
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE char *file = text_format("options/%s", names[i]);
+
+		if (tracefs_has(instance->directory, file) && !instance_set(instance, file, value, error))
+			return false;
+	}
+	return true;
+}
+
+static bool configure(const struct instance *instance, uint64_t buffer_kb, struct error *error)
+{
+	uint64_t share = DEFAULT_KB_TOTAL / sysconf(_SC_NPROCESSORS_ONLN);
+	AUTO_FREE char *size = text_format("%" PRIu64, buffer_kb ? buffer_kb : MIN(share, DEFAULT_KB_PER_CPU));
+
+	/* Such kernels also send an instance's uprobe events to the top-level buffer. */
+	if (!tracefs_has(instance->directory, "options"))
+		return fail(error, "this kernel's trace instances share their options; Linux 4.4 or later is needed");
+	if (!set_options(instance, options_on, LENGTH(options_on), "1", error) ||
+	    !set_options(instance, options_off, LENGTH(options_off), "0", error) ||
+	    !instance_set(instance, "trace_clock", "mono", error))
+		return false;
+	if (!tracefs_write(instance->directory, "buffer_size_kb", size))
+		return fail_errno(error, "cannot get %s KB of buffer for each CPU; try a smaller -b", size);
+	/* By default poll() waits until a buffer is half full. */
+	return !tracefs_has(instance->directory, "buffer_percent") ||
+	       instance_set(instance, "buffer_percent", "0", error);
+}
+
+bool instance_create(struct instance *instance, uint64_t buffer_kb, struct error *error)
+{
+	*instance = (struct instance){ .tracefs = tracefs_open(error), .directory = -1, .claim = -1 };
+	if (instance->tracefs < 0)
+		return false;
+	sweep(instance->tracefs, NULL);
+
+	snprintf(instance->name, sizeof(instance->name), RUN_PREFIX "%d_%08" PRIx32, getpid(),
+		 (uint32_t)random_number());
+	instance->claim = run_claim(instance->tracefs, instance->name);
+	if (instance->claim < 0)
+		return fail_errno(error, "cannot claim a name in tracefs");
+	if (!watcher_start(&instance->watcher, instance->tracefs, instance->claim, instance->name, error))
+		return false;
+
+	AUTO_FREE char *path = text_format("instances/%s", instance->name);
+
+	if (mkdirat(instance->tracefs, path, 0700) != 0 ||
+	    (instance->directory = openat(instance->tracefs, path, O_RDONLY | O_CLOEXEC)) < 0)
+		return fail_errno(error, "cannot create a trace instance");
+	return configure(instance, buffer_kb, error);
+}
+
+void instance_destroy(struct instance *instance, struct error *error)
+{
+	close_variable(&instance->directory);
+	/* The watcher makes the first attempt, so a kill -9 now does not interrupt the work. */
+	watcher_stop(&instance->watcher);
+	if (instance->claim >= 0 && !run_remove(instance->tracefs, instance->name))
+		fail_errno(error, "cannot remove %s from tracefs; try --cleanup later", instance->name);
+	close_variable(&instance->claim);
+	close_variable(&instance->tracefs);
+}
+
+bool instance_set(const struct instance *instance, const char *file, const char *text, struct error *error)
+{
+	return tracefs_write(instance->directory, file, text) ||
+	       fail_errno(error, "cannot write to %s in tracefs", file);
+}
+
+bool instance_set_event(const struct instance *instance, const char *event, const char *file,
+			const char *text, struct error *error)
+{
+	AUTO_FREE char *path = text_format("events/%s/%s", event, file);
+
+	return instance_set(instance, path, text, error);
+}
+
+static const char *stat_value(const char *stats, const char *key)
+{
+	const char *line = strstr(stats, key);
+
+	return line ? line + strlen(key) : "";
+}
+
+struct losses instance_losses(int directory)
+{
+	AUTO_STRINGS struct strings cpus = list_directory(directory, "per_cpu");
+	struct losses losses = { 0 };
+
+	for (size_t cpu = 0; cpu < cpus.count; cpu++) {
+		AUTO_FREE char *path = text_format("per_cpu/%s/stats", cpus.items[cpu]);
+		AUTO_FREE char *stats = read_file(directory, path);
+
+		if (!stats)
+			continue;
+		uint64_t lost = strtoull(stat_value(stats, "\noverrun:"), NULL, 10) +
+				strtoull(stat_value(stats, "\ncommit overrun:"), NULL, 10) +
+				strtoull(stat_value(stats, "\ndropped events:"), NULL, 10);
+		const char *key = starts_with(stats, "entries: 0\n") ? "\nnow ts:" : "\noldest event ts:";
+		uint64_t oldest = (uint64_t)(strtod(stat_value(stats, key), NULL) * (double)SECOND);
+
+		losses.count += lost;
+		if (lost)
+			losses.until = MAX(losses.until, oldest);
+	}
+	return losses;
+}

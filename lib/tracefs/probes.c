@@ -1,0 +1,79 @@
+#include "tracefs/probes.h"
+#include "tracefs/tracefs.h"
+
+struct probe_list probes_list(int tracefs, const char *list)
+{
+	struct probe_list probes = { .text = read_file(tracefs, list) };
+
+	for (char *rest = probes.text, *line; (line = next_line(&rest));) {
+		/* A return kprobe reads back with its number of slots: "r4096:". */
+		struct defined_probe probe = { .is_return = *strsep(&line, ":") == 'r' };
+
+		probe.group = strsep(&line, "/");
+		probe.event = strsep(&line, " ");
+		probe.place = strsep(&line, " ");
+		probe.arguments = line ? line : "";
+		if (probe.place)
+			*APPEND(probes.items, probes.count) = probe;
+	}
+	return probes;
+}
+
+void probe_list_free(struct probe_list *list)
+{
+	free(list->items);
+	free(list->text);
+}
+
+/* An entry reads "[TIME] trace_uprobe: error: REASON\n  Command: DEFINITION\n". */
+static char *logged_reason(int tracefs, const char *definition)
+{
+	AUTO_FREE char *log = read_file(tracefs, "error_log");
+	/* The log leaves out the probe's kind, and may cut the rest. */
+	AUTO_FREE char *name = text_slice(definition, strcspn(definition, " "));
+	const char *reason = NULL, *latest = NULL;
+
+	for (char *rest = log, *line; (line = next_line(&rest));) {
+		const char *found = strstr(line, "error: ");
+
+		if (found)
+			latest = found + strlen("error: ");
+		else if (strstr(line, name))
+			reason = latest;
+	}
+	return reason ? text_copy(reason) : NULL;
+}
+
+bool probe_define(int tracefs, const char *list, const char *definition, struct error *error)
+{
+	if (tracefs_write(tracefs, list, definition))
+		return true;
+	int cause = errno;
+	AUTO_FREE char *reason = error ? logged_reason(tracefs, definition) : NULL;
+
+	if (cause == ENODEV && !reason)
+		reason = text_copy("no event ids are left; delete unused probes");
+	fail(error, "the kernel refused a probe (%s): %s", reason ? reason : strerror(cause), definition);
+	errno = cause;
+	return false;
+}
+
+bool probe_delete(int tracefs, const char *list, const char *group, const char *event)
+{
+	AUTO_FREE char *line = text_format("-:%s/%s", group, event);
+
+	return tracefs_write(tracefs, list, line);
+}
+
+uint64_t kprobe_misses(int tracefs, const char *event)
+{
+	AUTO_FREE char *profile = read_file(tracefs, "kprobe_profile");
+	AUTO_FREE char *key = text_format(" %s ", event);
+	const char *line = profile ? strstr(profile, key) : NULL;
+	char *after_hits;
+
+	if (!line)
+		return 0;
+	(void)strtoull(line + strlen(key), &after_hits, 10);
+	return strtoull(after_hits, NULL, 10);
+}

@@ -1,0 +1,32 @@
+/* The kernel's lists of probe definitions. They are global, and outlive whoever wrote them. */
+#pragma once
+
+#include "base/base.h"
+
+#define KPROBES "kprobe_events"
+#define UPROBES "uprobe_events"
+
+/* One line of a list: "p:GROUP/EVENT PLACE ARGUMENTS". */
+struct defined_probe {
+	bool is_return;
+	const char *group, *event, *place, *arguments;
+};
+
+struct probe_list {
+	struct defined_probe *items;
+	size_t count;
+	char *text;
+};
+
+struct probe_list probes_list(int tracefs, const char *list);
+void probe_list_free(struct probe_list *list);
+#define AUTO_PROBE_LIST __attribute__((cleanup(probe_list_free)))
+
+/* On refusal, errno is the kernel's and the message quotes its error_log. */
+bool probe_define(int tracefs, const char *list, const char *definition, struct error *error);
+
+/* Deletes all sites of an event. Some kernels crash if one of several is still enabled. */
+bool probe_delete(int tracefs, const char *list, const char *group, const char *event);
+
+/* How often the kprobe event could not fire, mostly for want of a return slot. */
+uint64_t kprobe_misses(int tracefs, const char *event);

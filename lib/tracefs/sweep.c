@@ -1,0 +1,97 @@
+/*
+ * A run locks one byte of the `instances` directory, chosen by its name, before it creates
+ * anything. All mounts of tracefs share that inode, and the kernel drops the lock when the run
+ * and its watcher are dead. So a free byte proves that the owner is gone, whatever namespace it
+ * lived in, and no run ever waits for another.
+ */
+#include "tracefs/sweep.h"
+#include "tracefs/probes.h"
+#include "tracefs/tracefs.h"
+
+static const char *const lists[] = { UPROBES, KPROBES };
+
+static struct flock byte_of(const char *name, short type)
+{
+	off_t position = (off_t)(hash_bytes(0, name, strlen(name)) >> 2);
+
+	return (struct flock){ .l_type = type, .l_start = position, .l_len = 1 };
+}
+
+static int open_instances(int tracefs)
+{
+	return openat(tracefs, "instances", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+int run_claim(int tracefs, const char *name)
+{
+	struct flock lock = byte_of(name, F_RDLCK);
+	int fd = open_instances(tracefs);
+
+	if (fd < 0 || fcntl(fd, F_OFD_SETLK, &lock) == 0)
+		return fd;
+	close_variable(&fd);
+	return -1;
+}
+
+static bool is_claimed(int tracefs, const char *name)
+{
+	struct flock lock = byte_of(name, F_WRLCK);
+	AUTO_CLOSE int fd = open_instances(tracefs);
+
+	return fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
+
+static bool remove_group(int tracefs, const char *list, const char *group)
+{
+	AUTO_PROBE_LIST struct probe_list probes = probes_list(tracefs, list);
+	const char *previous = "";
+	int cause = probes.text || errno == ENOENT ? 0 : errno;
+
+	for (size_t i = 0; i < probes.count; i++) {
+		const struct defined_probe *probe = &probes.items[i];
+
+		if (strcmp(probe->group, group) != 0 || strcmp(probe->event, previous) == 0)
+			continue;
+		if (!probe_delete(tracefs, list, group, probe->event) && errno != ENOENT)
+			cause = errno;
+		previous = probe->event;
+	}
+	errno = cause;
+	return !cause;
+}
+
+bool run_remove(int tracefs, const char *name)
+{
+	AUTO_FREE char *instance = text_format("instances/%s", name);
+
+	/* This disables the events. If it fails, deleting them is not safe. */
+	if (unlinkat(tracefs, instance, AT_REMOVEDIR) != 0 && errno != ENOENT && errno != ENODEV)
+		return false;
+	return remove_group(tracefs, UPROBES, name) && remove_group(tracefs, KPROBES, name);
+}
+
+size_t sweep(int tracefs, struct error *error)
+{
+	AUTO_STRINGS struct strings names = list_directory(tracefs, "instances");
+	size_t removed = 0;
+
+	for (size_t list = 0; list < LENGTH(lists); list++) {
+		AUTO_PROBE_LIST struct probe_list probes = probes_list(tracefs, lists[list]);
+
+		for (size_t i = 0; i < probes.count; i++)
+			if (starts_with(probes.items[i].group, RUN_PREFIX) &&
+			    !strings_contain(&names, probes.items[i].group))
+				strings_take(&names, text_copy(probes.items[i].group));
+	}
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+
+		if (!starts_with(name, RUN_PREFIX) || is_claimed(tracefs, name))
+			continue;
+		if (run_remove(tracefs, name))
+			removed++;
+		else
+			fail_errno(error, "cannot remove %s, which another program may be using", name);
+	}
+	return removed;
+}

@@ -1,0 +1,92 @@
+#include "tracefs/watcher.h"
+#include "tracefs/sweep.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#define TITLE "snoopkit-watch"
+
+enum { ATTEMPTS = 100, PAUSE_MICROSECONDS = 20000 };
+
+/* So that killall and pkill -f, aimed at the tracer, spare us. */
+static void change_title(void)
+{
+	AUTO_CLOSE int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+	size_t length = 0;
+	AUTO_FREE char *arguments = read_all(fd, 16 * MIB, &length);
+
+	prctl(PR_SET_NAME, TITLE);
+	if (arguments && strcmp(arguments, program_invocation_name) == 0) {
+		memset(program_invocation_name, 0, length);
+		snprintf(program_invocation_name, length, TITLE);
+	}
+}
+
+static void close_all_but(int tracefs, int claim, int link)
+{
+	AUTO_STRINGS struct strings names = list_directory(AT_FDCWD, "/proc/self/fd");
+	uint64_t number;
+
+	for (size_t i = 0; i < names.count; i++) {
+		int fd = parse_number(names.items[i], 10, &number) ? (int)number : link;
+
+		if (fd != tracefs && fd != claim && fd != link)
+			close(fd);
+	}
+}
+
+static _Noreturn void watch(int tracefs, int claim, int link, const char *name)
+{
+	sigset_t all;
+	char byte = 0;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	setsid();
+	change_title();
+	close_all_but(tracefs, claim, link);
+	if (chdir("/") != 0 || write(link, &byte, 1) != 1)
+		_exit(STATUS_FAILURE);
+
+	/* A byte means that the tracer is ending in good order, the end of the file that it died. */
+	int attempts = read(link, &byte, 1) == 1 ? 1 : ATTEMPTS;
+
+	/* The instance is busy until the dying tracer's other files are closed too. */
+	while (!run_remove(tracefs, name) && --attempts)
+		usleep(PAUSE_MICROSECONDS);
+	_exit(0);
+}
+
+bool watcher_start(struct watcher *watcher, int tracefs, int claim, const char *name, struct error *error)
+{
+	int ends[2];
+	char byte;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return fail_errno(error, "cannot start the clean-up process");
+	*watcher = (struct watcher){ .pid = fork(), .link = ends[0] };
+	if (watcher->pid == 0) {
+		close(ends[0]);
+		watch(tracefs, claim, ends[1], name);
+	}
+	close_variable(&ends[1]);
+
+	ssize_t got = -1;
+
+	while (watcher->pid > 0 && (got = read(watcher->link, &byte, 1)) < 0 && errno == EINTR)
+		continue;
+	return got == 1 || fail_errno(error, "cannot start the clean-up process");
+}
+
+void watcher_stop(struct watcher *watcher)
+{
+	if (watcher->pid <= 0)
+		return;
+	send(watcher->link, "", 1, MSG_NOSIGNAL);
+	close(watcher->link);
+	while (waitpid(watcher->pid, NULL, 0) < 0 && errno == EINTR)
+		continue;
+	watcher->pid = 0;
+}
