@@ -1,0 +1,155 @@
+/* Joins the events of one open. A task's state holds its struct open_call while that is under way. */
+#include "opensnoop.h"
+
+/* The fields that one event has. */
+struct hook {
+	struct snoop *snoop;
+	const struct field *directory_fd, *flags, *mode, *address, *text, *result;
+};
+
+static struct task *task_of(const struct hook *hook, const struct event *event)
+{
+	return tasks_get(&hook->snoop->session.tasks, event_tid(event));
+}
+
+static struct open_call *call_of(const struct task *task)
+{
+	return task->state.length ? (struct open_call *)(void *)task->state.data : NULL;
+}
+
+static struct open_call *begin_call(struct task *task)
+{
+	task->state.length = 0;
+	buffer_reserve(&task->state, sizeof(struct open_call));
+	task->state.length = offsetof(struct open_call, path);
+	struct open_call *call = call_of(task);
+
+	*call = (struct open_call){ .directory_fd = AT_FDCWD };
+	call->path[0] = '\0';
+	return call;
+}
+
+static void add_to_path(struct task *task, const char *text, size_t length, bool cut)
+{
+	buffer_add(&task->state, text, length);
+	struct open_call *call = call_of(task);
+
+	call->length += (uint32_t)length;
+	call->has_path = true;
+	call->cut = cut;
+}
+
+static void on_entry(void *context, const struct event *event)
+{
+	const struct hook *hook = context;
+	struct task *task = task_of(hook, event);
+	struct open_call *call = begin_call(task);
+	size_t length, limit = hook->snoop->syscall_path_limit;
+
+	call->began = event->time;
+	if (hook->directory_fd)
+		call->directory_fd = (int32_t)event_number(event, hook->directory_fd);
+	/* creat has a mode and no flags; openat2's tracepoint has neither. */
+	if (hook->mode) {
+		call->has_flags = true;
+		call->flags = hook->flags ? (uint32_t)event_number(event, hook->flags) : O_WRONLY | O_CREAT | O_TRUNC;
+		call->mode = event_number(event, hook->mode) & 07777;
+	}
+	const char *path = hook->text && hook->snoop->path_from_syscall ? event_text(event, hook->text, &length) : NULL;
+
+	if (path) {
+		call->path_address = event_number(event, hook->address);
+		call->unverified = true;
+		add_to_path(task, path, MIN(length, limit), length > limit);
+	}
+}
+
+static void on_path_head(void *context, const struct event *event)
+{
+	const struct hook *hook = context;
+	struct task *task = task_of(hook, event);
+	const struct open_call *call = call_of(task);
+	const char *head = (const char *)event->data + hook->text->offset;
+	size_t length = strnlen(head, HEAD_BYTES);
+	/* Newer kernels pass the error from copying the name in place of the name. */
+	bool is_error = event_number(event, hook->address) >= (uint64_t)-4095;
+
+	/* A second path is an open that the kernel makes for itself on the way. */
+	if (call && !call->has_path && !is_error)
+		add_to_path(task, head, length, length == HEAD_BYTES);
+}
+
+/* After a short path, the tail is whatever the kernel's buffer held before. */
+static void on_path_tail(void *context, const struct event *event)
+{
+	const struct hook *hook = context;
+	struct task *task = task_of(hook, event);
+	const struct open_call *call = call_of(task);
+	size_t length;
+	const char *tail = event_text(event, hook->text, &length);
+
+	if (call && call->cut && tail)
+		add_to_path(task, tail, length, false);
+}
+
+static void on_return(void *context, const struct event *event)
+{
+	const struct hook *hook = context;
+	struct snoop *snoop = hook->snoop;
+	struct session *session = &snoop->session;
+	struct task *task = task_of(hook, event);
+	struct open_call *call = call_of(task);
+	struct origin origin;
+
+	if (!call || call->began > event->time)
+		call = begin_call(task);
+	task->state.length = 0;
+	call->result = (int32_t)event_number(event, hook->result);
+	if (call->result == -EFAULT && !call->length)
+		call->has_path = false;
+	if (task->ours && strcmp(call->path, snoop->proof) == 0)
+		snoop->proven = call->result < 0;
+	if (!session_admit(session, task, event, &origin))
+		return;
+	if (call->began < session->stream.blind_until) {
+		session->unpaired++;
+		return;
+	}
+	if (call->unverified)
+		repair_path(snoop, task, call);
+	if (snoop->directories)
+		absolute_add(snoop, task, &origin, call);
+	else
+		rows_print(snoop, &origin, call);
+}
+
+static const struct field *any_field(const struct format *format, const char *a, const char *b, const char *c)
+{
+	const struct field *field = format_field(format, a);
+
+	if (!field)
+		field = format_field(format, b);
+	return field ? field : format_field(format, c);
+}
+
+bool calls_subscribe(struct snoop *snoop, const char *event, enum role role, struct error *error)
+{
+	static event_handler *const handlers[] = { on_entry, on_path_head, on_path_tail, on_return };
+	struct hook *hook = allocate(1, sizeof(*hook));
+	const struct format *format = stream_subscribe(&snoop->session.stream, event, handlers[role], hook, error);
+
+	if (!format) {
+		free(hook);
+		return false;
+	}
+	*hook = (struct hook){
+		.snoop = snoop,
+		.directory_fd = format_field(format, "dfd"),
+		.flags = format_field(format, "flags"),
+		.mode = format_field(format, "mode"),
+		.address = any_field(format, "filename", "pathname", "name"),
+		.text = role == PATH_HEAD ? format_field(format, "at0") : any_field(format, "__filename_val", "__pathname_val", "tail"),
+		.result = format_field(format, "ret"),
+	};
+	return true;
+}
