@@ -20,23 +20,13 @@ static struct open_call *call_of(const struct task *task)
 static struct open_call *begin_call(struct task *task)
 {
 	task->state.length = 0;
-	buffer_reserve(&task->state, sizeof(struct open_call));
+	buffer_reserve(&task->state, sizeof(struct open_call) + HEAD_BYTES);
 	task->state.length = offsetof(struct open_call, path);
 	struct open_call *call = call_of(task);
 
 	*call = (struct open_call){ .directory_fd = AT_FDCWD };
-	call->path[0] = '\0';
+	call->path[0] = call->path[HEAD_BYTES] = '\0';
 	return call;
-}
-
-static void add_to_path(struct task *task, const char *text, size_t length, bool cut)
-{
-	buffer_add(&task->state, text, length);
-	struct open_call *call = call_of(task);
-
-	call->length += (uint32_t)length;
-	call->has_path = true;
-	call->cut = cut;
 }
 
 static void on_entry(void *context, const struct event *event)
@@ -59,24 +49,26 @@ static void on_entry(void *context, const struct event *event)
 
 	if (path) {
 		call->path_address = event_number(event, hook->address);
-		call->unverified = true;
-		add_to_path(task, path, MIN(length, limit), length > limit);
+		call->has_path = call->unverified = true;
+		call->cut = length > limit;
+		call->length = (uint32_t)MIN(length, limit);
+		buffer_add(&task->state, path, call->length);
 	}
 }
 
+/* The head and the tail come in either order. Each has its place, and on_return() joins them. */
 static void on_path_head(void *context, const struct event *event)
 {
 	const struct hook *hook = context;
-	struct task *task = task_of(hook, event);
-	const struct open_call *call = call_of(task);
-	const char *head = (const char *)event->data + hook->text->offset;
-	size_t length = strnlen(head, HEAD_BYTES);
+	struct open_call *call = call_of(task_of(hook, event));
 	/* Newer kernels pass the error from copying the name in place of the name. */
 	bool is_error = event_number(event, hook->address) >= (uint64_t)-4095;
 
 	/* A second path is an open that the kernel makes for itself on the way. */
-	if (call && !call->has_path && !is_error)
-		add_to_path(task, head, length, length == HEAD_BYTES);
+	if (!call || call->has_path || is_error)
+		return;
+	memcpy(call->path, event->data + hook->text->offset, HEAD_BYTES);
+	call->has_path = true;
 }
 
 /* After a short path, the tail is whatever the kernel's buffer held before. */
@@ -84,12 +76,14 @@ static void on_path_tail(void *context, const struct event *event)
 {
 	const struct hook *hook = context;
 	struct task *task = task_of(hook, event);
-	const struct open_call *call = call_of(task);
 	size_t length;
 	const char *tail = event_text(event, hook->text, &length);
 
-	if (call && call->cut && tail)
-		add_to_path(task, tail, length, false);
+	if (!tail || !call_of(task) || call_of(task)->has_tail)
+		return;
+	task->state.length += HEAD_BYTES;
+	buffer_add(&task->state, tail, length);
+	call_of(task)->has_tail = true;
 }
 
 static void on_return(void *context, const struct event *event)
@@ -105,6 +99,10 @@ static void on_return(void *context, const struct event *event)
 		call = begin_call(task);
 	task->state.length = 0;
 	call->result = (int32_t)event_number(event, hook->result);
+	if (!snoop->path_from_syscall) {
+		call->length = (uint32_t)strlen(call->path);
+		call->cut = call->length == HEAD_BYTES && !call->has_tail;
+	}
 	if (call->result == -EFAULT && !call->length)
 		call->has_path = false;
 	if (task->ours && strcmp(call->path, snoop->proof) == 0)

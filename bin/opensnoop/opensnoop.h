@@ -22,7 +22,7 @@ struct open_call {
 	uint64_t flags, path_address;
 	uint32_t mode, length;
 	int32_t directory_fd, result;
-	bool has_flags, has_path;
+	bool has_flags, has_path, has_tail;
 	bool cut;
 	bool unverified; /* a dot in the path may stand for another byte */
 	bool damaged;    /* one almost certainly does */

@@ -1,0 +1,125 @@
+# Shared by every bats file. Each test runs in a folder of its own, where a tracer's stdout goes
+# to "rows" and its stderr to "log".
+# shellcheck disable=SC2034,SC2154 # bats and the tests share these variables
+bats_require_minimum_version 1.8.0
+
+TOP=${BATS_TEST_DIRNAME%/tests/*}
+BIN=${SNOOPKIT_BIN:-$TOP/build}
+FIXTURES=$TOP/build/fixtures
+DEPS=$TOP/build/deps
+TRACEFS=/sys/kernel/tracing
+PATH=$BIN:$FIXTURES:$PATH:/usr/sbin:/sbin
+export LC_ALL=C
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	export SNOOPKIT_CACHE=$PWD/cache
+	started=()
+	if [[ " ${BATS_TEST_TAGS[*]} " == *" kernel "* ]]; then
+		[ -w $TRACEFS/instances ] || skip "needs root and tracefs"
+	fi
+}
+
+# Every test also proves that the tracers left nothing.
+teardown() {
+	if [ ${#started[@]} -gt 0 ]; then
+		kill -KILL "${started[@]}" 2>/dev/null || true
+		wait "${started[@]}" 2>/dev/null || true
+	fi
+	[ -n "$BATS_TEST_COMPLETED" ] || head -n 30 rows log out 2>/dev/null | cut -c 1-300
+	if declare -F clean_up >/dev/null; then clean_up; fi
+	[ ! -w $TRACEFS/instances ] || eventually nothing_left
+}
+
+needs() {
+	local thing
+	for thing; do
+		[ -e "$thing" ] || command -v "$thing" >/dev/null || skip "needs ${thing##*/}: make test-deps"
+	done
+}
+
+needs_root() {
+	[ "$EUID" = 0 ] || skip "needs root"
+}
+
+nothing_left() {
+	! compgen -G "$TRACEFS/instances/snoopkit_*" >/dev/null && ! grep -qs snoopkit_ $TRACEFS/[ku]probe_events
+}
+
+eventually() {
+	local deadline=$((SECONDS + 90))
+	until "$@"; do
+		[ $SECONDS -lt $deadline ] || { echo "timed out waiting for: $*"; return 1; }
+		sleep 0.02
+	done
+}
+
+background() {
+	"$@" 3>&- &
+	started+=($!)
+}
+
+has() { grep -qsE -- "$1" "${2:-rows}"; }
+lacks() { ! grep -E -- "$1" "${2:-rows}"; }
+count() { grep -cE -- "$1" "${2:-rows}" || true; }
+gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
+
+same() {
+	[ "$1" = "$2" ] || { printf 'got:\n%s\nwanted:\n%s\n' "$1" "$2"; return 1; }
+}
+
+# The rows with single spaces, and without the header, must be these.
+rows_are() {
+	same "$(tail -n +2 rows | tr -s ' ' | sed 's/^ //')" "$(printf '%s\n' "$@")"
+}
+
+# Starts a fixture, and waits until it waits. `go` lets it continue.
+start() {
+	: >out
+	background "$@" >>out
+	target=$!
+	eventually has '^waiting' out
+}
+
+go() { kill -USR1 "${1:-$target}"; }
+waited() { [ "$(count '^waiting' out)" -ge "$1" ]; }
+armed() { has '^Tracing ' log || gone "$tracer"; }
+
+trace() {
+	: >log
+	background "$@" >rows 2>log
+	tracer=$!
+	eventually armed
+	has '^Tracing ' log
+}
+
+finish() {
+	eventually gone "$tracer"
+	wait "$tracer"
+}
+
+stop() {
+	kill -INT "$tracer"
+	finish
+}
+
+# Runs a tracer to its end.
+capture() { "$@" >rows 2>log 3>&-; }
+
+# fails STATUS REGEX COMMAND...: the message must match, and stdout must stay empty.
+fails() {
+	local status=0
+	capture "${@:3}" || status=$?
+	same "$status" "$1" && has "$2" log && [ ! -s rows ]
+}
+
+# See fixtures/faults.c.
+with_faults() { exec env LD_PRELOAD="$FIXTURES/faults.so" "$@"; }
+faulty() { (with_faults "$@"); }
+
+as_nobody() {
+	if [ "$EUID" = 0 ]; then setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; else "$@"; fi
+}
+
+# The child of a process, such as the one that unshare --fork made.
+child_of() { pgrep -P "$1" | head -n 1; }

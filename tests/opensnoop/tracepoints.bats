@@ -1,0 +1,51 @@
+# bats file_tags=kernel,host
+load ../helpers
+
+without_kprobes() {
+	[ -e $TRACEFS/syscall_user_buf_size ] || skip "needs syscall tracepoints that carry the path (Linux 6.19)"
+	trace with_faults HIDE=kprobe_events opensnoop -p "$target" -o file "$@"
+	go
+}
+
+@test "the limits of the route are told once" {
+	start opener wait open /a open /b
+	without_kprobes
+	finish
+	same "$(count 'cut at 165 bytes' log)" 1
+}
+
+@test "a damaged name is repaired from the process, through either reader" {
+	for reader in raw text; do
+		start opener wait open /設定.conf open $'/two\nlines' wait
+		without_kprobes --reader $reader
+		eventually has lines
+		stop
+		rows_are /設定.conf '/two\x0alines'
+	done
+}
+
+@test "a name that the process has overwritten is not taken from it" {
+	start opener wait wipe /設定.conf wait
+	without_kprobes
+	eventually has conf
+	stop
+	rows_are '/設\xe5\xae..conf'
+	has '1 name could not be repaired' log
+}
+
+@test "a long name is marked as cut" {
+	local long
+	long=/$(printf '%0164d' 0)
+	start opener wait open "$long" open "${long}x"
+	without_kprobes
+	finish
+	rows_are "$long" "$long\\..."
+}
+
+@test "-f counts the names that it could not judge" {
+	start opener wait wipe /設定.conf open "/$(printf '%0200d' 0)設定" open /other.conf
+	without_kprobes -f 設定
+	finish
+	rows_are
+	has '2 rows that a filter could not judge' log
+}
