@@ -26,6 +26,21 @@
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND UINT64_C(1000000000)
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* `bits` is from 1 to 64. */
+static inline uint64_t low_bits(uint64_t value, unsigned bits)
+{
+	return value & (UINT64_MAX >> (64 - bits));
+}
+
+static inline uint64_t sign_extend(uint64_t value, unsigned bits)
+{
+	uint64_t sign = UINT64_C(1) << (bits - 1);
+
+	return (low_bits(value, bits) ^ sign) - sign;
+}
+
 /* memory.c: none of these returns NULL. */
 
 void *allocate(size_t count, size_t size);
@@ -159,6 +174,7 @@ char *read_file(int directory, const char *path);
 bool read_at(int fd, void *bytes, size_t length, uint64_t offset);
 bool write_all(int fd, const void *bytes, size_t length);
 char *read_link(int directory, const char *path);
+char *descriptor_path(int fd);
 struct strings list_directory(int directory, const char *path);
 bool same_inode(const struct stat *a, const struct stat *b);
 void close_variable(const int *fd);

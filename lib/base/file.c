@@ -69,6 +69,11 @@ char *read_link(int directory, const char *path)
 	return length < 0 ? NULL : text_slice(target, length);
 }
 
+char *descriptor_path(int fd)
+{
+	return text_format("/proc/self/fd/%d", fd);
+}
+
 /* Empty if the directory cannot be read. */
 struct strings list_directory(int directory, const char *path)
 {

@@ -124,11 +124,6 @@ static int resolve_inside(int root, const char *path, char **canonical)
 	return rest ? walk.fd : -1;
 }
 
-static char *descriptor_path(int fd)
-{
-	return text_format("/proc/self/fd/%d", fd);
-}
-
 /* In our own root the kernel can walk, and follows links such as /proc/PID/exe to deleted files. */
 static int resolve_here(const char *path, char **canonical)
 {
@@ -147,12 +142,15 @@ static int resolve_here(const char *path, char **canonical)
 int root_resolve(const struct root *root, const char *path, char **canonical)
 {
 	AUTO_FREE char *absolute = NULL;
+	struct process_status status;
 
 	if (!*path) {
 		errno = ENOENT;
 		return -1;
 	}
-	if (*path != '/' && root->pid) {
+	if (root->pid && starts_with(path, "/proc/self/") && process_status(root->pid, &status)) {
+		path = absolute = text_format("/proc/%d%s", status.ns_pids[root->fd < 0 ? 0 : status.levels - 1], path + strlen("/proc/self"));
+	} else if (*path != '/' && root->pid) {
 		AUTO_FREE char *cwd = read_link(AT_FDCWD, PROC_PATH(root->pid, "cwd"));
 
 		if (!cwd)
@@ -192,6 +190,11 @@ struct strings root_list_directory(const struct root *root, const char *path)
 
 	strings_sort(&names);
 	return names;
+}
+
+char *root_path_from_here(const struct root *root, const char *canonical)
+{
+	return root->fd < 0 ? text_copy(canonical) : text_format("/proc/%d/root%s", root->pid, canonical);
 }
 
 const char *describe_open_error(int cause)

@@ -1,0 +1,236 @@
+#include "elf/elf.h"
+
+/* The largest real tables are some tens of megabytes. */
+enum { MAX_TABLE_MIB = 512, MAX_SEGMENTS = 256, MAX_SECTIONS = 1 << 20 };
+
+bool elf_corrupt(const struct elf *elf, const char *what, struct error *error)
+{
+	errno = EBADMSG;
+	return fail(error, "%s is truncated or corrupt: %s", elf->path, what);
+}
+
+bool elf_read(const struct elf *elf, uint64_t file_offset, uint64_t size, struct buffer *bytes, struct error *error)
+{
+	uint64_t file_size = elf->file.st_size;
+
+	bytes->length = 0;
+	if (file_offset > file_size || size > file_size - file_offset)
+		return elf_corrupt(elf, "a table lies past its end", error);
+	if (size > MAX_TABLE_MIB * MIB)
+		return fail(error, "%s has a table above the limit of %d MiB", elf->path, MAX_TABLE_MIB);
+	if (!read_at(elf->fd, buffer_reserve(bytes, size), size, file_offset))
+		return fail_errno(error, "cannot read %s", elf->path);
+	bytes->data[bytes->length = size] = '\0';
+	return true;
+}
+
+bool elf_read_section(const struct elf *elf, const Elf64_Shdr *section, struct buffer *bytes, struct error *error)
+{
+	if (!section || section->sh_type == SHT_NOBITS)
+		return elf_read(elf, 0, 0, bytes, error);
+	return elf_read(elf, section->sh_offset, section->sh_size, bytes, error);
+}
+
+static bool read_header(struct elf *elf, struct error *error)
+{
+	Elf64_Ehdr *header = &elf->header;
+	uint8_t bytes[sizeof(*header)];
+	ssize_t got = pread(elf->fd, bytes, sizeof(bytes), 0);
+	struct cursor in = { bytes, MAX(got, 0), false };
+
+	if (got < SELFMAG || memcmp(bytes, ELFMAG, SELFMAG) != 0) {
+		errno = ENOEXEC;
+		return fail(error, "%s is not an ELF file%s", elf->path,
+			    got > 2 && memcmp(bytes, "#!", 2) == 0 ? " but a script; name its interpreter" : "");
+	}
+	if (take_bytes(&in, EI_NIDENT).failed || (bytes[EI_CLASS] != ELFCLASS32 && bytes[EI_CLASS] != ELFCLASS64))
+		return elf_corrupt(elf, "its header is not valid", error);
+	if (bytes[EI_DATA] != ELFDATA2LSB)
+		return fail(error, "%s is not a little-endian ELF file", elf->path);
+	elf->word = bytes[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+	header->e_type = (uint16_t)take(&in, 2);
+	header->e_machine = (uint16_t)take(&in, 2);
+	take(&in, 4);
+	header->e_entry = take(&in, elf->word);
+	header->e_phoff = take(&in, elf->word);
+	header->e_shoff = take(&in, elf->word);
+	take(&in, 6);
+	header->e_phentsize = (uint16_t)take(&in, 2);
+	header->e_phnum = (uint16_t)take(&in, 2);
+	header->e_shentsize = (uint16_t)take(&in, 2);
+	header->e_shnum = (uint16_t)take(&in, 2);
+	header->e_shstrndx = (uint16_t)take(&in, 2);
+	return !in.failed || elf_corrupt(elf, "its header is incomplete", error);
+}
+
+static bool read_segments(struct elf *elf, struct error *error)
+{
+	size_t count = elf->header.e_phnum, size = elf->word == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	if (count > MAX_SEGMENTS || (count && elf->header.e_phentsize != size))
+		return elf_corrupt(elf, "its segment table is not valid", error);
+	if (!elf_read(elf, elf->header.e_phoff, count * size, &bytes, error))
+		return false;
+	for (struct cursor in = cursor_over(&bytes, 0); in.left;) {
+		Elf64_Phdr *segment = APPEND(elf->segments, elf->segment_count);
+
+		segment->p_type = (uint32_t)take(&in, 4);
+		segment->p_flags = elf->word == 8 ? (uint32_t)take(&in, 4) : 0;
+		segment->p_offset = take(&in, elf->word);
+		segment->p_vaddr = take(&in, elf->word);
+		segment->p_paddr = take(&in, elf->word);
+		segment->p_filesz = take(&in, elf->word);
+		segment->p_memsz = take(&in, elf->word);
+		segment->p_flags |= elf->word == 4 ? (uint32_t)take(&in, 4) : 0;
+		segment->p_align = take(&in, elf->word);
+	}
+	return true;
+}
+
+static bool read_section_table(struct elf *elf, uint64_t count, struct error *error)
+{
+	size_t size = elf->word == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	if (!count || count > MAX_SECTIONS || elf->header.e_shentsize != size)
+		return elf_corrupt(elf, "its section table is not valid", error);
+	if (!elf_read(elf, elf->header.e_shoff, count * size, &bytes, error))
+		return false;
+	elf->section_count = 0;
+	for (struct cursor in = cursor_over(&bytes, 0); in.left;) {
+		Elf64_Shdr *section = APPEND(elf->sections, elf->section_count);
+
+		section->sh_name = (uint32_t)take(&in, 4);
+		section->sh_type = (uint32_t)take(&in, 4);
+		section->sh_flags = take(&in, elf->word);
+		section->sh_addr = take(&in, elf->word);
+		section->sh_offset = take(&in, elf->word);
+		section->sh_size = take(&in, elf->word);
+		section->sh_link = (uint32_t)take(&in, 4);
+		section->sh_info = (uint32_t)take(&in, 4);
+		section->sh_addralign = take(&in, elf->word);
+		section->sh_entsize = take(&in, elf->word);
+	}
+	return true;
+}
+
+/* Numbers too large for the header are kept in the first section's entry. */
+static bool read_sections(struct elf *elf, struct error *error)
+{
+	const Elf64_Ehdr *header = &elf->header;
+
+	if (!header->e_shoff)
+		return true;
+	if (!read_section_table(elf, MAX(header->e_shnum, 1), error) ||
+	    (!header->e_shnum && !read_section_table(elf, elf->sections[0].sh_size, error)))
+		return false;
+	size_t names = header->e_shstrndx == SHN_XINDEX ? elf->sections[0].sh_link : header->e_shstrndx;
+
+	if (names >= elf->section_count)
+		return elf_corrupt(elf, "its sections have no names", error);
+	return elf_read_section(elf, &elf->sections[names], &elf->section_names, error);
+}
+
+bool elf_open(struct elf *elf, int fd, const char *path, struct error *error)
+{
+	*elf = (struct elf){ .fd = fd, .path = text_copy(path) };
+	if (fstat(fd, &elf->file) != 0)
+		fail_errno(error, "cannot read %s", path);
+	else if (read_header(elf, error) && read_segments(elf, error) && read_sections(elf, error)) {
+		elf_find_build_id(elf);
+		return true;
+	}
+	int cause = errno;
+
+	elf_close(elf);
+	errno = cause;
+	return false;
+}
+
+void elf_close(struct elf *elf)
+{
+	if (elf->path)
+		close_variable(&elf->fd);
+	free(elf->path);
+	free(elf->segments);
+	free(elf->sections);
+	buffer_free(&elf->section_names);
+	*elf = (struct elf){ 0 };
+}
+
+const Elf64_Shdr *elf_section(const struct elf *elf, const char *name)
+{
+	for (size_t i = 0; i < elf->section_count; i++)
+		if (elf->sections[i].sh_name < elf->section_names.length &&
+		    strcmp(elf->section_names.data + elf->sections[i].sh_name, name) == 0)
+			return &elf->sections[i];
+	return NULL;
+}
+
+const Elf64_Shdr *elf_section_of_type(const struct elf *elf, uint32_t type)
+{
+	for (size_t i = 0; i < elf->section_count; i++)
+		if (elf->sections[i].sh_type == type)
+			return &elf->sections[i];
+	return NULL;
+}
+
+const Elf64_Shdr *elf_linked_section(const struct elf *elf, const Elf64_Shdr *section)
+{
+	return section && section->sh_link < elf->section_count ? &elf->sections[section->sh_link] : NULL;
+}
+
+static bool convert(const struct elf *elf, uint64_t place, bool to_offset, uint32_t flags, uint64_t *result)
+{
+	for (size_t i = 0; i < elf->segment_count; i++) {
+		const Elf64_Phdr *segment = &elf->segments[i];
+		uint64_t inside = place - (to_offset ? segment->p_vaddr : segment->p_offset);
+
+		if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags && inside < segment->p_filesz &&
+		    segment->p_offset + inside < (uint64_t)elf->file.st_size) {
+			*result = inside + (to_offset ? segment->p_offset : segment->p_vaddr);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_offset(const struct elf *elf, uint64_t vaddr, uint32_t flags, uint64_t *file_offset)
+{
+	return convert(elf, vaddr, true, flags, file_offset);
+}
+
+bool elf_vaddr(const struct elf *elf, uint64_t file_offset, uint32_t flags, uint64_t *vaddr)
+{
+	return convert(elf, file_offset, false, flags, vaddr);
+}
+
+bool elf_is_debug_file(const struct elf *elf)
+{
+	const Elf64_Shdr *text = elf_section(elf, ".text");
+
+	return text && text->sh_type == SHT_NOBITS;
+}
+
+uint64_t elf_fingerprint(const struct elf *elf)
+{
+	AUTO_BUFFER struct buffer chunk = { 0 };
+	/* The headers say where the sections are, so they do change. */
+	uint64_t hash = 0, done = elf->header.e_phoff + elf->segment_count * elf->header.e_phentsize;
+
+	if (elf->header.e_phoff > sizeof(Elf64_Ehdr))
+		done = sizeof(Elf64_Ehdr);
+	for (size_t i = 0; i < elf->segment_count; i++) {
+		const Elf64_Phdr *segment = &elf->segments[i];
+		uint64_t end = segment->p_offset + segment->p_filesz;
+
+		if (segment->p_type != PT_LOAD)
+			continue;
+		hash = hash_bytes(hash, &segment->p_vaddr, sizeof(segment->p_vaddr));
+		for (done = MAX(done, segment->p_offset);
+		     done < end && elf_read(elf, done, MIN(end - done, 65536), &chunk, NULL); done += chunk.length)
+			hash = hash_bytes(hash, chunk.data, chunk.length);
+	}
+	return hash;
+}

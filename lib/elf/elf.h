@@ -1,0 +1,89 @@
+/*
+ * A reader for little-endian ELF files, which may be hostile. 32-bit structures are widened to
+ * their 64-bit form. Nothing is mapped: a mapping would show other tracers' breakpoints, and
+ * would crash us if the file shrank.
+ */
+#pragma once
+
+#include "elf/cursor.h"
+
+#include <elf.h>
+
+#ifdef __aarch64__
+#define OWN_MACHINE EM_AARCH64
+#else
+#define OWN_MACHINE EM_X86_64
+#endif
+
+enum { MAX_BUILD_ID = 64, BUILD_ID_SIZE = 2 * MAX_BUILD_ID + 1 };
+
+struct elf {
+	int fd;
+	char *path; /* for messages */
+	struct stat file;
+	size_t word; /* 4 or 8 */
+	Elf64_Ehdr header;
+	Elf64_Phdr *segments;
+	Elf64_Shdr *sections;
+	size_t segment_count, section_count;
+	struct buffer section_names;
+	char build_id[BUILD_ID_SIZE]; /* in hex; empty if there is none */
+};
+
+/* Takes over `fd`, and closes it on failure. errno is ENOEXEC if this is no ELF file at all. */
+bool elf_open(struct elf *elf, int fd, const char *path, struct error *error);
+void elf_close(struct elf *elf);
+bool elf_corrupt(const struct elf *elf, const char *what, struct error *error);
+
+/* The bytes get a NUL after them. */
+bool elf_read(const struct elf *elf, uint64_t file_offset, uint64_t size, struct buffer *bytes, struct error *error);
+
+/* A NULL section, or one without bytes in the file, reads as empty. */
+bool elf_read_section(const struct elf *elf, const Elf64_Shdr *section, struct buffer *bytes, struct error *error);
+const Elf64_Shdr *elf_section(const struct elf *elf, const char *name);
+const Elf64_Shdr *elf_section_of_type(const struct elf *elf, uint32_t type);
+const Elf64_Shdr *elf_linked_section(const struct elf *elf, const Elf64_Shdr *section);
+
+/* Both go through the load segment that holds the place, and that has all of `flags` (PF_X, PF_W). */
+bool elf_file_offset(const struct elf *elf, uint64_t vaddr, uint32_t flags, uint64_t *file_offset);
+bool elf_vaddr(const struct elf *elf, uint64_t file_offset, uint32_t flags, uint64_t *vaddr);
+
+/* Whether its code was left out, as objcopy --only-keep-debug does. */
+bool elf_is_debug_file(const struct elf *elf);
+
+/* A hash of what gets loaded, which stripping does not change. */
+uint64_t elf_fingerprint(const struct elf *elf);
+
+/* notes.c */
+
+struct note {
+	uint64_t type;
+	const char *owner;
+	struct cursor content;
+};
+
+bool note_next(struct cursor *notes, struct note *note);
+void elf_find_build_id(struct elf *elf);
+
+/* One site of an SDT marker. */
+struct sdt_note {
+	const char *provider, *name, *operands;
+	uint64_t vaddr, semaphore_vaddr;
+};
+
+struct sdt_notes {
+	struct sdt_note *items;
+	size_t count;
+	struct buffer bytes;
+};
+
+bool elf_read_sdt_notes(const struct elf *elf, struct sdt_notes *notes, struct error *error);
+void sdt_notes_free(struct sdt_notes *notes);
+
+/* dynamic.c */
+
+/* The strings of the dynamic section's entries with this tag, such as DT_NEEDED. */
+struct strings elf_dynamic_strings(const struct elf *elf, uint64_t tag);
+
+/* Where the loader stores the choice of an IFUNC: by its name, or by its resolver if that is not 0. */
+uint64_t *elf_choice_slots(const struct elf *elf, const char *name, uint64_t resolver_vaddr, size_t *count);

@@ -1,0 +1,90 @@
+/* Notes: the build id, and the sites of SDT markers. */
+#include "elf/elf.h"
+
+enum { SDT_NOTE = 3, MAX_NOTE_AREAS = 32, MAX_NOTE_AREA = MIB };
+
+static struct cursor take_padded(struct cursor *notes, uint64_t size)
+{
+	struct cursor part = take_bytes(notes, size);
+
+	take_bytes(notes, MIN(-size & 3, notes->left));
+	return part;
+}
+
+bool note_next(struct cursor *notes, struct note *note)
+{
+	if (!notes->left)
+		return false;
+	uint64_t owner_size = take(notes, 4), content_size = take(notes, 4);
+
+	note->type = take(notes, 4);
+	struct cursor owner = take_padded(notes, owner_size);
+
+	note->owner = take_string(&owner);
+	note->content = take_padded(notes, content_size);
+	return !notes->failed;
+}
+
+static void look_for_build_id(struct elf *elf, uint64_t file_offset, uint64_t size)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	struct note note;
+
+	if (*elf->build_id || !elf_read(elf, file_offset, MIN(size, MAX_NOTE_AREA), &bytes, NULL))
+		return;
+	for (struct cursor notes = cursor_over(&bytes, 0); !*elf->build_id && note_next(&notes, &note);)
+		if (note.type == NT_GNU_BUILD_ID && strcmp(note.owner, "GNU") == 0 && note.content.left <= MAX_BUILD_ID)
+			for (size_t i = 0; i < note.content.left; i++)
+				sprintf(elf->build_id + 2 * i, "%02x", note.content.at[i]);
+}
+
+/* The note may lie outside every segment, and the sections may have been stripped. */
+void elf_find_build_id(struct elf *elf)
+{
+	size_t areas = 0;
+
+	for (size_t i = 0; i < elf->section_count; i++)
+		if (elf->sections[i].sh_type == SHT_NOTE && areas++ < MAX_NOTE_AREAS)
+			look_for_build_id(elf, elf->sections[i].sh_offset, elf->sections[i].sh_size);
+	for (size_t i = 0; i < elf->segment_count; i++)
+		if (elf->segments[i].p_type == PT_NOTE && areas++ < 2 * (size_t)MAX_NOTE_AREAS)
+			look_for_build_id(elf, elf->segments[i].p_offset, elf->segments[i].p_filesz);
+}
+
+/* A note holds three addresses (site, .stapsdt.base, semaphore), then three strings. */
+bool elf_read_sdt_notes(const struct elf *elf, struct sdt_notes *notes, struct error *error)
+{
+	const Elf64_Shdr *base_section = elf_section(elf, ".stapsdt.base");
+	struct note note;
+
+	if (!elf_read_section(elf, elf_section(elf, ".note.stapsdt"), &notes->bytes, error))
+		return false;
+	struct cursor in = cursor_over(&notes->bytes, 0);
+
+	while (note_next(&in, &note)) {
+		if (note.type != SDT_NOTE || strcmp(note.owner, "stapsdt") != 0)
+			continue;
+		struct sdt_note site = { .vaddr = take(&note.content, elf->word) };
+		uint64_t base = take(&note.content, elf->word);
+		/* prelink moves a file but not its notes. A linker that drops the section leaves base 0. */
+		uint64_t shift = base && base_section ? base_section->sh_addr - base : 0;
+
+		site.semaphore_vaddr = take(&note.content, elf->word);
+		site.provider = take_string(&note.content);
+		site.name = take_string(&note.content);
+		site.operands = note.content.left ? take_string(&note.content) : "";
+		site.vaddr += shift;
+		site.semaphore_vaddr += site.semaphore_vaddr ? shift : 0;
+		in.failed |= note.content.failed;
+		if (!in.failed)
+			*APPEND(notes->items, notes->count) = site;
+	}
+	return !in.failed || elf_corrupt(elf, "a marker's note is incomplete", error);
+}
+
+void sdt_notes_free(struct sdt_notes *notes)
+{
+	free(notes->items);
+	buffer_free(&notes->bytes);
+	*notes = (struct sdt_notes){ 0 };
+}

@@ -1,0 +1,41 @@
+/* A file's symbols from every table that it has, in one list. */
+#pragma once
+
+#include "elf/elf.h"
+
+enum symbol_kind {
+	SYMBOL_FUNCTION,
+	SYMBOL_IFUNC, /* its address is that of a resolver, which runs once to choose the code */
+	SYMBOL_LABEL, /* in code, but not declared a function */
+	SYMBOL_DATA,
+	SYMBOL_IMPORTED,
+};
+
+struct symbol {
+	const char *name, *version; /* the version may be NULL */
+	uint64_t vaddr, size;
+	enum symbol_kind kind;
+	bool is_local, is_old_version, from_debug_file;
+	bool takes_stack_arguments; /* Go assembly */
+};
+
+struct symtab {
+	struct symbol *items;
+	size_t count;
+	struct strings storage;
+
+	/* The code that Go's own table covers, and whether it takes arguments in registers. */
+	uint64_t go_start, go_end;
+	bool go_uses_registers;
+};
+
+/* `type` is SHT_SYMTAB or SHT_DYNSYM. A table that the file lacks adds nothing. */
+bool symtab_add(struct symtab *symtab, const struct elf *elf, uint32_t type, bool from_debug_file, struct error *error);
+void symtab_free(struct symtab *symtab);
+
+/* go.c */
+bool elf_is_go(const struct elf *elf);
+bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names, struct error *error);
+
+/* Go restarts a function after growing its stack. Returns the first place that is passed only once. */
+uint64_t go_skip_stack_check(const struct elf *elf, uint64_t file_offset);

@@ -1,0 +1,186 @@
+#include "symbols/binary.h"
+
+#include <sys/vfs.h>
+
+#define OVERLAYFS_MAGIC 0x794c7630
+
+struct binary *binary_adopt(int fd, const char *path, const struct root *root, struct error *error)
+{
+	struct elf elf;
+
+	if (!elf_open(&elf, fd, path, error))
+		return NULL;
+	struct binary *binary = allocate(1, sizeof(*binary));
+
+	binary->elf = elf;
+	binary->root = (struct root){ .pid = root->pid, .fd = root->fd < 0 ? -1 : fcntl(root->fd, F_DUPFD_CLOEXEC, 0) };
+	/* With no descriptor left for the root, ours must not stand in for it. */
+	binary->looked_for_debug = root->fd >= 0 && binary->root.fd < 0;
+	return binary;
+}
+
+struct binary *binary_open(const struct root *root, const char *path, struct error *error)
+{
+	AUTO_FREE char *canonical = NULL;
+	int fd = root_open_file(root, path, &canonical);
+
+	if (fd >= 0)
+		return binary_adopt(fd, canonical, root, error);
+	if (root->fd >= 0)
+		fail(error, "cannot open %s in the root of process %d: %s", path, root->pid, describe_open_error(errno));
+	else
+		fail(error, "cannot open %s: %s", path, describe_open_error(errno));
+	return NULL;
+}
+
+void binary_free(struct binary *binary)
+{
+	if (!binary)
+		return;
+	elf_close(&binary->elf);
+	elf_close(&binary->debug);
+	root_close(&binary->root);
+	symtab_free(&binary->symtab);
+	unwind_free(&binary->unwind);
+	free(binary->by_address.items);
+	free(binary->wrong_debug_file);
+	free(binary);
+}
+
+static bool is_on_overlay(const struct binary *binary)
+{
+	struct statfs system;
+
+	return fstatfs(binary->elf.fd, &system) == 0 && system.f_type == OVERLAYFS_MAGIC;
+}
+
+/* Each overlay gives a layer's file a device of its own, and may set high bits of its inode number. */
+bool binary_is_same(const struct binary *a, const struct binary *b)
+{
+	const struct stat *first = &a->elf.file, *second = &b->elf.file;
+
+	return same_inode(first, second) ||
+	       ((uint32_t)first->st_ino == (uint32_t)second->st_ino && first->st_size == second->st_size &&
+		first->st_ctim.tv_sec == second->st_ctim.tv_sec && first->st_ctim.tv_nsec == second->st_ctim.tv_nsec &&
+		(is_on_overlay(a) || is_on_overlay(b)));
+}
+
+struct binary *binaries_add(struct binaries *list, struct binary *binary)
+{
+	for (size_t i = 0; binary && i < list->count; i++) {
+		if (binary_is_same(list->items[i], binary)) {
+			if (list->items[i] != binary)
+				binary_free(binary);
+			return list->items[i];
+		}
+	}
+	if (binary)
+		*APPEND(list->items, list->count) = binary;
+	return binary;
+}
+
+void binaries_free(struct binaries *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		binary_free(list->items[i]);
+	free(list->items);
+	*list = (struct binaries){ 0 };
+}
+
+static bool has_table(const struct elf *elf, uint32_t type)
+{
+	return elf_section_of_type(elf, type) != NULL;
+}
+
+bool binary_is_stripped(struct binary *binary)
+{
+	if (has_table(&binary->elf, SHT_SYMTAB))
+		return false;
+	binary_find_debug_file(binary);
+	return !binary->debug.path;
+}
+
+const char *binary_symbol_source(struct binary *binary)
+{
+	if (!binary_is_stripped(binary))
+		return has_table(&binary->elf, SHT_SYMTAB) ? "symtab" : "debug";
+	return elf_is_go(&binary->elf) ? "gopclntab" : has_table(&binary->elf, SHT_DYNSYM) ? "dynsym" : "none";
+}
+
+bool binary_read_symbols(struct binary *binary, struct error *error)
+{
+	const struct elf *elf = &binary->elf;
+	struct symtab *symtab = &binary->symtab;
+
+	if (binary->has_symbols)
+		return true;
+	binary->has_symbols = true;
+	/* A partly stripped file has a .symtab and yet less than its debug file. */
+	if (!has_table(elf, SHT_SYMTAB) || elf_section(elf, ".gnu_debuglink"))
+		binary_find_debug_file(binary);
+	if (!symtab_add(symtab, elf, SHT_DYNSYM, false, error) || !symtab_add(symtab, elf, SHT_SYMTAB, false, error) ||
+	    (elf_is_go(elf) && !symtab_add_go(symtab, elf, !has_table(elf, SHT_SYMTAB), error)))
+		return false;
+	return !binary->debug.path || symtab_add(symtab, &binary->debug, SHT_SYMTAB, true, error);
+}
+
+/* Later wins: the inner of nested symbols, and of several names for one thing the plainest. */
+static int by_preference(const void *left, const void *right)
+{
+	const struct symbol *a = *(const struct symbol *const *)left, *b = *(const struct symbol *const *)right;
+
+	if (a->vaddr != b->vaddr)
+		return COMPARE(a->vaddr, b->vaddr);
+	if (a->size != b->size)
+		return !a->size || !b->size ? COMPARE(a->size, b->size) : COMPARE(b->size, a->size);
+	if (a->is_local != b->is_local || a->is_old_version != b->is_old_version)
+		return COMPARE(2 * b->is_local + b->is_old_version, 2 * a->is_local + a->is_old_version);
+	size_t first = strspn(a->name, "_"), second = strspn(b->name, "_");
+
+	if (first == second) {
+		first = strlen(a->name);
+		second = strlen(b->name);
+	}
+	return first != second ? COMPARE(second, first) : strcmp(b->name, a->name);
+}
+
+static void build_index(struct binary *binary)
+{
+	const struct symtab *symtab = &binary->symtab;
+	struct ranges *ranges = &binary->by_address;
+	struct error error = { 0 };
+	size_t count = 0;
+
+	binary->has_index = true;
+	if (!binary_read_symbols(binary, &error))
+		notice("%s", error.text);
+	AUTO_FREE const struct symbol **order = allocate(symtab->count, sizeof(const struct symbol *));
+
+	/* A function without a size names only its first byte. Other such symbols are mere marks. */
+	for (const struct symbol *symbol = symtab->items; symbol && symbol < symtab->items + symtab->count; symbol++)
+		if (symbol->kind != SYMBOL_IMPORTED && (symbol->size || symbol->kind <= SYMBOL_IFUNC))
+			order[count++] = symbol;
+	sort(order, count, sizeof(const struct symbol *), by_preference);
+	for (size_t i = 0; i < count; i++)
+		*APPEND(ranges->items, ranges->count) = (struct range){ order[i]->vaddr, order[i]->vaddr + MAX(order[i]->size, 1), i };
+	ranges_flatten(ranges);
+	for (size_t i = 0; i < ranges->count; i++)
+		ranges->items[i].index = order[ranges->items[i].index] - symtab->items;
+}
+
+const struct symbol *binary_symbol_at(struct binary *binary, uint64_t vaddr)
+{
+	if (!binary->has_index)
+		build_index(binary);
+	const struct range *range = ranges_find(&binary->by_address, vaddr);
+
+	return range ? &binary->symtab.items[range->index] : NULL;
+}
+
+bool binary_frame_rule(struct binary *binary, uint64_t vaddr, struct frame_rule *rule)
+{
+	if (!binary->has_unwind)
+		unwind_read(&binary->unwind, &binary->elf);
+	binary->has_unwind = true;
+	return unwind_rule(&binary->unwind, vaddr, rule);
+}
