@@ -55,7 +55,7 @@ bool table_open(struct table *table, const struct column *columns, size_t count,
 
 	*table = (struct table){ .columns = columns, .column_count = count, .no_header = options->no_header,
 				 .json = options->json, .out.fd = STDOUT_FILENO };
-	for (char *rest = list, *name; (name = strsep(&rest, "+, \t\r\n"));)
+	for (char *rest = list, *name; (name = strsep(&rest, COLUMN_SEPARATORS));)
 		if (*name && !show(table, name, error))
 			return false;
 	return table->count || fail_usage(error, "-o names no column; see --help");

@@ -108,6 +108,14 @@ bool session_take_row(struct session *session)
 	return true;
 }
 
+void session_set_task_cells(struct session *session, const struct origin *origin)
+{
+	session->cells[COLUMN_COMM] = text_cell(origin->has_comm ? origin->comm : NULL);
+	session->cells[COLUMN_PID] = id_cell(origin->pid);
+	session->cells[COLUMN_TID] = id_cell(origin->tid);
+	session->cells[COLUMN_CPU] = number_cell(CELL_UNSIGNED, origin->cpu);
+}
+
 void session_emit(struct session *session, const struct origin *origin)
 {
 	struct cell *cells = session->cells;
@@ -116,10 +124,7 @@ void session_emit(struct session *session, const struct origin *origin)
 	if (!session_take_row(session))
 		return;
 	cells[COLUMN_TIME] = number_cell(CELL_SECONDS, origin->time);
-	cells[COLUMN_COMM] = text_cell(origin->has_comm ? origin->comm : NULL);
-	cells[COLUMN_PID] = id_cell(origin->pid);
-	cells[COLUMN_TID] = id_cell(origin->tid);
-	cells[COLUMN_CPU] = number_cell(CELL_UNSIGNED, origin->cpu);
+	session_set_task_cells(session, origin);
 	if (session->wants_details) {
 		cells[COLUMN_NSPID] = id_cell(origin->ns_pid);
 		cells[COLUMN_UID] = number_cell(origin->has_uid ? CELL_UNSIGNED : CELL_UNKNOWN, origin->uid);

@@ -55,6 +55,8 @@ static void write_compat_banner(const struct run *run)
 		buffer_printf(out, " for %s seconds (buffered)...\n", seconds);
 	else
 		buffer_add_text(out, ". Ctrl-C to end.\n");
+	if (run->session->compat_header)
+		buffer_add_text(out, run->session->compat_header);
 }
 
 static void begin(struct run *run)

@@ -58,6 +58,7 @@ struct session {
 	struct column *columns;
 	struct cell *cells; /* the row being made */
 	struct table table;
+	const char *compat_header; /* for a tool whose --compat rows are not the table's */
 	struct tally tally;
 	struct buffer key;
 	bool wants_wall, wants_details, wants_container;
@@ -113,6 +114,9 @@ struct origin {
 
 /* Whether the task's event should make a row. If so, fills `origin`. */
 bool session_admit(struct session *session, struct task *task, const struct event *event, struct origin *origin);
+
+/* Sets COMM, PID, TID and CPU, for a filter to see. */
+void session_set_task_cells(struct session *session, const struct origin *origin);
 
 /* Counts a row that the tool puts out itself. False once -M has been reached. */
 bool session_take_row(struct session *session);

@@ -1,9 +1,11 @@
 #include "tracefs/probes.h"
+#include "base/map.h"
 #include "tracefs/tracefs.h"
 
 struct probe_list probes_list(int tracefs, const char *list)
 {
 	struct probe_list probes = { .text = read_file(tracefs, list) };
+	struct map first_sites = { 0 };
 
 	for (char *rest = probes.text, *line; (line = next_line(&rest));) {
 		/* A return kprobe reads back with its number of slots: "r4096:". */
@@ -16,6 +18,16 @@ struct probe_list probes_list(int tracefs, const char *list)
 		if (probe.place)
 			*APPEND(probes.items, probes.count) = probe;
 	}
+	for (struct defined_probe *probe = probes.items; probe && probe < probes.items + probes.count; probe++) {
+		uint64_t name = hash_bytes(0, probe->group, probe->place - probe->group);
+		struct defined_probe *first = map_get(&first_sites, name);
+
+		if (first)
+			first->shares_event = probe->shares_event = true;
+		else
+			map_put(&first_sites, name, probe);
+	}
+	map_free(&first_sites);
 	return probes;
 }
 

@@ -8,7 +8,7 @@
 
 /* One line of a list: "p:GROUP/EVENT PLACE ARGUMENTS". */
 struct defined_probe {
-	bool is_return;
+	bool is_return, shares_event; /* with other sites */
 	const char *group, *event, *place, *arguments;
 };
 

@@ -1,0 +1,100 @@
+/* From a probe's record to a row. */
+#include "uprobes/tracer.h"
+
+static void fold(struct tracer *tracer, const struct origin *origin)
+{
+	const struct cell *stack = &tracer->session.cells[COLUMN_STACK];
+	const struct cell comm = text_cell(origin->has_comm ? origin->comm : NULL);
+	struct buffer *key = &tracer->session.key;
+
+	key->length = 0;
+	cell_write_text(key, &comm, ESCAPE_SEMICOLON);
+	if (stack->cut)
+		buffer_add_text(key, ";" CUT_MARK);
+	for (size_t i = stack->length; i--;) {
+		buffer_add_char(key, ';');
+		cell_write_text(key, &stack->items[i], ESCAPE_SEMICOLON);
+	}
+	tally_add(&tracer->folded, key->data, key->length);
+}
+
+static void decode_arguments(struct tracer *tracer, const struct recipe *recipe, const struct hit *hit)
+{
+	struct cell *cells = tracer->session.cells;
+
+	for (size_t i = FIRST_LABEL_COLUMN; i < tracer->session.table.column_count; i++)
+		cells[i].kind = CELL_NONE;
+	for (size_t i = 0; i < recipe->value_count; i++) {
+		const struct value *value = &recipe->values[i];
+
+		tracer->arguments[i] = cells[value->column] = value_decode(recipe, value, hit);
+		tracer->arguments[i].label = value->label;
+	}
+	cells[COLUMN_ARGS] = (struct cell){ .kind = CELL_ARGUMENTS, .length = recipe->value_count, .items = tracer->arguments };
+}
+
+static bool passes_filter(struct tracer *tracer, const struct origin *origin)
+{
+	if (!tracer->filter.count)
+		return true;
+	session_set_task_cells(&tracer->session, origin);
+	enum verdict verdict = filter_judge(&tracer->filter, tracer->session.cells);
+
+	tracer->session.unjudged += verdict == UNSURE;
+	return verdict == YES;
+}
+
+void hit_report(const struct probe_event *probe, const struct site *site, const uint8_t *record,
+		const struct origin *origin, uint64_t elapsed)
+{
+	struct tracer *tracer = probe->tracer;
+	struct session *session = &tracer->session;
+	const struct hit hit = { record, probe->bindings, origin->tid, origin->has_comm ? origin->comm : NULL, session->round };
+	const struct event event = { .data = record };
+	uint64_t runtime_address = event_number(&event, probe->address_field);
+	uint64_t caller = probe->caller_field ? event_number(&event, probe->caller_field) : 0;
+
+	decode_arguments(tracer, site->recipe, &hit);
+	if (!passes_filter(tracer, origin))
+		return;
+	session->cells[COLUMN_NAME] = text_cell(site->name);
+	session->cells[COLUMN_LAT] = site->timing ? number_cell(CELL_UNSIGNED, elapsed / MICROSECOND) : NONE_CELL;
+	if (tracer->wants_stack)
+		session->cells[COLUMN_STACK] = stack_decode(tracer, site, &hit, origin->pid, runtime_address, caller);
+
+	if (!tracer->options->latency && !tracer->options->folded && !tracer->print)
+		session_emit(session, origin);
+	else if (!session_take_row(session))
+		return;
+	else if (tracer->options->latency)
+		timing_count(tracer, site->name, elapsed);
+	else if (tracer->options->folded)
+		fold(tracer, origin);
+	else
+		tracer->print(tracer, site, origin, runtime_address, caller);
+}
+
+static bool reads_our_output(struct tracer *tracer, const struct task *task)
+{
+	if (!tracer->readers.count || !ids_contain(&tracer->readers, task->pid))
+		return false;
+	if (!tracer->told_of_readers)
+		notice("hits in processes that read our output, such as %s (%d), are left out: they would never end", task->comm, task->pid);
+	return tracer->told_of_readers = true;
+}
+
+void on_hit(void *context, const struct event *event)
+{
+	const struct probe_event *probe = context;
+	struct tracer *tracer = probe->tracer;
+	struct task *task = tasks_get(&tracer->session.tasks, event_tid(event));
+	uint64_t index = probe->site_field ? event_number(event, probe->site_field) : 0;
+	struct origin origin;
+
+	if (index >= probe->count || reads_our_output(tracer, task))
+		return;
+	if (probe->sites[index]->timing)
+		timing_handle(probe, probe->sites[index], event, task);
+	else if (session_admit(&tracer->session, task, event, &origin))
+		hit_report(probe, probe->sites[index], event->data, &origin, 0);
+}

@@ -1,0 +1,24 @@
+/* --add and --del: events that outlive us, for perf and trace-cmd to record. */
+#pragma once
+
+#include "output/writer.h"
+#include "tracefs/probes.h"
+#include "uprobes/options.h"
+#include "uprobes/plan.h"
+
+/* Further sites of a name become EVENT_1, EVENT_2... */
+bool lasting_add(const struct probe_options *options, const struct plan *plan, struct error *error);
+
+/* Each operand is "EVENT", "GROUP/EVENT" or "GROUP:EVENT", and may be a glob. */
+bool lasting_delete(const struct probe_options *options, struct error *error);
+
+/* Where a listed uprobe is. The path is as its author gave it, and may mean nothing now. */
+struct probe_place {
+	char *path;
+	uint64_t file_offset, semaphore_offset;
+};
+
+bool probe_place_parse(struct probe_place *place, const char *text);
+
+/* Whether `event` is `name`, or a further site of it. */
+bool is_numbered_after(const char *event, const char *name);
