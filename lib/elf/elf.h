@@ -71,6 +71,7 @@ struct sdt_note {
 	uint64_t vaddr, semaphore_vaddr;
 };
 
+/* Sorted by provider, name and address. */
 struct sdt_notes {
 	struct sdt_note *items;
 	size_t count;

@@ -51,6 +51,16 @@ void elf_find_build_id(struct elf *elf)
 			look_for_build_id(elf, elf->segments[i].p_offset, elf->segments[i].p_filesz);
 }
 
+static int by_marker(const void *left, const void *right)
+{
+	const struct sdt_note *a = left, *b = right;
+	int order = strcmp(a->provider, b->provider);
+
+	if (!order)
+		order = strcmp(a->name, b->name);
+	return order ? order : COMPARE(a->vaddr, b->vaddr);
+}
+
 /* A note holds three addresses (site, .stapsdt.base, semaphore), then three strings. */
 bool elf_read_sdt_notes(const struct elf *elf, struct sdt_notes *notes, struct error *error)
 {
@@ -79,6 +89,7 @@ bool elf_read_sdt_notes(const struct elf *elf, struct sdt_notes *notes, struct e
 		if (!in.failed)
 			*APPEND(notes->items, notes->count) = site;
 	}
+	sort(notes->items, notes->count, sizeof(*notes->items), by_marker);
 	return !in.failed || elf_corrupt(elf, "a marker's note is incomplete", error);
 }
 

@@ -84,6 +84,13 @@ bool process_is_running(pid_t pid, uint64_t start)
 	return process_stat(pid, &stat) && stat.start == start && (!has_exited(&stat) || stat.threads > 1);
 }
 
+bool process_is_alive(pid_t pid)
+{
+	struct process_stat stat;
+
+	return process_stat(pid, &stat) && process_is_running(pid, stat.start);
+}
+
 pid_t process_live_thread(pid_t pid)
 {
 	struct process_stat stat;

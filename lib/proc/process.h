@@ -30,6 +30,7 @@ bool process_status(pid_t pid, struct process_status *status);
 
 /* As process_status(), with a message for a process that does not exist. */
 bool process_find(pid_t pid, struct process_status *status, struct error *error);
+bool process_is_alive(pid_t pid);
 bool process_is_running(pid_t pid, uint64_t start);
 
 /* A thread through which to see the process: a leader that has exited has no root or maps. */

@@ -192,6 +192,20 @@ struct strings root_list_directory(const struct root *root, const char *path)
 	return names;
 }
 
+char *root_former_path(const struct root *root, const char *path)
+{
+	char *canonical = NULL;
+	AUTO_CLOSE int fd = root_resolve(root, path, &canonical);
+
+	if (canonical)
+		return canonical;
+	AUTO_FREE char *directory = directory_name(path);
+	AUTO_FREE char *parent = NULL;
+	AUTO_CLOSE int parent_fd = root_resolve(root, *directory ? directory : ".", &parent);
+
+	return parent ? text_format("%s/%s", parent[1] ? parent : "", base_name(path)) : text_copy(path);
+}
+
 char *root_path_from_here(const struct root *root, const char *canonical)
 {
 	return root->fd < 0 ? text_copy(canonical) : text_format("/proc/%d/root%s", root->pid, canonical);

@@ -29,6 +29,9 @@ int root_resolve(const struct root *root, const char *path, char **canonical);
 int root_open_file(const struct root *root, const char *path, char **canonical);
 struct strings root_list_directory(const struct root *root, const char *path);
 
+/* The canonical path, also of a file that has been deleted. */
+char *root_former_path(const struct root *root, const char *path);
+
 /* A path that opens, from here, what has this canonical path inside the root. */
 char *root_path_from_here(const struct root *root, const char *canonical);
 

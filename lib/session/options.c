@@ -103,14 +103,13 @@ static bool find_running(struct ids *ids, bool whole, struct error *error)
 	for (size_t i = 0; i < ids->count; i++) {
 		pid_t id = ids->items[i];
 		struct process_status status;
-		struct process_stat stat;
 
 		if (!proc_is_ours())
 			return fail(error, "/proc belongs to another PID namespace, so %d would name the wrong "
 					   "process; mount this namespace's /proc (unshare --mount-proc)", id);
 		if (!process_find(id, &status, error))
 			return false;
-		if (!process_stat(id, &stat) || !process_is_running(id, stat.start))
+		if (!process_is_alive(id))
 			return fail(error, "process %d has already exited", id);
 		if (whole && status.pid != id)
 			notice("%d is a thread of process %d, which is traced whole; -L selects one thread", id, status.pid);

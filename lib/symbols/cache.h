@@ -62,4 +62,5 @@ const char *const *record_find(const struct record *record, const char *key);
 uint64_t record_number(const char *word);
 
 struct strings records_list(const struct cache *cache, const char *kind);
+bool record_stat(const struct cache *cache, const char *kind, const char *name, struct stat *file);
 void record_delete(const struct cache *cache, const char *kind, const char *name);

@@ -90,24 +90,11 @@ void view_add_loaded(const struct view *view, struct binaries *found)
 	add_loaded(view, NULL, found);
 }
 
-/* The path of a file that may have been deleted: its folder's canonical path, and its name. */
-static char *former_path(const struct root *root, const char *path)
-{
-	AUTO_FREE char *directory = directory_name(path);
-	AUTO_FREE char *canonical = NULL;
-	AUTO_CLOSE int fd = root_resolve(root, directory, &canonical);
-
-	return canonical ? text_format("%s/%s", canonical[1] ? canonical : "", base_name(path)) : text_copy(path);
-}
-
 static bool locate_path(const struct view *view, const struct root *root, const char *path, struct binaries *found,
 			struct error *error)
 {
-	AUTO_FREE char *canonical = NULL;
-	AUTO_CLOSE int fd = root_resolve(root, path, &canonical);
+	AUTO_FREE char *canonical = root_former_path(root, path);
 
-	if (!canonical)
-		canonical = former_path(root, path);
 	return add_mapped(view, canonical, found) || binaries_add(found, binary_open(root, path, error));
 }
 

@@ -121,6 +121,13 @@ struct strings records_list(const struct cache *cache, const char *kind)
 	return names;
 }
 
+bool record_stat(const struct cache *cache, const char *kind, const char *name, struct stat *file)
+{
+	AUTO_FREE char *path = path_of(kind, name);
+
+	return fstatat(cache->fd, path, file, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 void record_delete(const struct cache *cache, const char *kind, const char *name)
 {
 	AUTO_FREE char *path = path_of(kind, name);
