@@ -1,0 +1,60 @@
+#pragma once
+
+#include "output/table.h"
+#include "proc/process.h"
+#include "symbols/symbolizer.h"
+
+#define SAVED_PROCESSES "processes"
+
+struct nsmap {
+	struct cli cli;
+	struct table_options layout;
+	struct ids pids;
+	pid_t target; /* from --target-ns or --container */
+	const char *cache_directory;
+	uint64_t older_than;
+	bool all, annotate, prefers_saved;
+
+	/* The operands after the command's name. */
+	char **operands;
+	size_t count;
+
+	struct table table;
+	struct symbolizer symbolizer;
+	struct strings saved_names;
+	bool warns_of_missing;
+	bool failed; /* for one operand or line, which has been reported */
+};
+
+/* Each command prints one table, which main() opens and closes. */
+struct command {
+	const char *name;
+	bool (*run)(struct nsmap *nsmap, struct error *error);
+	const struct column *columns;
+	size_t column_count;
+	const char *defaults;
+	const char *bare; /* if not NULL, the one column that is printed, without a header, unless JSON is asked for */
+	enum { NO_OPERANDS, MAY_HAVE_OPERANDS, NEEDS_OPERANDS } operands;
+	bool needs_process;
+};
+
+extern const struct command ps_command, pid_command, path_command, maps_command, perfmap_command, sym_command,
+	save_command, cache_add_command, cache_list_command, cache_remove_command, cache_purge_command;
+
+/* The process named by -p, --target-ns or --container, or 0. */
+static inline pid_t chosen_process(const struct nsmap *nsmap)
+{
+	return nsmap->pids.count ? nsmap->pids.items[0] : nsmap->target;
+}
+
+/* Reports the failure of one operand among several, and lets the rest go on. */
+void report_and_go_on(struct nsmap *nsmap, const struct error *error);
+
+/* saved.c */
+
+/* Opens the cache for reading. */
+bool spaces_open(struct nsmap *nsmap, struct error *error);
+
+/* The live process, else the one last saved with that PID. Without regions if there is neither. */
+struct space *space_of(struct nsmap *nsmap, pid_t pid);
+bool explain_no_space(pid_t pid, struct error *error);

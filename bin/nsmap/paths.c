@@ -1,0 +1,105 @@
+/* nsmap path, perfmap and maps. */
+#include "nsmap.h"
+
+static const struct column path_columns[] = {
+	{ "PID", 7, "the process" },
+	{ "INSIDE", 32, "the path as the process has it, without symlinks" },
+	{ "PATH", 32, "a path that opens the same file from here" },
+};
+
+static void print_path(struct table *table, const struct root *root, const char *operand, struct error *error)
+{
+	AUTO_FREE char *canonical = NULL;
+	AUTO_CLOSE int fd = root_resolve(root, operand, &canonical);
+	AUTO_FREE char *path = fd < 0 ? NULL : root_path_from_here(root, canonical);
+	struct stat meant, reached;
+
+	if (!path)
+		fail_errno(error, "cannot find %s for process %d", operand, root->pid);
+	else if (fstat(fd, &meant) != 0 || stat(path, &reached) != 0 || !same_inode(&meant, &reached))
+		fail(error, "%s leads to a file that has no path any more", operand);
+	else
+		table_row(table, (struct cell[]){ id_cell(root->pid), text_cell(canonical), text_cell(path) });
+}
+
+static bool run_path(struct nsmap *nsmap, struct error *error)
+{
+	AUTO_ROOT struct root root = OWN_ROOT;
+
+	if (!root_open(&root, chosen_process(nsmap), error))
+		return false;
+	table_header(&nsmap->table);
+	for (size_t i = 0; i < nsmap->count; i++) {
+		struct error missing = { 0 };
+
+		print_path(&nsmap->table, &root, nsmap->operands[i], &missing);
+		report_and_go_on(nsmap, &missing);
+	}
+	return true;
+}
+
+static const struct column perfmap_columns[] = {
+	{ "PID", 7, "the process" },
+	{ "PATH", 32, "a path that opens its JIT map from here" },
+};
+
+static bool run_perfmap(struct nsmap *nsmap, struct error *error)
+{
+	AUTO_ROOT struct root root = OWN_ROOT;
+	AUTO_FREE char *path = NULL;
+	AUTO_CLOSE int fd = root_open(&root, chosen_process(nsmap), error) ? perfmap_open(&root, &path, error) : -1;
+
+	if (fd < 0)
+		return fail(error, "process %d has no JIT map; node writes one with --perf-basic-prof, and Java for: jcmd PID Compiler.perfmap",
+			    chosen_process(nsmap));
+	table_header(&nsmap->table);
+	table_row(&nsmap->table, (struct cell[]){ id_cell(root.pid), text_cell(path) });
+	return true;
+}
+
+static const struct column maps_columns[] = {
+	{ "START", 14, "where the file's first mapping starts" },
+	{ "END", 14, "where its last one ends" },
+	{ "BUILDID", 40, "its build id" },
+	{ "SYMBOLS", 9, "symtab, debug, gopclntab, dynsym, cache or none" },
+	{ "FILE", 32, "its path, as the process has it" },
+};
+
+static void print_file(struct nsmap *nsmap, const struct region *first, const struct region *last)
+{
+	struct binary *binary = module_binary(&nsmap->symbolizer, first->module);
+	const char *source = !binary ? "none" : first->module->from_cache ? "cache" : binary_symbol_source(binary);
+
+	table_row(&nsmap->table, (struct cell[]){
+		number_cell(CELL_HEX, first->start), number_cell(CELL_HEX, last->end),
+		binary && *binary->elf.build_id ? text_cell(binary->elf.build_id) : NONE_CELL, text_cell(source), text_cell(first->path) });
+}
+
+static bool run_maps(struct nsmap *nsmap, struct error *error)
+{
+	if (!spaces_open(nsmap, error))
+		return false;
+	const struct space *space = space_of(nsmap, chosen_process(nsmap));
+	const struct region *first = NULL, *last = NULL;
+
+	if (!space->count)
+		return explain_no_space(space->pid, error);
+	table_header(&nsmap->table);
+	for (const struct region *region = space->regions; region < space->regions + space->count; region++) {
+		if (!region->path || *region->path != '/')
+			continue;
+		if (first && (strcmp(region->path, first->path) != 0 || region->module != first->module)) {
+			print_file(nsmap, first, last);
+			first = NULL;
+		}
+		first = first ? first : region;
+		last = region;
+	}
+	if (first)
+		print_file(nsmap, first, last);
+	return true;
+}
+
+const struct command path_command = { "path", run_path, path_columns, LENGTH(path_columns), "PID,INSIDE,PATH", "PATH", NEEDS_OPERANDS, true };
+const struct command perfmap_command = { "perfmap", run_perfmap, perfmap_columns, LENGTH(perfmap_columns), "PID,PATH", "PATH", NO_OPERANDS, true };
+const struct command maps_command = { "maps", run_maps, maps_columns, LENGTH(maps_columns), "START,END,BUILDID,SYMBOLS,FILE", NULL, NO_OPERANDS, true };

@@ -1,0 +1,174 @@
+/* nsmap ps and nsmap pid. */
+#include "nsmap.h"
+#include "proc/container.h"
+
+#include <sys/ioctl.h>
+
+#define GET_PARENT_NAMESPACE _IO(0xb7, 2)
+
+enum { PID, NSPID, PIDNS, MNTNS, CONTAINER, COMM, TID, NSTID, UID, COLUMNS };
+enum { KTHREADD = 2 };
+
+static const struct column columns[COLUMNS] = {
+	{ "PID", 7, "the process, as we number it" },
+	{ "NSPID", 7, "its innermost PID" },
+	{ "PIDNS", 10, "its PID namespace" },
+	{ "MNTNS", 10, "its mount namespace" },
+	{ "CONTAINER", 12, "the short id from its cgroup, else its hostname" },
+	{ "COMM", 16, "its name" },
+	{ "TID", 7, "the thread that was asked for" },
+	{ "NSTID", 7, "that thread's innermost id" },
+	{ "UID", 6, "its real user id" },
+};
+
+static struct cell namespace_cell(pid_t pid, const char *name)
+{
+	uint64_t inode = process_namespace(pid, name);
+
+	return number_cell(inode ? CELL_UNSIGNED : CELL_UNKNOWN, inode);
+}
+
+static void print_process(struct table *table, const struct process_status *status)
+{
+	pid_t pid = status->pid;
+	struct process_stat stat;
+	char container[CONTAINER_SIZE];
+	struct cell cells[COLUMNS] = {
+		[PID] = id_cell(pid),
+		[NSPID] = id_cell(status->ns_pids[status->levels - 1]),
+		[PIDNS] = namespace_cell(pid, "ns/pid"),
+		[MNTNS] = namespace_cell(pid, "ns/mnt"),
+		[COMM] = text_cell(process_stat(pid, &stat) ? stat.comm : NULL),
+		[TID] = id_cell(status->ns_tids[0]),
+		[NSTID] = id_cell(status->ns_tids[status->levels - 1]),
+		[UID] = number_cell(CELL_UNSIGNED, status->uid),
+	};
+
+	if (table_shows(table, CONTAINER) && container_name(pid, container))
+		cells[CONTAINER] = *container ? text_cell(container) : NONE_CELL;
+	table_row(table, cells);
+}
+
+struct namespaces {
+	uint64_t pid, mount;
+};
+
+static struct namespaces namespaces_of(pid_t pid)
+{
+	return (struct namespaces){ process_namespace(pid, "ns/pid"), process_namespace(pid, "ns/mnt") };
+}
+
+static bool is_listed(const struct nsmap *nsmap, pid_t pid, const struct namespaces *reference, struct process_status *status)
+{
+	struct process_stat stat;
+
+	if (nsmap->target)
+		return process_namespace(pid, "ns/mnt") == reference->mount && process_status(pid, status);
+	if (nsmap->all)
+		return process_status(pid, status);
+	struct namespaces its = namespaces_of(pid);
+
+	if (its.pid == reference->pid && (its.mount == reference->mount || !its.mount))
+		return false;
+	/* Another user's namespaces are hidden, but its status still shows a nested PID. */
+	if (!process_status(pid, status) || (!its.pid && status->levels == 1))
+		return false;
+	/* A kernel thread or two have a mount namespace of their own. */
+	return !(process_stat(pid, &stat) && stat.parent == KTHREADD && in_initial_pid_namespace());
+}
+
+static bool run_ps(struct nsmap *nsmap, struct error *error)
+{
+	struct namespaces reference = namespaces_of(nsmap->target ? nsmap->target : getpid());
+	struct ids all = nsmap->pids.count ? (struct ids){ 0 } : process_list();
+	struct process_status status;
+
+	if (nsmap->target && !reference.mount)
+		fail_errno(error, "cannot see the namespaces of process %d", nsmap->target);
+	else
+		table_header(&nsmap->table);
+	for (size_t i = 0; i < nsmap->pids.count; i++) {
+		struct error missing = { 0 };
+
+		if (process_find(nsmap->pids.items[i], &status, &missing))
+			print_process(&nsmap->table, &status);
+		report_and_go_on(nsmap, &missing);
+	}
+	for (size_t i = 0; i < all.count && !error->status; i++)
+		if (is_listed(nsmap, all.items[i], &reference, &status))
+			print_process(&nsmap->table, &status);
+	free(all.items);
+	return !error->status;
+}
+
+/* Sibling namespaces reuse the same numbers, so the namespace itself must be the one. */
+static bool lies_within(pid_t pid, size_t levels_up, uint64_t namespace)
+{
+	AUTO_CLOSE int fd = open(PROC_PATH(pid, "ns/pid"), O_RDONLY | O_CLOEXEC);
+	struct stat file;
+
+	while (levels_up--) {
+		AUTO_CLOSE int child = fd;
+
+		fd = ioctl(child, GET_PARENT_NAMESPACE);
+	}
+	return fstat(fd, &file) == 0 && file.st_ino == namespace;
+}
+
+static bool find_thread(pid_t pid, pid_t inner, size_t level, struct process_status *status)
+{
+	struct ids threads = process_threads(pid);
+	bool found = false;
+
+	for (size_t i = 0; i < threads.count && !found; i++)
+		found = process_status(threads.items[i], status) && status->ns_tids[level] == inner;
+	free(threads.items);
+	return found;
+}
+
+static bool find_inside(pid_t target, pid_t inner, struct process_status *status, struct error *error)
+{
+	uint64_t namespace = process_namespace(target, "ns/pid");
+
+	if (!process_find(target, status, error))
+		return false;
+	if (!namespace)
+		return fail(error, "process %d belongs to another user; run as root", target);
+	size_t level = status->levels - 1;
+	struct ids all = process_list();
+	bool found = false;
+
+	for (size_t i = 0; i < all.count && !found; i++)
+		found = process_status(all.items[i], status) && status->levels > level &&
+			lies_within(all.items[i], status->levels - 1 - level, namespace) && find_thread(all.items[i], inner, level, status);
+	free(all.items);
+	return found || fail(error, "there is no process %d in the PID namespace of %d", inner, target);
+}
+
+static bool run_pid(struct nsmap *nsmap, struct error *error)
+{
+	for (size_t i = 0; i < nsmap->count; i++) {
+		optarg = nsmap->operands[i];
+		if (!cli_ids("pid", &nsmap->pids, error))
+			return false;
+	}
+	if (!nsmap->pids.count)
+		return fail_usage(error, "pid needs the PIDs to translate");
+	/* The bare answer is the number that was not asked with. */
+	if (nsmap->target && nsmap->table.count == 1 && !nsmap->layout.columns.data)
+		nsmap->table.shown[0].index = PID;
+	table_header(&nsmap->table);
+	for (size_t i = 0; i < nsmap->pids.count; i++) {
+		struct process_status status;
+		struct error missing = { 0 };
+		pid_t id = nsmap->pids.items[i];
+
+		if (nsmap->target ? find_inside(nsmap->target, id, &status, &missing) : process_find(id, &status, &missing))
+			print_process(&nsmap->table, &status);
+		report_and_go_on(nsmap, &missing);
+	}
+	return true;
+}
+
+const struct command ps_command = { "ps", run_ps, columns, COLUMNS, "PID,NSPID,PIDNS,MNTNS,CONTAINER,COMM", NULL, NO_OPERANDS, false };
+const struct command pid_command = { "pid", run_pid, columns, COLUMNS, "PID,NSPID", "NSPID", MAY_HAVE_OPERANDS, false };

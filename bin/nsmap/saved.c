@@ -1,0 +1,218 @@
+/* nsmap save, and reading a saved process back. Its record is named PID-START-BOOT, so a PID alone never identifies it. */
+#include "nsmap.h"
+#include "symbols/locate.h"
+
+#define MAX_SAVED_BYTES (4 * MAX_STORED_FILE)
+
+static char *name_of(const struct space *space)
+{
+	AUTO_FREE char *boot = read_file(AT_FDCWD, "/proc/sys/kernel/random/boot_id");
+
+	return text_format("%d-%" PRIu64 "-%.8s", space->pid, space->start, boot ? boot : "");
+}
+
+struct saving {
+	struct nsmap *nsmap;
+	const struct cache *cache;
+	struct map keys; /* by module */
+	uint64_t bytes;
+};
+
+/* A file that is too large is left out, so that the others can still be named. */
+static const char *store_module(struct saving *saving, const struct region *region, struct error *error)
+{
+	char *key = map_get(&saving->keys, (uintptr_t)region->module);
+
+	if (key || !region->module)
+		return key ? key : "";
+	struct binary *binary = region->module->binary;
+
+	binary_find_debug_file(binary);
+	uint64_t size = binary->elf.file.st_size, debug_size = binary->debug.file.st_size;
+
+	if (MAX(size, debug_size) > MAX_STORED_FILE || saving->bytes + size + debug_size > MAX_SAVED_BYTES) {
+		notice("%s is left out: the limit is %" PRIu64 " MiB for a file, and %" PRIu64 " MiB for a process", region->path,
+		       MAX_STORED_FILE / MIB, MAX_SAVED_BYTES / MIB);
+		saving->nsmap->failed = true;
+	} else {
+		saving->bytes += size + debug_size;
+		key = store_add(saving->cache, binary, error);
+	}
+	map_put(&saving->keys, (uintptr_t)region->module, key = key ? key : text_copy(""));
+	return key;
+}
+
+/* The process's record comes last, so it exists only if everything that it names does. */
+static bool save_space(struct saving *saving, const struct space *space, struct error *error)
+{
+	AUTO_BUFFER struct buffer body = { 0 };
+	AUTO_FREE char *name = name_of(space);
+	struct process_stat stat = { 0 };
+
+	process_stat(space->pid, &stat);
+	record_add(&body, "process", HEX(space->pid), stat.comm, NULL);
+	for (const struct region *region = space->regions; region < space->regions + space->count && !error->status; region++) {
+		record_add(&body, "region", HEX(region->start), HEX(region->end), HEX(region->file_offset), region->executable ? "x" : "-",
+			   region->path ? region->path : "", store_module(saving, region, error), NULL);
+		if (region->executable && region->path && *region->path == '/' && !region->module && !starts_with(region->path, "/memfd:"))
+			notice("%s cannot be read as ELF, so its addresses will have no names", region->path);
+	}
+	if (space->jit_path)
+		record_add(&body, "perfmap", space->jit_path, NULL);
+	for (size_t i = 0; i < space->jit.count; i++)
+		record_add(&body, "jit", HEX(space->jit.symbols[i].start), HEX(space->jit.symbols[i].size), space->jit.symbols[i].name, NULL);
+	if (error->status || !record_write(saving->cache, SAVED_PROCESSES, name, &body, error))
+		return false;
+	notice("saved process %d (%s) in %s: %zu file%s, and %zu JIT symbol%s", space->pid, stat.comm, saving->cache->path,
+	       saving->keys.count, PLURAL(saving->keys.count), space->jit.count, PLURAL(space->jit.count));
+	return true;
+}
+
+static void save_process(struct nsmap *nsmap, const struct cache *cache, pid_t id, struct error *error)
+{
+	struct saving saving = { .nsmap = nsmap, .cache = cache };
+	AUTO_ROOT struct root root = OWN_ROOT;
+	struct process_status status;
+	size_t position = 0;
+
+	if (!process_find(id, &status, error) || !root_open(&root, status.pid, error))
+		return;
+	struct space *space = symbolizer_space(&nsmap->symbolizer, status.pid);
+
+	space_read_jit(&nsmap->symbolizer, space);
+	if (space->count)
+		save_space(&saving, space, error);
+	else
+		fail(error, "process %d has no mappings that we can read", id);
+	for (char *key; (key = map_next(&saving.keys, &position));)
+		free(key);
+	map_free(&saving.keys);
+}
+
+/* With a container, every process in it. */
+static bool run_save(struct nsmap *nsmap, struct error *error)
+{
+	struct cache cache = { 0 };
+	struct view view = { .root = OWN_ROOT };
+	bool whole = nsmap->target && !nsmap->pids.count;
+
+	if (whole && view_open(&view, nsmap->target, true, NULL, error) && view.root.fd < 0)
+		fail_usage(error, "process %d is in our own mount namespace; use -p", nsmap->target);
+	const struct ids *pids = whole ? &view.processes : &nsmap->pids;
+
+	if (!error->status && cache_open(&cache, nsmap->cache_directory, true, error)) {
+		for (size_t i = 0; i < pids->count; i++) {
+			struct error failure = { 0 };
+
+			save_process(nsmap, &cache, pids->items[i], &failure);
+			report_and_go_on(nsmap, &failure);
+		}
+	}
+	view_close(&view);
+	cache_close(&cache);
+	return !error->status;
+}
+
+const struct command save_command = { .name = "save", .run = run_save, .needs_process = true };
+
+bool spaces_open(struct nsmap *nsmap, struct error *error)
+{
+	if (!cache_open(&nsmap->symbolizer.cache, nsmap->cache_directory, false, error))
+		return false;
+	nsmap->saved_names = records_list(&nsmap->symbolizer.cache, SAVED_PROCESSES);
+	return true;
+}
+
+static struct module *load_module(struct symbolizer *symbolizer, const char *key, const char *path)
+{
+	uint64_t hash = hash_bytes(0, key, strlen(key));
+	struct module *module = map_get(&symbolizer->modules, hash);
+
+	if (!module && *key) {
+		module = allocate(1, sizeof(*module));
+		*module = (struct module){ store_open(&symbolizer->cache, key), true, true };
+		map_put(&symbolizer->modules, hash, module);
+		if (!module->binary)
+			notice("the saved copy of %s is no longer in the cache", path);
+	}
+	return module;
+}
+
+/* The JIT map keeps the record's text, for its names. */
+static void load_space(struct symbolizer *symbolizer, struct space *space, struct record *record)
+{
+	space_clear(space);
+	space->saved = true;
+	space->jit_path = text_copy(record_find(record, "perfmap")[1]);
+	for (const struct record_line *line = record->lines; line && line < record->lines + record->count; line++) {
+		const char *const *words = line->words;
+
+		if (strcmp(words[0], "jit") == 0)
+			*APPEND(space->jit.symbols, space->jit.count) = (struct jit_symbol){ record_number(words[1]), record_number(words[2]), words[3] };
+		else if (strcmp(words[0], "region") == 0)
+			*APPEND(space->regions, space->count) = (struct region){
+				record_number(words[1]), record_number(words[2]), record_number(words[3]), *words[4] == 'x',
+				*words[5] ? text_copy(words[5]) : NULL, load_module(symbolizer, words[6], words[5]) };
+	}
+	space->jit.text = record->text;
+	record->text = NULL;
+	perfmap_index(&space->jit);
+}
+
+static bool is_newer(const struct stat *a, const struct stat *b)
+{
+	return a->st_mtim.tv_sec != b->st_mtim.tv_sec ? a->st_mtim.tv_sec > b->st_mtim.tv_sec : a->st_mtim.tv_nsec > b->st_mtim.tv_nsec;
+}
+
+static void look_for_saved(struct nsmap *nsmap, struct space *space)
+{
+	AUTO_FREE char *prefix = text_format("%d-", space->pid);
+	AUTO_RECORD struct record newest = { 0 };
+	bool uses_live = space->count && !nsmap->prefers_saved;
+	size_t count = 0;
+
+	for (size_t i = 0; i < nsmap->saved_names.count; i++) {
+		const char *name = nsmap->saved_names.items[i];
+		AUTO_RECORD struct record record = { 0 };
+		AUTO_FREE char *live_name = uses_live && starts_with(name, prefix) ? name_of(space) : NULL;
+
+		if (live_name && strcmp(live_name, name) != 0 && !count++)
+			notice("PID %d is now another process than the one that was saved; --saved uses that one", space->pid);
+		if (!uses_live && starts_with(name, prefix) && record_read(&nsmap->symbolizer.cache, SAVED_PROCESSES, name, &record) &&
+		    (!count++ || is_newer(&record.file, &newest.file))) {
+			record_free(&newest);
+			newest = record;
+			record = (struct record){ 0 };
+		}
+	}
+	if (newest.text && count > 1)
+		notice("%zu processes were saved with PID %d; using the last, %s", count, space->pid, record_find(&newest, "process")[2]);
+	if (newest.text || nsmap->prefers_saved)
+		load_space(&nsmap->symbolizer, space, &newest);
+}
+
+bool explain_no_space(pid_t pid, struct error *error)
+{
+	AUTO_ROOT struct root root = OWN_ROOT;
+	struct error cause = { 0 };
+
+	if (root_open(&root, pid, &cause))
+		fail(&cause, "process %d has no mappings that we can use", pid);
+	return fail(error, "%s, and none was saved with that PID (nsmap save)", cause.text);
+}
+
+struct space *space_of(struct nsmap *nsmap, pid_t pid)
+{
+	struct space *space = symbolizer_space(&nsmap->symbolizer, pid);
+	struct error missing = { 0 };
+
+	if (space->looked_in_cache)
+		return space;
+	space->looked_in_cache = true;
+	/* A process that is alive but closed to us must not be taken for an earlier one. */
+	if (space->count || nsmap->prefers_saved || !process_is_alive(pid))
+		look_for_saved(nsmap, space);
+	if (!space->count && nsmap->warns_of_missing && !explain_no_space(pid, &missing))
+		notice("%s", missing.text);
+	return space;
+}
