@@ -47,7 +47,7 @@ nothing_left() {
 }
 
 eventually() {
-	local deadline=$((SECONDS + 90))
+	local deadline=$((SECONDS + ${PATIENCE:-30}))
 	until "$@"; do
 		[ $SECONDS -lt $deadline ] || { echo "timed out waiting for: $*"; return 1; }
 		sleep 0.02
@@ -123,3 +123,68 @@ as_nobody() {
 
 # The child of a process, such as the one that unshare --fork made.
 child_of() { pgrep -P "$1" | head -n 1; }
+
+# Copies fixtures here, so that probes go on our own files: `own calls.pie prog`.
+own() {
+	needs "$FIXTURES/$1"
+	cp "$FIXTURES/$1" "${2:-$1}"
+}
+
+# The value that a fixture printed after a word, such as an address.
+printed() { awk -v word="$1" '$1 == word { value = $2 } END { print value }' out; }
+
+build_id() { readelf -n "$1" | awk '/Build ID/ { print $3; exit }'; }
+
+# Moves a program's symbols into PROGRAM.debug.
+split_debug() {
+	objcopy --only-keep-debug "$1" "$1.debug"
+	strip "$1"
+	objcopy --add-gnu-debuglink="$1.debug" "$1"
+}
+
+# Copies programs of this machine into a root, with their libraries.
+add_to_root() {
+	local program
+	for program in "${@:2}"; do
+		{ echo "$program"; ldd "$program" | grep -o '/[^ ]*'; } | xargs cp -L --parents -t "$1"
+	done
+}
+
+# container NAME COMMAND...: runs it under crun, on an overlay of ./image, with NAME as hostname.
+# Sets `target` once it waits.
+container() {
+	local name=$1 cgroups=(--cgroup-manager disabled)
+	needs_root
+	needs crun jq
+	[ -z "${CGROUP:-}" ] || cgroups=()
+	mkdir -p image/{proc,dev,tmp} "$name"/{root,upper,work}
+	jq -n --arg name "$name" --arg cgroup "${CGROUP:-}" '{
+		ociVersion: "1.0.0", hostname: $name, root: { path: "root" },
+		process: { args: $ARGS.positional, cwd: "/", env: ["PATH=/bin:/usr/bin"], user: { uid: 0, gid: 0 } },
+		mounts: [{ destination: "/proc", type: "proc", source: "proc" }, { destination: "/dev", type: "tmpfs", source: "tmpfs" }],
+		linux: { cgroupsPath: $cgroup, namespaces: [{ type: ("pid", "mount", "uts") }] } }' --args -- "${@:2}" >"$name/config.json"
+	# crun needs a pure cgroup v2 view, which this private mount namespace can have on any host.
+	start unshare -m sh -c "umount -l /sys/fs/cgroup; mount -t cgroup2 cgroup2 /sys/fs/cgroup &&
+		mount -t overlay -o lowerdir=image,upperdir=$name/upper,workdir=$name/work overlay $name/root &&
+		exec crun --root $PWD/crun ${cgroups[*]} run --no-new-keyring --bundle $name --pid-file $PWD/$name/pid $name"
+	eventually test -s "$name/pid"
+	target=$(<"$name/pid")
+	started+=("$target")
+}
+
+# Runs a command in 64 MiB of address space, which the sanitizers alone would exceed.
+capped() ( [ -n "${ASAN_OPTIONS:-}" ] || ulimit -v 65536 && exec "$@" )
+
+# Starts our own copy of PostgreSQL on a socket in this folder, and sets `target` and `sql`.
+# It refuses root, so a user namespace gives us another name.
+start_postgres() {
+	local unpacked=$DEPS/usr/lib/postgresql/15/bin as_user=(unshare --map-user=1 --map-group=1)
+	needs "$unpacked/postgres"
+	[ -e "$DEPS/database" ] || "${as_user[@]}" "$unpacked/initdb" -N -U tester --locale C -D "$DEPS/database" >/dev/null
+	cp -a "$DEPS/database" data
+	background "${as_user[@]}" "$unpacked/postgres" -D data -k "$PWD" -F -c listen_addresses= \
+		-c shared_buffers=4MB -c shared_memory_type=mmap -c dynamic_shared_memory_type=mmap 2>server.log
+	target=$!
+	sql=("$unpacked/psql" -XAt -h "$PWD" -U tester postgres -c)
+	eventually has 'ready to accept' server.log
+}

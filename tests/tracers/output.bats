@@ -76,8 +76,7 @@ load ../helpers
 
 # bats test_tags=host
 @test "past 100,000 keys the rest count as (other), within a memory cap" {
-	[ -z "$ASAN_OPTIONS" ] || local cap=unlimited
-	(ulimit -v "${cap:-65536}" && capture opensnoop -c -b 32768 -- opener distinct 100500)
+	capture capped opensnoop -c -b 32768 -- opener distinct 100500
 	same "$(sed -n 2p rows | tr -s ' ')" "500 (other)"
 	same "$(wc -l <rows)" 100002
 }

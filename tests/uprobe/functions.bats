@@ -1,0 +1,173 @@
+# shellcheck disable=SC2016 # $arg1 and the like are uprobe's
+load ../helpers
+
+offsets() { uprobe --dry-run "$@" | sed -E 's/^[^ ]+ [^ ]*:(0x[0-9a-f]+).*/\1/'; }
+
+# bats test_tags=kernel
+@test "functions are found in every linker's layout, and in a second code segment" {
+	for shape in pie nopie static gold lld 32; do
+		own calls.$shape
+		capture uprobe -o func "p:./calls.$shape:add" "p:./calls.$shape:far" -- ./calls.$shape add 1 1 far
+		rows_are add far
+	done
+}
+
+# bats test_tags=kernel
+@test "every function of a name is probed, and each address once" {
+	own calls.pie prog
+	capture uprobe -o func,args 'p:./prog:twin $arg1:u8' 'p:./prog:add*' 'p:./prog:a_name_*' -- ./prog twins add 1 1 long
+	same "$(awk 'NR > 1 { print substr($1, length($1) - 2), $2 }' rows)" "win arg1=1
+win arg1=2
+add 
+s_1 
+s_2 "
+	has 'Tracing [0-9]+ functions' log
+}
+
+# bats test_tags=kernel
+@test "a glob counts calls, and skips what the kernel refuses" {
+	own calls.pie prog
+	start ./prog wait adds 5 stack 3 locked
+	trace uprobe -p "$target" -c 'p:prog:*'
+	go
+	finish
+	has '^5 +add$'
+	has '^3 +middle$'
+	has 'skipped locked' log
+	fails 1 'cannot probe locked.*524' uprobe p:./prog:locked -- ./prog
+}
+
+# bats test_tags=kernel,host
+@test "10,000 functions are traced at once" {
+	own many
+	capture uprobe -o func 'p:./many:f1*' -- ./many all
+	same "$(tail -n +2 rows)" "$(seq -f f%g 10000 19999)"
+}
+
+# bats test_tags=kernel
+@test "a stripped Go program has names and Go's arguments, and one row for each call" {
+	own deep
+	strip deep
+	capture uprobe -o args 'p:./deep:main.descend depth=$arg1:s64 tag=$arg2:s64' -- ./deep
+	same "$(tail -n +2 rows)" "$(seq -f 'depth=%g tag=42' 999 -1 0)"
+	has ^result log
+}
+
+# bats test_tags=kernel
+@test "a debug file gives names, and the real file offsets" {
+	own calls.lld prog
+	split_debug prog
+	capture uprobe -o func p:./prog:add -- ./prog add 1 1
+	rows_are add
+	fails 1 'is a debug file' uprobe --dry-run p:./prog.debug:add
+}
+
+# bats test_tags=everywhere
+@test "a debug file of another build is not used, whether told by build id or by checksum" {
+	own calls.pie prog
+	own calls.lld other
+	objcopy --remove-section .note.gnu.build-id prog bare
+	split_debug prog
+	split_debug bare
+	uprobe -l ./bare add
+	objcopy --only-keep-debug other prog.debug
+	echo >>bare.debug
+	fails 1 'stripped: install its debug package.*prog.debug does not match' uprobe -l ./prog add
+	fails 1 'bare.debug does not match' uprobe -l ./bare add
+}
+
+# bats test_tags=everywhere
+@test "a missing name gets help" {
+	own calls.nopie prog
+	fails 1 'no function "echoo"; near names: echo' uprobe --dry-run p:./prog:echoo
+	fails 1 'clones.*scaled\.constprop' uprobe --dry-run p:./prog:scaled
+	fails 1 'imported from a library' uprobe --dry-run p:./prog:puts
+	fails 1 'is data' uprobe --dry-run p:./prog:variable
+	strip prog
+	objcopy --add-section .gnu_debugdata=/etc/passwd prog
+	fails 1 'stripped.*MiniDebugInfo' uprobe --dry-run p:./prog:add
+}
+
+# bats test_tags=everywhere
+@test "the default version is taken unless one is named" {
+	local libc=/lib/x86_64-linux-gnu/libc.so.6
+	address() { readelf -W --dyn-syms $libc | awk -v name="$1" '$8 == name { sub(/^0+/, "0x", $2); print $2 }'; }
+	same "$(offsets p:libc:pthread_cond_init)" "$(address pthread_cond_init@@GLIBC_2.3.2)"
+	same "$(offsets p:libc:pthread_cond_init@GLIBC_2.2.5)" "$(address pthread_cond_init@GLIBC_2.2.5)"
+	same "$(offsets p:libc:cfree)" "$(address cfree@GLIBC_2.2.5)"
+	fails 1 IFUNC uprobe --dry-run p:libc:memcpy
+	fails 1 'no version NONE.*GLIBC_2.3.2' uprobe --dry-run p:libc:pthread_cond_init@NONE
+}
+
+@test "names and offsets equal readelf's, over the installed libraries" {
+	local checked=0
+	for file in /usr/lib/x86_64-linux-gnu/lib[a-z]*.so.* /usr/lib32/lib*.so.*; do
+		[[ -f $file && ! -L $file && $(stat -c %s "$file") -lt 3000000 && $((++checked % 4)) = 0 ]] || continue
+		readelf -W -l --dyn-syms "$file" 2>/dev/null | gawk '
+			$1 == "LOAD" && / E / { from[++n] = strtonum($3); size[n] = strtonum($5); offset[n] = strtonum($2) }
+			($4 == "FUNC" || $4 == "IFUNC") && $7 ~ /^[0-9]+$/ {
+				name = $8; sub(/@.*/, "", name); at = strtonum("0x" $2)
+				for (i = 1; i <= n; i++) if (at >= from[i] && at < from[i] + size[i]) {
+					print name >"names"
+					if ($4 == "FUNC" && $8 !~ /[^@]@[^@]/) printf "0x%x\n", at - from[i] + offset[i]
+				}
+			}' | sort -u >expected
+		[ -s expected ] || continue
+		same "$(comm -23 <(sort -u names) <(uprobe -l "$file"))" ""
+		same "$(comm -23 expected <(offsets "p:$file:*" 2>/dev/null | sort -u))" "" || { echo "$file"; false; }
+	done
+	[ "$checked" -gt 40 ]
+}
+
+@test "-l is sorted, takes a glob, and needs no root" {
+	as_nobody /dev/fd/4 -l libc 'pthread_mutex_*lock' 4<"$BIN/uprobe" >rows
+	sort -cu rows
+	has '^pthread_mutex_trylock$'
+	lacks 'init|FUNC'
+}
+
+@test "a truncated or corrupt file gets an error" {
+	own calls.pie prog
+	for size in 3 20 100 5000 $(($(stat -c %s prog) - 10)); do
+		head -c "$size" prog >short
+		fails 1 'truncated or corrupt|not an ELF' uprobe -l ./short
+		fails 1 'truncated or corrupt|not an ELF' sdtprobe -l ./short
+	done
+	fails 1 'but a script' uprobe -l "$TOP/tests/run"
+}
+
+@test "a table above the limit is refused, within a memory cap" {
+	own calls.pie prog
+	local table index
+	table=$(readelf -h prog | awk '/Start of section headers/ { print $5 }')
+	index=$(readelf -WS prog | sed -nE 's/ *\[ *([0-9]+)\] \.symtab.*/\1/p')
+	printf '\0\0\0\100' | dd of=prog bs=1 seek=$((table + 64 * index + 32)) conv=notrunc status=none
+	truncate -s 2G prog
+	fails 1 'limit of 512 MiB' capped uprobe -l ./prog
+}
+
+@test "a wrong definition or filter is bad usage" {
+	own calls.pie prog
+	refused() { fails 2 "$1" uprobe --dry-run "${@:2}"; }
+	refused 'starts with p: or r:' prog:add
+	refused 'both a file and a function' p:prog
+	refused 'not closed' 'p:"./prog:add'
+	refused 'not an offset' p:./prog:0xzz
+	refused 'for --add only' 'p:group/name ./prog:add'
+	refused 'no register %foo' 'p:./prog:add %foo'
+	refused 'unknown type' 'p:./prog:add %di:u7'
+	refused 'only in a return probe' 'p:./prog:add $retval'
+	refused 'gone when a function returns' 'r:./prog:add $arg1'
+	refused 'built-in column' 'p:./prog:add pid=%di'
+	refused 'two arguments are labelled' 'p:./prog:add a=%di A=%si'
+	refused 'cannot be a label' $'p:./prog:add a;b=%di'
+	refused 'too large' --string-size 2000 'p:./prog:add +0(%di):string +0(%si):string'
+	refused 'no field "b"' 'p:./prog:add a=%di' 'b == 1'
+	refused 'is unsigned' 'p:./prog:add a=%di' 'a < 0'
+	refused 'is a number' 'p:./prog:add a=%di' 'a == "x"'
+	refused 'cannot understand the filter' 'p:./prog:add a=%di' 'a = 1'
+	refused 'limit of 4096' 'p:./prog:add a=%di' --filter "$(printf '(%.0s' {1..5000})"
+	refused 'with its unit' --slower 10 p:./prog:add
+	capture uprobe --dry-run 'p:./prog:add +0(%di):string'
+	lacks :string
+}
