@@ -98,7 +98,8 @@ static void add_library_directories(struct strings *directories, const struct ro
 	for (size_t i = 0; i < MIN(files.count, MAX_DIRECTORIES); i++) {
 		AUTO_FREE char *path = text_format("/etc/ld.so.conf.d/%s", files.items[i]);
 
-		if (ends_with(path, ".conf"))
+		/* Debian keeps a musl for building static programs; it is not the system's libc. */
+		if (ends_with(path, ".conf") && !strstr(path, "-musl"))
 			add_configured(directories, root, path);
 	}
 	add_directories(directories, USUAL_LIBRARIES, ":");

@@ -11,7 +11,7 @@
 #include "output/cell.h"
 #include "uprobes/place.h"
 
-/* The kernel's own limit is 3,072. */
+/* The kernel takes 3,072 bytes of fields, and newer ones at most 8 reads in one fetch. */
 enum { MAX_RECORDED_BYTES = 3064, MAX_LABEL = 32, STACK_LINKS = 8 };
 
 struct slot {

@@ -34,7 +34,7 @@ void stack_add_fetches(struct recipe *recipe, struct binary *binary, uint64_t va
 		recipe->caller = recipe_add_slot(recipe, NULL, &caller, (uint32_t)elf->word);
 	recipe->frame_pointer = recipe_add_slot(recipe, NULL, &link, 8);
 	/* The kernel follows pointers as 64 bits, which in a 32-bit program leads nowhere. */
-	recipe->link_count = elf->word == 8 ? STACK_LINKS : 0;
+	recipe->link_count = elf->word == 8 ? STACK_LINKS - link.depth : 0;
 	for (size_t i = 0; i < recipe->link_count; i++) {
 		link = place_behind(link, 0);
 		recipe->links[i] = recipe_add_slot(recipe, NULL, &link, 16);

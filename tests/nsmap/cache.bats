@@ -130,18 +130,18 @@ build_with_id() { gcc -D_GNU_SOURCE -Wl,--build-id="$2" "${@:3}" -o "$1" "$TOP"/
 }
 
 @test "a cache written in format version 1 opens, whole" {
-	# The program comes from text, so that it is the same whatever the toolchain.
+	# Its program is a few instructions: a function "work", with a marker in it.
 	cp -r "$BATS_TEST_DIRNAME/version-1" cache
 	mv cache/snoopkit cache/.snoopkit
 	local copy
 	copy=$(echo cache/v1/prog/*)
 	basenc -d --base16 "$copy/elf.hex" >"$copy/elf"
 	chmod -R go= cache
-	same "$(nsmap sym -p 4000000 --no-header 4000c5 1001 2>&1 | tr -s ' ')" '0x4000c5 work 0x1 /v1/prog
+	same "$(nsmap sym -p 4000000 --no-header 4000fd 1001 2>&1 | tr -s ' ')" '0x4000fd work 0x1 /v1/prog
 0x1001 JS:*hot\x20one 0x1 /tmp/perf-4000000.map'
 	same "$(nsmap cache list --no-header -o buildid,pid,file 2>&1 | xargs)" 'c0ffee01 - /v1/prog - 4000000 prog'
 	same "$(sdtprobe -l --no-header 2>&1 | xargs)" 'old:marker 1 1 no stale /v1/prog %job 1 1 no stale /v1/prog'
-	uprobe --dry-run "%job@$copy/elf" | has ':0xc4 n=%di:s32$' -
+	uprobe --dry-run "%job@$copy/elf" | has ':0xfc n=%di:s32$' -
 }
 
 @test "an entry from a later version is reported, not misread" {

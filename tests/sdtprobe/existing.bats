@@ -91,10 +91,10 @@ defined() { grep -oE '^p:(sdt_demo|mine)/[^ ]+' $TRACEFS/uprobe_events | cut -c 
 	own markers.pie prog
 	perf --buildid-dir "$PWD/perf" buildid-cache --add prog
 	perf --buildid-dir "$PWD/perf" probe -x prog %sdt_demo:pair
-	perf --buildid-dir "$PWD/perf" probe -x prog %sdt_demo:site
-	capture sdtprobe -o args demo:pair demo:site -- sh -c './prog pairs 2 sites'
-	rows_are 'arg1=0 arg2=0' 'arg1=1 arg2=-1' arg1=-1 arg1=4294967295 arg1=-5
-	same "$(count reusing log)" 4
+	perf --buildid-dir "$PWD/perf" probe -x prog %sdt_demo:forms
+	capture sdtprobe -o args demo:pair 'demo:forms arg1 arg8' -- sh -c './prog pairs 2 forms'
+	rows_are 'arg1=0 arg2=0' 'arg1=1 arg2=-1' 'arg1=255 arg8=4294967295'
+	same "$(count reusing log)" 2
 }
 
 @test "perf records what --add defined, semaphore and all" {

@@ -139,7 +139,7 @@ load ../helpers
 		same "$(sdtprobe -l --sites --no-header -o marker,addr,sem,operands "$file" | tr -s ' ' | sort)" \
 			"$(readelf -n "$file" | gawk '/Provider:/ { provider = $2 } / Name:/ { name = $2 }
 				/Location:/ { at = strtonum($2); sem = strtonum($6) ? "yes" : "no" }
-				/Arguments:/ { $1 = ""; printf "%s:%s 0x%x %s%s\n", provider, name, at, sem, NF > 1 ? $0 : " \"\"" }' | sort)"
+				/Arguments:/ { $1 = ""; printf "%s:%s 0x%x %s%s\n", provider, name, at, sem, (NF > 1 ? $0 : " \"\"") }' | sort)"
 	done <files
 }
 

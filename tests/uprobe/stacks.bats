@@ -5,8 +5,9 @@ load ../helpers
 @test "-s has the immediate caller, also for a process that is already gone" {
 	own calls.pie prog
 	for reader in raw text; do
-		capture uprobe --reader $reader -s p:./prog:leaf r:./prog:outer -- ./prog stack 2
+		capture uprobe --reader $reader -s p:./prog:leaf -- ./prog stack 2
 		has ' leaf +leaf;middle;middle;outer;(act;)?main;[^ ]+$'
+		capture uprobe --reader $reader -s r:./prog:outer -- ./prog stack 2
 		has ' outer%return +outer;(act;)?main;[^ ]+$'
 	done
 }
