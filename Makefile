@@ -4,10 +4,13 @@ CFLAGS ?= -O2 -g
 BUILD ?= build
 STATIC_CC ?= $(if $(shell command -v musl-gcc),musl-gcc,$(CC))
 
-TOOLS = $(notdir $(wildcard bin/*))
+TOOLS = opensnoop uprobe sdtprobe nsmap
+PAGES = opensnoop.8 uprobe.8 sdtprobe.8 nsmap.1 snoopkit.7
 REQUIRED = -std=c11 -D_GNU_SOURCE -DSNOOPKIT_VERSION='"$(VERSION)"' -Ilib
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wcast-qual -Wvla
+STATIC_CFLAGS = -O2 -flto -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
+STATIC_LDFLAGS = -static -s -Wl,--gc-sections
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
 
 all: $(TOOLS:%=$(BUILD)/%)
@@ -25,13 +28,44 @@ $(TOOLS:%=$(BUILD)/%): $(BUILD)/%: $$(call objects,bin/$$*) $(BUILD)/libsnoopkit
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
 static:
-	$(MAKE) BUILD=$(BUILD)/static CC='$(STATIC_CC)' \
-		CFLAGS='-O2 -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables' \
-		LDFLAGS='-static -s -Wl,--gc-sections'
+	$(MAKE) BUILD=$(BUILD)/static CC='$(STATIC_CC)' CFLAGS='$(STATIC_CFLAGS)' LDFLAGS='$(STATIC_LDFLAGS)'
+
+demo: all
+	PATH='$(abspath $(BUILD))':"$$PATH" examples/demo
+
+ROOT = $(DESTDIR)$(PREFIX)
+page_path = $(ROOT)/share/man/man$(subst .,,$(suffix $(1)))/$(1)
+completion_path = $(ROOT)/share/bash-completion/completions/$(1)
+
+install: all
+	install -D -t '$(ROOT)/bin' $(TOOLS:%=$(BUILD)/%)
+	$(foreach page,$(PAGES),install -D -m 644 man/$(page) '$(call page_path,$(page))' &&) true
+	$(foreach tool,$(TOOLS),install -D -m 644 bin/completion.bash '$(call completion_path,$(tool))' &&) true
+
+uninstall:
+	rm -f $(TOOLS:%='$(ROOT)/bin/%') $(foreach page,$(PAGES),'$(call page_path,$(page))') \
+		$(foreach tool,$(TOOLS),'$(call completion_path,$(tool))')
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/snoopkit-$(VERSION).tar.gz --owner 0 --group 0 --transform 's,^,snoopkit-$(VERSION)/,' \
+		Makefile README.md LICENSE .ci .clang-* bin lib man tests examples
+
+deb: static
+	rm -rf $(BUILD)/deb
+	$(MAKE) BUILD=$(BUILD)/static DESTDIR=$(BUILD)/deb PREFIX=/usr install
+	gzip -9n $(BUILD)/deb/usr/share/man/*/*
+	install -D -m 644 LICENSE $(BUILD)/deb/usr/share/doc/snoopkit/copyright
+	install -D -t $(BUILD)/deb/usr/share/doc/snoopkit/examples examples/*
+	install -d -m 755 $(BUILD)/deb/DEBIAN
+	printf '%s\n' 'Package: snoopkit' 'Version: $(VERSION)' "Architecture: $$(dpkg --print-architecture)" \
+		'Maintainer: The snoopkit authors' 'Section: admin' 'Priority: optional' \
+		'Description: small static tracers for opens, functions and SDT markers' >$(BUILD)/deb/DEBIAN/control
+	dpkg-deb --root-owner-group --build $(BUILD)/deb $(BUILD)
 
 clean:
 	rm -rf $(BUILD)
 
+include tests/tests.mk
 -include $(wildcard $(BUILD)/obj/*/*/*.d)
-.PHONY: all static clean
-include tests/fixtures/fixtures.mk
+.PHONY: all static demo install uninstall dist deb clean

@@ -1,5 +1,5 @@
 /* [GROUP/][%][sdt_]PROVIDER:NAME[@FILE|@BUILDID] [ARGUMENT]... */
-#include "sdtprobe.h"
+#include "marker.h"
 
 #include <fnmatch.h>
 

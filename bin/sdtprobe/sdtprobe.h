@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "marker.h"
 #include "operand.h"
 #include "uprobes/lasting.h"
 #include "uprobes/tracer.h"
@@ -14,15 +15,6 @@ struct options {
 	struct probe_options probes;
 	const char *until;
 	bool lists_sites, all;
-};
-
-/* A marker as the user names it. */
-struct wanted {
-	char *group; /* for --add */
-	char *provider, *name;
-	char *file; /* or build id; NULL if none was given */
-	bool file_is_literal;
-	const char *arguments;
 };
 
 struct marked_file {
@@ -55,13 +47,6 @@ struct sdtprobe {
 	struct strings names;
 	struct map planned;
 };
-
-/* marker.c */
-bool wanted_parse(struct wanted *wanted, const char *text, struct error *error);
-void wanted_free(struct wanted *wanted);
-#define AUTO_WANTED __attribute__((cleanup(wanted_free)))
-bool wanted_is_pattern(const struct wanted *wanted);
-bool wanted_matches(const struct wanted *wanted, const char *provider, const char *name);
 
 /* files.c */
 

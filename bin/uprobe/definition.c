@@ -1,5 +1,5 @@
 /* {p|r}:[[GROUP/]ALIAS ]TARGET:{SYMBOL[@VERSION]|GLOB|0xOFFSET|%SAVED} [ARGUMENT]...   or   %SAVED[@TARGET] */
-#include "uprobe.h"
+#include "definition.h"
 
 #define SPACES " \t\r\n"
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "definition.h"
 #include "uprobes/tracer.h"
 
 enum { KEY_SAVE = KEY_AFTER_PROBES };
@@ -11,16 +12,6 @@ enum { KEY_SAVE = KEY_AFTER_PROBES };
 struct options {
 	struct probe_options probes;
 	bool shows_format, compat_header;
-};
-
-struct definition {
-	bool is_return, has_kind; /* a bare %NAME has the kind that it was saved with */
-	char *group, *alias;
-	char *target;           /* may be NULL for a saved definition */
-	char *symbol, *version; /* the symbol is NULL if an offset was given */
-	uint64_t file_offset;
-	bool is_literal, is_saved;
-	char *arguments;
 };
 
 struct function {
@@ -44,10 +35,6 @@ struct uprobe {
 	size_t pairs;
 	struct strings names; /* of sites */
 };
-
-/* definition.c */
-bool definition_parse(struct definition *definition, const char *text, struct error *error);
-void definition_free(struct definition *definition);
 
 /* functions.c: each address once. */
 bool functions_find(struct functions *found, struct binary *binary, const struct definition *definition, struct error *error);

@@ -98,8 +98,7 @@ static void add_library_directories(struct strings *directories, const struct ro
 	for (size_t i = 0; i < MIN(files.count, MAX_DIRECTORIES); i++) {
 		AUTO_FREE char *path = text_format("/etc/ld.so.conf.d/%s", files.items[i]);
 
-		/* Debian keeps a musl for building static programs; it is not the system's libc. */
-		if (ends_with(path, ".conf") && !strstr(path, "-musl"))
+		if (ends_with(path, ".conf"))
 			add_configured(directories, root, path);
 	}
 	add_directories(directories, USUAL_LIBRARIES, ":");
@@ -143,7 +142,9 @@ struct binary *find_library(const struct root *root, const char *name, struct er
 		AUTO_STRINGS struct strings files = root_list_directory(root, directories.items[i]);
 
 		for (size_t j = 0; j < files.count && found.count < MAX_DIRECTORIES; j++) {
-			struct binary *binary = is_library_name(files.items[j], name)
+			/* Beside another C library, musl is only a guest. */
+			bool is_guest = found.count && starts_with(files.items[j], "ld-musl-") && !starts_with(name, "ld-musl");
+			struct binary *binary = !is_guest && is_library_name(files.items[j], name)
 							? open_for_machine(root, directories.items[i], files.items[j], &native) : NULL;
 
 			if (binary)

@@ -1,0 +1,47 @@
+# Bash completion for opensnoop, uprobe, sdtprobe and nsmap. Options come from each tool's --help.
+
+# Functions and markers come from files that we do not trust: only plain names are offered, and
+# they never pass through compgen -W, which would expand them.
+_snoopkit_offer() {
+	local name
+	while IFS= read -r name; do
+		[[ $name != *[^[:alnum:]_.:/%-]* && $1$name == "$word"* ]] && COMPREPLY+=("$1$name")
+	done
+}
+
+_snoopkit() {
+	local tool=$1 line=${COMP_LINE:0:COMP_POINT} word previous target scope=() i
+	word=${line##*[[:space:]]}
+	local quoted=${word%%[!\'\"]*}
+	word=${word#"$quoted"}
+	previous=${line%[[:space:]]*}
+	previous=${previous##*[[:space:]]}
+	COMPREPLY=()
+	for ((i = 1; i + 1 < COMP_CWORD; i++)); do
+		case ${COMP_WORDS[i]} in
+		-p | --pid | --target-ns | --container | --cache-dir) scope+=("${COMP_WORDS[@]:i:2}") ;;
+		--) return ;;
+		esac
+	done
+
+	case ${tool##*/},$previous,$word in
+	*,-p,* | *,--pid,* | *,--target-ns,* | *,-L,*) _snoopkit_offer < <(cd /proc && printf '%s\n' [0-9]*) ;;
+	*,--container,*) _snoopkit_offer < <(nsmap ps --no-header -o container 2>/dev/null | sort -u) ;;
+	*,--reader,*) _snoopkit_offer <<<$'raw\ntext' ;;
+	*,-o,* | *,--output,*)
+		_snoopkit_offer "${word%"${word##*[,+]}"}" < <("$tool" --help | sed -nE '/^Columns/,/^Examples/s/^  ([A-Z]+) .*/\1/p') ;;
+	*,-w,* | *,--cache-dir,* | *,--scan,*) ;;
+	*,*,-*) _snoopkit_offer < <("$tool" --help | sed -n '/^Options/,/^$/p' | grep -oE -- '--[a-z-]+' | sort -u) ;;
+	uprobe,*,[pr]:*:*)
+		target=${word#?:}
+		_snoopkit_offer "${word%:*}:" < <("$tool" "${scope[@]}" -l "${target%:*}" "${word##*:}*" 2>/dev/null) ;;
+	sdtprobe,*) _snoopkit_offer < <("$tool" "${scope[@]}" -l --no-header -o marker 2>/dev/null) ;;
+	nsmap,cache,*) _snoopkit_offer < <(printf '%s\n' add list remove purge) ;;
+	nsmap,*nsmap,*) _snoopkit_offer < <(printf '%s\n' ps pid path maps sym perfmap save cache) ;;
+	esac
+
+	# Outside quotes, bash replaces only what follows the last colon.
+	[[ $quoted || $word != *:* || $COMP_WORDBREAKS != *:* ]] || COMPREPLY=("${COMPREPLY[@]#"${word%:*}:"}")
+}
+
+complete -o default -F _snoopkit opensnoop uprobe sdtprobe nsmap

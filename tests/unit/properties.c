@@ -1,0 +1,98 @@
+/* The library's data structures, each against a model that is plainly right. */
+#include "base/map.h"
+#include "check.h"
+#include "proc/container.h"
+#include "symbols/ranges.h"
+
+static void check_map(void)
+{
+	static char values[500];
+	bool present[LENGTH(values)] = { 0 };
+	struct map map = { 0 };
+
+	for (int i = 0; i < 200000; i++) {
+		size_t key = below(LENGTH(values));
+
+		CHECK(map_get(&map, key << 7) == (present[key] ? &values[key] : NULL));
+		if ((present[key] = below(2)))
+			map_put(&map, key << 7, &values[key]);
+		else
+			map_remove(&map, key << 7);
+	}
+	map_free(&map);
+}
+
+static void check_ranges(void)
+{
+	for (int round = 0; round < 2000; round++) {
+		struct ranges ranges = { 0 };
+		size_t owner[128] = { 0 };
+
+		for (size_t index = 1, count = below(20); index <= count; index++) {
+			uint64_t start = below(90), end = start + below(30);
+
+			*APPEND(ranges.items, ranges.count) = (struct range){ start, end, index };
+			while (start < end)
+				owner[start++] = index;
+		}
+		ranges_flatten(&ranges);
+		for (uint64_t address = 0; address < LENGTH(owner); address++) {
+			const struct range *found = ranges_find(&ranges, address);
+
+			CHECK((found ? found->index : 0) == owner[address]);
+		}
+		free(ranges.items);
+	}
+}
+
+static void check_escape(void)
+{
+	static const char *const pieces[] = { "a", " ", "\\", "x41", "\n", "\x1b", "\x7f", "\xc2\x9b", "\xe2\x80\xae", "\xe8\xa8\xad", "\xed\xa0\x80", "\xc0", "\x80" };
+
+	for (int round = 0; round < 20000; round++) {
+		AUTO_BUFFER struct buffer text = { 0 };
+		AUTO_BUFFER struct buffer escaped = { 0 };
+
+		for (uint64_t count = 1 + below(8); count--;)
+			buffer_add_text(&text, pieces[below(LENGTH(pieces))]);
+		escape(&escaped, text.data, text.length, ESCAPE_SPACE | ESCAPE_BACKSLASH);
+		CHECK(is_utf8(escaped.data, escaped.length) && !strpbrk(escaped.data, " \n\x1b\x7f\x9b\xae"));
+		unescape(escaped.data);
+		CHECK(strcmp(escaped.data, text.data) == 0);
+	}
+}
+
+#define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+
+static void check_containers(void)
+{
+	static const char *const cases[][2] = {
+		{ "12:cpu:/docker/" ID "\n", "0123456789ab" },
+		{ "1:name=x:/\n0::/system.slice/docker-" ID ".scope\n", "0123456789ab" },
+		{ "0::/kubepods.slice/kubepods-pod1_2.slice/cri-containerd-" ID ".scope\n", "0123456789ab" },
+		{ "0::/system.slice/containerd.service/kubepods-pod1.slice:cri-containerd:" ID "\n", "0123456789ab" },
+		{ "0::/kubepods.slice/crio-" ID ".scope\n", "0123456789ab" },
+		{ "0::/machine.slice/libpod-" ID ".scope/container\n", "0123456789ab" },
+		{ "0::/machine.slice/libpod-conmon-" ID ".scope\n", "" },
+		{ "0::/lxc.payload.web/init.scope\n", "web" },
+		{ "3:pids:/lxc/db\n", "db" },
+		{ "0::/lxc.monitor.web\n", "" },
+		{ "0::/user.slice/session-2.scope\n", "" },
+	};
+
+	for (size_t i = 0; i < LENGTH(cases); i++) {
+		char id[CONTAINER_SIZE];
+
+		id[container_in_cgroups(cases[i][0], id)] = '\0';
+		CHECK(strcmp(id, cases[i][1]) == 0);
+	}
+}
+
+int main(void)
+{
+	check_map();
+	check_ranges();
+	check_escape();
+	check_containers();
+	return 0;
+}
