@@ -1,8 +1,6 @@
 #include "nsmap.h"
 #include "proc/container.h"
 
-#include <sys/resource.h>
-
 enum { KEY_TARGET_NS = KEY_AFTER_TABLE, KEY_CONTAINER, KEY_ANNOTATE, KEY_SAVED, KEY_OLDER_THAN, KEY_CACHE_DIR };
 
 static const struct command *const commands[] = {
@@ -129,11 +127,8 @@ void report_and_go_on(struct nsmap *nsmap, const struct error *error)
 static void run(struct nsmap *nsmap, const struct command *command, struct error *error)
 {
 	bool is_bare = command->bare && !nsmap->layout.json && !nsmap->layout.columns.data;
-	struct rlimit files;
 
-	/* Each mapped file that we may need is kept open. */
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	raise_file_limit();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	nsmap->layout.no_header |= is_bare;

@@ -138,6 +138,9 @@ enum escape {
 /* Adds text with control characters, invalid UTF-8 and the bytes in `also` as \xNN. */
 void escape(struct buffer *out, const char *text, size_t length, unsigned also);
 void unescape(char *text);
+
+/* For the octal escapes of /proc, such as "\\040". */
+void replace_escape(char *text, const char *sequence, char byte);
 bool is_utf8(const char *text, size_t length);
 
 /* text.c */
@@ -176,6 +179,7 @@ bool write_all(int fd, const void *bytes, size_t length);
 char *read_link(int directory, const char *path);
 char *descriptor_path(int fd);
 struct strings list_directory(int directory, const char *path);
+void raise_file_limit(void);
 bool same_inode(const struct stat *a, const struct stat *b);
 void close_variable(const int *fd);
 #define AUTO_CLOSE __attribute__((cleanup(close_variable)))

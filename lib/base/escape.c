@@ -99,6 +99,15 @@ void unescape(char *text)
 	*to = '\0';
 }
 
+void replace_escape(char *text, const char *sequence, char byte)
+{
+	for (const char *from = text; (*text = *from); text++)
+		if (skip(&from, sequence))
+			*text = byte;
+		else
+			from++;
+}
+
 bool is_utf8(const char *text, size_t length)
 {
 	uint32_t code;

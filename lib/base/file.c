@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <time.h>
 
 char *read_all(int fd, size_t limit, size_t *length)
@@ -88,6 +89,15 @@ struct strings list_directory(int directory, const char *path)
 			strings_take(&names, text_copy(entry->d_name));
 	closedir(listing);
 	return names;
+}
+
+/* We keep a descriptor for each CPU, and one for each file whose symbols we may need. */
+void raise_file_limit(void)
+{
+	struct rlimit files;
+
+	if (prlimit(0, RLIMIT_NOFILE, NULL, &files) == 0)
+		prlimit(0, RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max }, NULL);
 }
 
 bool same_inode(const struct stat *a, const struct stat *b)

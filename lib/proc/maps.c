@@ -18,13 +18,12 @@ static bool parse_line(struct mapping *mapping, char *line)
 		return false;
 	mapping->device = major << 32 | minor;
 
-	char *to = line + (at - line) + strspn(at, " ");
+	char *path = line + (at - line) + strspn(at, " ");
 
 	/* The kernel escapes newlines, and nothing else. */
-	mapping->path = at = to;
-	while (*at)
-		*to++ = skip(&at, "\\012") ? '\n' : *at++;
-	*to = '\0';
+	if (strchr(path, '\\'))
+		replace_escape(path, "\\012", '\n');
+	mapping->path = path;
 	return mapping->start < mapping->end;
 }
 

@@ -4,8 +4,6 @@
 #include "tracefs/sweep.h"
 #include "tracefs/tracefs.h"
 
-#include <sys/resource.h>
-
 enum { MAX_FILTERED_THREADS = 32 };
 
 /* The file is emptied only once the trace begins, so a failed start destroys nothing. */
@@ -24,16 +22,13 @@ bool session_open(struct session *session, bool own_events, struct error *error)
 {
 	const struct session_options *options = session->options;
 	struct instance *instance = &session->instance;
-	struct rlimit files;
 
 	/* First, so that the command inherits nothing of what follows. */
 	if (!open_output(session, error) ||
 	    (options->scope.command && !command_fork(&session->command, options->scope.command, options->output_file, error)))
 		return false;
 	stop_catch_signals();
-	/* There is a descriptor for each CPU, and one for each file whose symbols we may need. */
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	raise_file_limit();
 
 	session->opened = true;
 	session->tasks.can_read_proc = proc_is_ours();

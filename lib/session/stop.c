@@ -1,6 +1,5 @@
 #include "session/stop.h"
 
-#include <stdatomic.h>
 #include <sys/time.h>
 
 /* Once the trace has ended, a timer ticks, to interrupt a write that nobody reads. */

@@ -1,6 +1,5 @@
 #include "tracefs/tracefs.h"
 
-#include <mntent.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
@@ -36,15 +35,18 @@ static int open_mounted(int *cause)
 
 	if (fd >= 0)
 		return fd;
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	/* getmntent() would bring all of scanf() into the static programs. */
+	AUTO_FREE char *mounts = read_file(AT_FDCWD, "/proc/self/mounts");
 
-	for (const struct mntent *mount; fd < 0 && mounts && (mount = getmntent(mounts));) {
-		if (strcmp(mount->mnt_type, "tracefs") == 0 && (fd = open_writable(mount->mnt_dir)) < 0 &&
-		    errno != ENOENT)
+	for (char *rest = mounts, *line; fd < 0 && (line = next_line(&rest));) {
+		char *path = strsep(&line, " ") ? strsep(&line, " ") : NULL;
+
+		if (!line || !starts_with(line, "tracefs "))
+			continue;
+		replace_escape(path, "\\040", ' ');
+		if ((fd = open_writable(path)) < 0 && errno != ENOENT)
 			*cause = errno;
 	}
-	if (mounts)
-		endmntent(mounts);
 	return fd;
 }
 

@@ -48,10 +48,10 @@ static char *lasting_path(const struct probe_options *options, const struct bina
 		return text_copy(path);
 	if (cache_open(&cache, options->cache_directory, true, &ignored)) {
 		AUTO_CLOSE int links = cache_open_directory(&cache, CACHE_OWN "/links", true, NULL);
-		AUTO_FREE char *folder = realpath(cache.path, NULL);
+		AUTO_FREE char *folder = root_former_path(&OWN_ROOT, cache.path);
 		const char *name = HEX(hash_bytes(0, path, strlen(path)));
 
-		if (folder && suits_kernel(folder) && (symlinkat(path, links, name) == 0 || errno == EEXIST))
+		if (suits_kernel(folder) && (symlinkat(path, links, name) == 0 || errno == EEXIST))
 			link = text_format("%s/" CACHE_OWN "/links/%s", folder, name);
 	}
 	cache_close(&cache);

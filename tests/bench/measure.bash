@@ -10,8 +10,8 @@ holds() { [[ -r $1 && $(<"$1") == *$2* ]] 2>/dev/null; }
 # We say when we are armed. The peers are armed once they wait for events.
 is_armed() {
 	case $1 in
-	libbpf-tools | bpftrace) holds "/proc/$2/wchan" 'ep*poll' ;;
-	perf) holds "/proc/$2/wchan" poll ;;
+	libbpf-tools | bpftrace) [[ $(<"/proc/$2/syscall") =~ ^(232|281)\  ]] ;; # epoll_wait
+	perf) [[ $(<"/proc/$2/syscall") =~ ^(7|271)\  ]] ;;                      # poll
 	strace) holds log attached ;;
 	*) holds log Tracing ;;
 	esac
@@ -19,12 +19,12 @@ is_armed() {
 
 # Starts a tracer under time(1), and sets `timer`, `tracer` and `armed_ms`.
 arm() {
-	local began=$EPOCHREALTIME
+	local began=$EPOCHREALTIME started=$SECONDS
 	: >log
 	/usr/bin/time -o usage -f '%U %S %M' "${@:2}" >rows 2>log &
 	timer=$! tracer=
 	until [ -n "$tracer" ] && is_armed "$1" "$tracer"; do
-		[ -e /proc/$timer ] || { cat log >&2 && exit 1; }
+		[[ -e /proc/$timer && $((SECONDS - started)) -lt ${PATIENCE:-30} ]] || { cat log >&2 && exit 1; }
 		read -r tracer _ <"/proc/$timer/task/$timer/children" || true
 		pause
 	done
