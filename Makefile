@@ -10,6 +10,7 @@ REQUIRED = -std=c11 -D_GNU_SOURCE -DSNOOPKIT_VERSION='"$(VERSION)"' -Ilib
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wcast-qual -Wvla
 STATIC_CFLAGS = -Os -flto=auto -fno-pie -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
+STATIC_HOT_CFLAGS = -O2 -fno-lto
 STATIC_LDFLAGS = -static -no-pie -s -Wl,--gc-sections,-z,noseparate-code
 # The static programs are built for size, except for the files that each event passes through.
 HOT = lib/stream/raw.c lib/output/cell.c lib/output/table.c lib/base/escape.c lib/base/map.c \
@@ -31,7 +32,7 @@ $(TOOLS:%=$(BUILD)/%): $(BUILD)/%: $$(call objects,bin/$$*) $(BUILD)/libsnoopkit
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
 static:
-	$(MAKE) BUILD=$(BUILD)/static CC='$(STATIC_CC)' CFLAGS='$(STATIC_CFLAGS)' HOT_CFLAGS=-O2 LDFLAGS='$(STATIC_LDFLAGS)'
+	$(MAKE) BUILD=$(BUILD)/static CC='$(STATIC_CC)' CFLAGS='$(STATIC_CFLAGS)' HOT_CFLAGS='$(STATIC_HOT_CFLAGS)' LDFLAGS='$(STATIC_LDFLAGS)'
 
 demo: all
 	PATH='$(abspath $(BUILD))':"$$PATH" examples/demo

@@ -17,7 +17,8 @@ static uint64_t age_of(const struct stat *file)
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	double age = difftime(now.tv_sec, file->st_mtim.tv_sec) * (double)SECOND + (double)(now.tv_nsec - file->st_mtim.tv_nsec);
+	double age = difftime(now.tv_sec, file->st_mtim.tv_sec) * (double)SECOND +
+		     (double)(now.tv_nsec - file->st_mtim.tv_nsec);
 
 	return (uint64_t)MIN(MAX(age, 0), 0x1p63);
 }
@@ -28,10 +29,16 @@ static void list_file(struct table *table, const struct cache *cache, const char
 	struct stat record;
 
 	if (binary && record_stat(cache, STORED_FILES, key, &record))
-		table_row(table, (struct cell[]){
-			*binary->elf.build_id ? text_cell(binary->elf.build_id) : NONE_CELL, NONE_CELL,
-			number_cell(CELL_UNSIGNED, binary->elf.file.st_size + binary->debug.file.st_size),
-			number_cell(CELL_UNSIGNED, age_of(&record) / SECOND), text_cell(binary_symbol_source(binary)), text_cell(binary->elf.path) });
+		table_row(
+			table,
+			(struct cell[]){
+				*binary->elf.build_id ? text_cell(binary->elf.build_id) : NONE_CELL,
+				NONE_CELL,
+				number_cell(CELL_UNSIGNED,
+					    binary->elf.file.st_size + binary->debug.file.st_size),
+				number_cell(CELL_UNSIGNED, age_of(&record) / SECOND),
+				text_cell(binary_symbol_source(binary)),
+				text_cell(binary->elf.path) });
 	binary_free(binary);
 }
 
@@ -40,9 +47,13 @@ static void list_process(struct table *table, const struct cache *cache, const c
 	AUTO_RECORD struct record record = { 0 };
 
 	if (record_read(cache, SAVED_PROCESSES, name, &record))
-		table_row(table, (struct cell[]){
-			NONE_CELL, id_cell((pid_t)record_number(record_find(&record, "process")[1])), number_cell(CELL_UNSIGNED, record.file.st_size),
-			number_cell(CELL_UNSIGNED, age_of(&record.file) / SECOND), NONE_CELL, text_cell(record_find(&record, "process")[2]) });
+		table_row(table,
+			  (struct cell[]){
+				  NONE_CELL,
+				  id_cell((pid_t)record_number(record_find(&record, "process")[1])),
+				  number_cell(CELL_UNSIGNED, record.file.st_size),
+				  number_cell(CELL_UNSIGNED, age_of(&record.file) / SECOND),
+				  NONE_CELL, text_cell(record_find(&record, "process")[2]) });
 }
 
 static bool run_list(struct nsmap *nsmap, struct error *error)
@@ -66,7 +77,8 @@ static bool run_add(struct nsmap *nsmap, struct error *error)
 	struct cache *cache = &nsmap->symbolizer.cache;
 	AUTO_ROOT struct root root = OWN_ROOT;
 
-	if (!root_open(&root, chosen_process(nsmap), error) || !cache_open(cache, nsmap->cache_directory, true, error))
+	if (!root_open(&root, chosen_process(nsmap), error) ||
+	    !cache_open(cache, nsmap->cache_directory, true, error))
 		return false;
 	for (size_t i = 0; i < nsmap->count; i++) {
 		struct error failure = { 0 };
@@ -74,7 +86,9 @@ static bool run_add(struct nsmap *nsmap, struct error *error)
 		AUTO_FREE char *key = binary ? store_add(cache, binary, &failure) : NULL;
 
 		if (key && !*binary->elf.build_id)
-			notice("%s has no build id, so it is known by its content, and perf cannot use it", binary->elf.path);
+			notice("%s has no build id, so it is known by its content, and perf cannot "
+			       "use it",
+			       binary->elf.path);
 		binary_free(binary);
 		report_and_go_on(nsmap, &failure);
 	}
@@ -92,14 +106,17 @@ static void remove_file(const struct cache *cache, const char *operand, struct e
 		const char *key = keys.items[i];
 		AUTO_RECORD struct record record = { 0 };
 		bool by_id = *operand && strncasecmp(key, operand, strlen(operand)) == 0;
-		const char *stored = !by_id && record_read(cache, STORED_FILES, key, &record) ? record_find(&record, "path")[1] : NULL;
+		const char *stored = !by_id && record_read(cache, STORED_FILES, key, &record)
+					     ? record_find(&record, "path")[1]
+					     : NULL;
 
 		if (by_id && first_by_id && strncmp(key, first_by_id, strcspn(key, "-") + 1) != 0) {
 			fail_usage(error, "the build id %s is ambiguous; give more of it", operand);
 			return;
 		}
 		first_by_id = by_id ? key : first_by_id;
-		if (by_id || (stored && (strcmp(stored, path) == 0 || strcmp(stored, operand) == 0)))
+		if (by_id ||
+		    (stored && (strcmp(stored, path) == 0 || strcmp(stored, operand) == 0)))
 			strings_take(&chosen, text_copy(key));
 	}
 	if (!chosen.count)
@@ -161,13 +178,22 @@ static bool run_purge(struct nsmap *nsmap, struct error *error)
 
 	if (!cache_open(cache, nsmap->cache_directory, true, error))
 		return false;
-	size_t processes = purge(cache, SAVED_PROCESSES, nsmap->older_than), files = purge(cache, STORED_FILES, nsmap->older_than);
+	size_t processes = purge(cache, SAVED_PROCESSES, nsmap->older_than),
+	       files = purge(cache, STORED_FILES, nsmap->older_than);
 
-	notice("removed %zu file%s and %zu saved process%s", files, PLURAL(files), processes, processes == 1 ? "" : "es");
+	notice("removed %zu file%s and %zu saved process%s", files, PLURAL(files), processes,
+	       processes == 1 ? "" : "es");
 	return true;
 }
 
-const struct command cache_add_command = { .name = "cache add", .run = run_add, .operands = NEEDS_OPERANDS };
-const struct command cache_list_command = { "cache list", run_list, columns, LENGTH(columns), "BUILDID,PID,SIZE,AGE,SYMBOLS,FILE", NULL, NO_OPERANDS, false };
-const struct command cache_remove_command = { .name = "cache remove", .run = run_remove, .operands = MAY_HAVE_OPERANDS };
+const struct command cache_add_command = { .name = "cache add",
+					   .run = run_add,
+					   .operands = NEEDS_OPERANDS };
+const struct command cache_list_command = {
+	"cache list", run_list,	   columns, LENGTH(columns), "BUILDID,PID,SIZE,AGE,SYMBOLS,FILE",
+	NULL,	      NO_OPERANDS, false
+};
+const struct command cache_remove_command = { .name = "cache remove",
+					      .run = run_remove,
+					      .operands = MAY_HAVE_OPERANDS };
 const struct command cache_purge_command = { .name = "cache purge", .run = run_purge };

@@ -1,11 +1,19 @@
 #include "nsmap.h"
 #include "proc/container.h"
 
-enum { KEY_TARGET_NS = KEY_AFTER_TABLE, KEY_CONTAINER, KEY_ANNOTATE, KEY_SAVED, KEY_OLDER_THAN, KEY_CACHE_DIR };
+enum {
+	KEY_TARGET_NS = KEY_AFTER_TABLE,
+	KEY_CONTAINER,
+	KEY_ANNOTATE,
+	KEY_SAVED,
+	KEY_OLDER_THAN,
+	KEY_CACHE_DIR
+};
 
 static const struct command *const commands[] = {
-	&ps_command, &pid_command, &path_command, &maps_command, &perfmap_command, &sym_command, &save_command,
-	&cache_add_command, &cache_list_command, &cache_remove_command, &cache_purge_command,
+	&ps_command,	     &pid_command,	    &path_command,	  &maps_command,
+	&perfmap_command,    &sym_command,	    &save_command,	  &cache_add_command,
+	&cache_list_command, &cache_remove_command, &cache_purge_command,
 };
 
 static const struct flag flags[] = {
@@ -25,22 +33,25 @@ static void print_columns(void)
 	for (size_t i = 0; i < LENGTH(commands); i++) {
 		AUTO_FREE char *title = text_format("Columns of %s", commands[i]->name);
 
-		if (commands[i]->columns && (!i || commands[i]->columns != commands[i - 1]->columns))
+		if (commands[i]->columns &&
+		    (!i || commands[i]->columns != commands[i - 1]->columns))
 			columns_print_help(title, commands[i]->columns, commands[i]->column_count);
 	}
 }
 
 static const struct cli cli = {
-	.synopsis = "usage: nsmap [ps] [-a] [-p PID]             processes in other namespaces\n"
-		    "       nsmap pid PID...                     the innermost PID of each\n"
-		    "       nsmap pid --target-ns PID INNER...   our PID for one inside\n"
-		    "       nsmap path -p PID PATH...            a path that opens its file from here\n"
-		    "       nsmap maps -p PID                    its mapped files\n"
-		    "       nsmap sym [-p PID] [ADDR...]         name addresses, or lines of [PID] ADDR\n"
-		    "       nsmap perfmap -p PID                 its JIT map\n"
-		    "       nsmap save -p PID                    keep what sym needs once it is gone\n"
-		    "       nsmap cache add FILE... | list | remove BUILDID|FILE... | purge\n\n"
-		    "Translate PIDs, paths and addresses across containers.\n",
+	.synopsis =
+		"usage: nsmap [ps] [-a] [-p PID]             processes in other namespaces\n"
+		"       nsmap pid PID...                     the innermost PID of each\n"
+		"       nsmap pid --target-ns PID INNER...   our PID for one inside\n"
+		"       nsmap path -p PID PATH...            a path that opens its file from here\n"
+		"       nsmap maps -p PID                    its mapped files\n"
+		"       nsmap sym [-p PID] [ADDR...]         name addresses, or lines of [PID] "
+		"ADDR\n"
+		"       nsmap perfmap -p PID                 its JIT map\n"
+		"       nsmap save -p PID                    keep what sym needs once it is gone\n"
+		"       nsmap cache add FILE... | list | remove BUILDID|FILE... | purge\n\n"
+		"Translate PIDs, paths and addresses across containers.\n",
 	.examples = "  nsmap ps\n"
 		    "  less \"$(nsmap path --container web /etc/nginx/nginx.conf)\"\n"
 		    "  nsmap save -p 4242\n"
@@ -57,7 +68,8 @@ static void set_target(struct nsmap *nsmap, int key, struct error *error)
 		fail_usage(error, "give --target-ns or --container once");
 	else if (key == KEY_CONTAINER)
 		container_find(optarg, &nsmap->target, error);
-	else if (cli_ids("--target-ns", &ids, error) && (ids.count == 1 || fail_usage(error, "--target-ns takes one PID")))
+	else if (cli_ids("--target-ns", &ids, error) &&
+		 (ids.count == 1 || fail_usage(error, "--target-ns takes one PID")))
 		nsmap->target = ids.items[0];
 	free(ids.items);
 }
@@ -71,7 +83,10 @@ static void parse_flags(struct nsmap *nsmap, int argc, char **argv, struct error
 		else if (key == KEY_TARGET_NS || key == KEY_CONTAINER)
 			set_target(nsmap, key, error);
 		else if (key == KEY_OLDER_THAN && !parse_duration(optarg, 0, &nsmap->older_than))
-			fail_usage(error, "--older-than takes an age with its unit (s, m, h or d), such as 7d, not \"%s\"", optarg);
+			fail_usage(error,
+				   "--older-than takes an age with its unit (s, m, h or d), such "
+				   "as 7d, not \"%s\"",
+				   optarg);
 		else if (key == KEY_CACHE_DIR)
 			nsmap->cache_directory = optarg;
 		table_option(&nsmap->layout, key);
@@ -87,8 +102,9 @@ static const struct command *choose_command(struct nsmap *nsmap, struct error *e
 {
 	const struct strings *words = &nsmap->cli.operands;
 	bool is_cache = words->count && strcmp(words->items[0], "cache") == 0;
-	AUTO_FREE char *name = is_cache ? text_format("cache %s", words->count > 1 ? words->items[1] : "list")
-					: text_copy(words->count ? words->items[0] : "ps");
+	AUTO_FREE char *name =
+		is_cache ? text_format("cache %s", words->count > 1 ? words->items[1] : "list")
+			 : text_copy(words->count ? words->items[0] : "ps");
 	size_t used = MIN(words->count, 1U + is_cache);
 
 	nsmap->operands = used ? words->items + used : NULL;
@@ -100,20 +116,28 @@ static const struct command *choose_command(struct nsmap *nsmap, struct error *e
 	return NULL;
 }
 
-static bool check_usage(const struct nsmap *nsmap, const struct command *command, struct error *error)
+static bool check_usage(const struct nsmap *nsmap, const struct command *command,
+			struct error *error)
 {
-	bool takes_several = command == &ps_command || command == &pid_command || command == &save_command || command == &cache_remove_command;
+	bool takes_several = command == &ps_command || command == &pid_command ||
+			     command == &save_command || command == &cache_remove_command;
 
 	if (nsmap->count && command->operands == NO_OPERANDS)
-		return fail_usage(error, "%s takes no operand such as \"%s\"; a list of PIDs needs -p and quotes", command->name, nsmap->operands[0]);
+		return fail_usage(
+			error,
+			"%s takes no operand such as \"%s\"; a list of PIDs needs -p and quotes",
+			command->name, nsmap->operands[0]);
 	if (!nsmap->count && command->operands == NEEDS_OPERANDS)
 		return fail_usage(error, "%s needs operands; see --help", command->name);
 	if (command->needs_process && !chosen_process(nsmap))
-		return fail_usage(error, "%s needs a process: give -p PID or --container ID", command->name);
+		return fail_usage(error, "%s needs a process: give -p PID or --container ID",
+				  command->name);
 	if (nsmap->pids.count + (nsmap->target != 0) > 1 && !takes_several)
 		return fail_usage(error, "%s works on one process at a time", command->name);
-	if ((nsmap->older_than && command != &cache_purge_command) || (nsmap->annotate && command != &sym_command))
-		return fail_usage(error, "%s does not take %s", command->name, nsmap->annotate ? "--annotate" : "--older-than");
+	if ((nsmap->older_than && command != &cache_purge_command) ||
+	    (nsmap->annotate && command != &sym_command))
+		return fail_usage(error, "%s does not take %s", command->name,
+				  nsmap->annotate ? "--annotate" : "--older-than");
 	return true;
 }
 
@@ -133,7 +157,8 @@ static void run(struct nsmap *nsmap, const struct command *command, struct error
 	signal(SIGXFSZ, SIG_IGN);
 	nsmap->layout.no_header |= is_bare;
 	if (!command->columns ||
-	    table_open(&nsmap->table, command->columns, command->column_count, is_bare ? command->bare : command->defaults, &nsmap->layout, error))
+	    table_open(&nsmap->table, command->columns, command->column_count,
+		       is_bare ? command->bare : command->defaults, &nsmap->layout, error))
 		command->run(nsmap, error);
 	table_close(&nsmap->table, error);
 }

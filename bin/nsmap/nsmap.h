@@ -33,13 +33,15 @@ struct command {
 	const struct column *columns;
 	size_t column_count;
 	const char *defaults;
-	const char *bare; /* if not NULL, the one column that is printed, without a header, unless JSON is asked for */
+	const char *bare; /* if not NULL, the one column that is printed, without a header, unless
+			     JSON is asked for */
 	enum { NO_OPERANDS, MAY_HAVE_OPERANDS, NEEDS_OPERANDS } operands;
 	bool needs_process;
 };
 
-extern const struct command ps_command, pid_command, path_command, maps_command, perfmap_command, sym_command,
-	save_command, cache_add_command, cache_list_command, cache_remove_command, cache_purge_command;
+extern const struct command ps_command, pid_command, path_command, maps_command, perfmap_command,
+	sym_command, save_command, cache_add_command, cache_list_command, cache_remove_command,
+	cache_purge_command;
 
 /* The process named by -p, --target-ns or --container, or 0. */
 static inline pid_t chosen_process(const struct nsmap *nsmap)

@@ -7,7 +7,8 @@ static const struct column path_columns[] = {
 	{ "PATH", 32, "a path that opens the same file from here" },
 };
 
-static void print_path(struct table *table, const struct root *root, const char *operand, struct error *error)
+static void print_path(struct table *table, const struct root *root, const char *operand,
+		       struct error *error)
 {
 	AUTO_FREE char *canonical = NULL;
 	AUTO_CLOSE int fd = root_resolve(root, operand, &canonical);
@@ -16,10 +17,12 @@ static void print_path(struct table *table, const struct root *root, const char 
 
 	if (!path)
 		fail_errno(error, "cannot find %s for process %d", operand, root->pid);
-	else if (fstat(fd, &meant) != 0 || stat(path, &reached) != 0 || !same_inode(&meant, &reached))
+	else if (fstat(fd, &meant) != 0 || stat(path, &reached) != 0 ||
+		 !same_inode(&meant, &reached))
 		fail(error, "%s leads to a file that has no path any more", operand);
 	else
-		table_row(table, (struct cell[]){ id_cell(root->pid), text_cell(canonical), text_cell(path) });
+		table_row(table, (struct cell[]){ id_cell(root->pid), text_cell(canonical),
+						  text_cell(path) });
 }
 
 static bool run_path(struct nsmap *nsmap, struct error *error)
@@ -47,10 +50,14 @@ static bool run_perfmap(struct nsmap *nsmap, struct error *error)
 {
 	AUTO_ROOT struct root root = OWN_ROOT;
 	AUTO_FREE char *path = NULL;
-	AUTO_CLOSE int fd = root_open(&root, chosen_process(nsmap), error) ? perfmap_open(&root, &path, error) : -1;
+	AUTO_CLOSE int fd = root_open(&root, chosen_process(nsmap), error)
+				    ? perfmap_open(&root, &path, error)
+				    : -1;
 
 	if (fd < 0)
-		return fail(error, "process %d has no JIT map; node writes one with --perf-basic-prof, and Java for: jcmd PID Compiler.perfmap",
+		return fail(error,
+			    "process %d has no JIT map; node writes one with --perf-basic-prof, "
+			    "and Java for: jcmd PID Compiler.perfmap",
 			    chosen_process(nsmap));
 	table_header(&nsmap->table);
 	table_row(&nsmap->table, (struct cell[]){ id_cell(root.pid), text_cell(path) });
@@ -68,11 +75,16 @@ static const struct column maps_columns[] = {
 static void print_file(struct nsmap *nsmap, const struct region *first, const struct region *last)
 {
 	struct binary *binary = module_binary(&nsmap->symbolizer, first->module);
-	const char *source = !binary ? "none" : first->module->from_cache ? "cache" : binary_symbol_source(binary);
+	const char *source = !binary			 ? "none"
+			     : first->module->from_cache ? "cache"
+							 : binary_symbol_source(binary);
 
-	table_row(&nsmap->table, (struct cell[]){
-		number_cell(CELL_HEX, first->start), number_cell(CELL_HEX, last->end),
-		binary && *binary->elf.build_id ? text_cell(binary->elf.build_id) : NONE_CELL, text_cell(source), text_cell(first->path) });
+	table_row(&nsmap->table,
+		  (struct cell[]){ number_cell(CELL_HEX, first->start),
+				   number_cell(CELL_HEX, last->end),
+				   binary && *binary->elf.build_id ? text_cell(binary->elf.build_id)
+								   : NONE_CELL,
+				   text_cell(source), text_cell(first->path) });
 }
 
 static bool run_maps(struct nsmap *nsmap, struct error *error)
@@ -85,10 +97,12 @@ static bool run_maps(struct nsmap *nsmap, struct error *error)
 	if (!space->count)
 		return explain_no_space(space->pid, error);
 	table_header(&nsmap->table);
-	for (const struct region *region = space->regions; region < space->regions + space->count; region++) {
+	for (const struct region *region = space->regions; region < space->regions + space->count;
+	     region++) {
 		if (!region->path || *region->path != '/')
 			continue;
-		if (first && (strcmp(region->path, first->path) != 0 || region->module != first->module)) {
+		if (first &&
+		    (strcmp(region->path, first->path) != 0 || region->module != first->module)) {
 			print_file(nsmap, first, last);
 			first = NULL;
 		}
@@ -100,6 +114,15 @@ static bool run_maps(struct nsmap *nsmap, struct error *error)
 	return true;
 }
 
-const struct command path_command = { "path", run_path, path_columns, LENGTH(path_columns), "PID,INSIDE,PATH", "PATH", NEEDS_OPERANDS, true };
-const struct command perfmap_command = { "perfmap", run_perfmap, perfmap_columns, LENGTH(perfmap_columns), "PID,PATH", "PATH", NO_OPERANDS, true };
-const struct command maps_command = { "maps", run_maps, maps_columns, LENGTH(maps_columns), "START,END,BUILDID,SYMBOLS,FILE", NULL, NO_OPERANDS, true };
+const struct command path_command = {
+	"path", run_path,	path_columns, LENGTH(path_columns), "PID,INSIDE,PATH",
+	"PATH", NEEDS_OPERANDS, true
+};
+const struct command perfmap_command = { "perfmap",	  run_perfmap,
+					 perfmap_columns, LENGTH(perfmap_columns),
+					 "PID,PATH",	  "PATH",
+					 NO_OPERANDS,	  true };
+const struct command maps_command = {
+	"maps", run_maps,    maps_columns, LENGTH(maps_columns), "START,END,BUILDID,SYMBOLS,FILE",
+	NULL,	NO_OPERANDS, true
+};

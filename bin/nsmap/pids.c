@@ -55,15 +55,18 @@ struct namespaces {
 
 static struct namespaces namespaces_of(pid_t pid)
 {
-	return (struct namespaces){ process_namespace(pid, "ns/pid"), process_namespace(pid, "ns/mnt") };
+	return (struct namespaces){ process_namespace(pid, "ns/pid"),
+				    process_namespace(pid, "ns/mnt") };
 }
 
-static bool is_listed(const struct nsmap *nsmap, pid_t pid, const struct namespaces *reference, struct process_status *status)
+static bool is_listed(const struct nsmap *nsmap, pid_t pid, const struct namespaces *reference,
+		      struct process_status *status)
 {
 	struct process_stat stat;
 
 	if (nsmap->target)
-		return process_namespace(pid, "ns/mnt") == reference->mount && process_status(pid, status);
+		return process_namespace(pid, "ns/mnt") == reference->mount &&
+		       process_status(pid, status);
 	if (nsmap->all)
 		return process_status(pid, status);
 	struct namespaces its = namespaces_of(pid);
@@ -126,7 +129,8 @@ static bool find_thread(pid_t pid, pid_t inner, size_t level, struct process_sta
 	return found;
 }
 
-static bool find_inside(pid_t target, pid_t inner, struct process_status *status, struct error *error)
+static bool find_inside(pid_t target, pid_t inner, struct process_status *status,
+			struct error *error)
 {
 	uint64_t namespace = process_namespace(target, "ns/pid");
 
@@ -140,9 +144,11 @@ static bool find_inside(pid_t target, pid_t inner, struct process_status *status
 
 	for (size_t i = 0; i < all.count && !found; i++)
 		found = process_status(all.items[i], status) && status->levels > level &&
-			lies_within(all.items[i], status->levels - 1 - level, namespace) && find_thread(all.items[i], inner, level, status);
+			lies_within(all.items[i], status->levels - 1 - level, namespace) &&
+			find_thread(all.items[i], inner, level, status);
 	free(all.items);
-	return found || fail(error, "there is no process %d in the PID namespace of %d", inner, target);
+	return found ||
+	       fail(error, "there is no process %d in the PID namespace of %d", inner, target);
 }
 
 static bool run_pid(struct nsmap *nsmap, struct error *error)
@@ -163,12 +169,17 @@ static bool run_pid(struct nsmap *nsmap, struct error *error)
 		struct error missing = { 0 };
 		pid_t id = nsmap->pids.items[i];
 
-		if (nsmap->target ? find_inside(nsmap->target, id, &status, &missing) : process_find(id, &status, &missing))
+		if (nsmap->target ? find_inside(nsmap->target, id, &status, &missing)
+				  : process_find(id, &status, &missing))
 			print_process(&nsmap->table, &status);
 		report_and_go_on(nsmap, &missing);
 	}
 	return true;
 }
 
-const struct command ps_command = { "ps", run_ps, columns, COLUMNS, "PID,NSPID,PIDNS,MNTNS,CONTAINER,COMM", NULL, NO_OPERANDS, false };
-const struct command pid_command = { "pid", run_pid, columns, COLUMNS, "PID,NSPID", "NSPID", MAY_HAVE_OPERANDS, false };
+const struct command ps_command = {
+	"ps", run_ps,	   columns, COLUMNS, "PID,NSPID,PIDNS,MNTNS,CONTAINER,COMM",
+	NULL, NO_OPERANDS, false
+};
+const struct command pid_command = { "pid",	  run_pid, columns,	      COLUMNS,
+				     "PID,NSPID", "NSPID", MAY_HAVE_OPERANDS, false };

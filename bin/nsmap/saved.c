@@ -1,4 +1,5 @@
-/* nsmap save, and reading a saved process back. Its record is named PID-START-BOOT, so a PID alone never identifies it. */
+/* nsmap save, and reading a saved process back. Its record is named PID-START-BOOT, so a PID alone
+ * never identifies it. */
 #include "nsmap.h"
 #include "symbols/locate.h"
 
@@ -19,7 +20,8 @@ struct saving {
 };
 
 /* A file that is too large is left out, so that the others can still be named. */
-static const char *store_module(struct saving *saving, const struct region *region, struct error *error)
+static const char *store_module(struct saving *saving, const struct region *region,
+				struct error *error)
 {
 	char *key = map_get(&saving->keys, (uintptr_t)region->module);
 
@@ -30,9 +32,11 @@ static const char *store_module(struct saving *saving, const struct region *regi
 	binary_find_debug_file(binary);
 	uint64_t size = binary->elf.file.st_size, debug_size = binary->debug.file.st_size;
 
-	if (MAX(size, debug_size) > MAX_STORED_FILE || saving->bytes + size + debug_size > MAX_SAVED_BYTES) {
-		notice("%s is left out: the limit is %" PRIu64 " MiB for a file, and %" PRIu64 " MiB for a process", region->path,
-		       MAX_STORED_FILE / MIB, MAX_SAVED_BYTES / MIB);
+	if (MAX(size, debug_size) > MAX_STORED_FILE ||
+	    saving->bytes + size + debug_size > MAX_SAVED_BYTES) {
+		notice("%s is left out: the limit is %" PRIu64 " MiB for a file, and %" PRIu64
+		       " MiB for a process",
+		       region->path, MAX_STORED_FILE / MIB, MAX_SAVED_BYTES / MIB);
 		saving->nsmap->failed = true;
 	} else {
 		saving->bytes += size + debug_size;
@@ -51,24 +55,32 @@ static bool save_space(struct saving *saving, const struct space *space, struct 
 
 	process_stat(space->pid, &stat);
 	record_add(&body, "process", HEX(space->pid), stat.comm, NULL);
-	for (const struct region *region = space->regions; region < space->regions + space->count && !error->status; region++) {
-		record_add(&body, "region", HEX(region->start), HEX(region->end), HEX(region->file_offset), region->executable ? "x" : "-",
-			   region->path ? region->path : "", store_module(saving, region, error), NULL);
-		if (region->executable && region->path && *region->path == '/' && !region->module && !starts_with(region->path, "/memfd:"))
-			notice("%s cannot be read as ELF, so its addresses will have no names", region->path);
+	for (const struct region *region = space->regions;
+	     region < space->regions + space->count && !error->status; region++) {
+		record_add(&body, "region", HEX(region->start), HEX(region->end),
+			   HEX(region->file_offset), region->executable ? "x" : "-",
+			   region->path ? region->path : "", store_module(saving, region, error),
+			   NULL);
+		if (region->executable && region->path && *region->path == '/' && !region->module &&
+		    !starts_with(region->path, "/memfd:"))
+			notice("%s cannot be read as ELF, so its addresses will have no names",
+			       region->path);
 	}
 	if (space->jit_path)
 		record_add(&body, "perfmap", space->jit_path, NULL);
 	for (size_t i = 0; i < space->jit.count; i++)
-		record_add(&body, "jit", HEX(space->jit.symbols[i].start), HEX(space->jit.symbols[i].size), space->jit.symbols[i].name, NULL);
+		record_add(&body, "jit", HEX(space->jit.symbols[i].start),
+			   HEX(space->jit.symbols[i].size), space->jit.symbols[i].name, NULL);
 	if (error->status || !record_write(saving->cache, SAVED_PROCESSES, name, &body, error))
 		return false;
-	notice("saved process %d (%s) in %s: %zu file%s, and %zu JIT symbol%s", space->pid, stat.comm, saving->cache->path,
-	       saving->keys.count, PLURAL(saving->keys.count), space->jit.count, PLURAL(space->jit.count));
+	notice("saved process %d (%s) in %s: %zu file%s, and %zu JIT symbol%s", space->pid,
+	       stat.comm, saving->cache->path, saving->keys.count, PLURAL(saving->keys.count),
+	       space->jit.count, PLURAL(space->jit.count));
 	return true;
 }
 
-static void save_process(struct nsmap *nsmap, const struct cache *cache, pid_t id, struct error *error)
+static void save_process(struct nsmap *nsmap, const struct cache *cache, pid_t id,
+			 struct error *error)
 {
 	struct saving saving = { .nsmap = nsmap, .cache = cache };
 	AUTO_ROOT struct root root = OWN_ROOT;
@@ -97,7 +109,8 @@ static bool run_save(struct nsmap *nsmap, struct error *error)
 	bool whole = nsmap->target && !nsmap->pids.count;
 
 	if (whole && view_open(&view, nsmap->target, true, NULL, error) && view.root.fd < 0)
-		fail_usage(error, "process %d is in our own mount namespace; use -p", nsmap->target);
+		fail_usage(error, "process %d is in our own mount namespace; use -p",
+			   nsmap->target);
 	const struct ids *pids = whole ? &view.processes : &nsmap->pids;
 
 	if (!error->status && cache_open(&cache, nsmap->cache_directory, true, error)) {
@@ -144,15 +157,22 @@ static void load_space(struct symbolizer *symbolizer, struct space *space, struc
 	space_clear(space);
 	space->saved = true;
 	space->jit_path = text_copy(record_find(record, "perfmap")[1]);
-	for (const struct record_line *line = record->lines; line && line < record->lines + record->count; line++) {
+	for (const struct record_line *line = record->lines;
+	     line && line < record->lines + record->count; line++) {
 		const char *const *words = line->words;
 
 		if (strcmp(words[0], "jit") == 0)
-			*APPEND(space->jit.symbols, space->jit.count) = (struct jit_symbol){ record_number(words[1]), record_number(words[2]), words[3] };
+			*APPEND(space->jit.symbols, space->jit.count) =
+				(struct jit_symbol){ record_number(words[1]),
+						     record_number(words[2]), words[3] };
 		else if (strcmp(words[0], "region") == 0)
-			*APPEND(space->regions, space->count) = (struct region){
-				record_number(words[1]), record_number(words[2]), record_number(words[3]), *words[4] == 'x',
-				*words[5] ? text_copy(words[5]) : NULL, load_module(symbolizer, words[6], words[5]) };
+			*APPEND(space->regions, space->count) =
+				(struct region){ record_number(words[1]),
+						 record_number(words[2]),
+						 record_number(words[3]),
+						 *words[4] == 'x',
+						 *words[5] ? text_copy(words[5]) : NULL,
+						 load_module(symbolizer, words[6], words[5]) };
 	}
 	space->jit.text = record->text;
 	record->text = NULL;
@@ -161,7 +181,8 @@ static void load_space(struct symbolizer *symbolizer, struct space *space, struc
 
 static bool is_newer(const struct stat *a, const struct stat *b)
 {
-	return a->st_mtim.tv_sec != b->st_mtim.tv_sec ? a->st_mtim.tv_sec > b->st_mtim.tv_sec : a->st_mtim.tv_nsec > b->st_mtim.tv_nsec;
+	return a->st_mtim.tv_sec != b->st_mtim.tv_sec ? a->st_mtim.tv_sec > b->st_mtim.tv_sec
+						      : a->st_mtim.tv_nsec > b->st_mtim.tv_nsec;
 }
 
 static void look_for_saved(struct nsmap *nsmap, struct space *space)
@@ -174,11 +195,15 @@ static void look_for_saved(struct nsmap *nsmap, struct space *space)
 	for (size_t i = 0; i < nsmap->saved_names.count; i++) {
 		const char *name = nsmap->saved_names.items[i];
 		AUTO_RECORD struct record record = { 0 };
-		AUTO_FREE char *live_name = uses_live && starts_with(name, prefix) ? name_of(space) : NULL;
+		AUTO_FREE char *live_name =
+			uses_live && starts_with(name, prefix) ? name_of(space) : NULL;
 
 		if (live_name && strcmp(live_name, name) != 0 && !count++)
-			notice("PID %d is now another process than the one that was saved; --saved uses that one", space->pid);
-		if (!uses_live && starts_with(name, prefix) && record_read(&nsmap->symbolizer.cache, SAVED_PROCESSES, name, &record) &&
+			notice("PID %d is now another process than the one that was saved; --saved "
+			       "uses that one",
+			       space->pid);
+		if (!uses_live && starts_with(name, prefix) &&
+		    record_read(&nsmap->symbolizer.cache, SAVED_PROCESSES, name, &record) &&
 		    (!count++ || is_newer(&record.file, &newest.file))) {
 			record_free(&newest);
 			newest = record;
@@ -186,7 +211,8 @@ static void look_for_saved(struct nsmap *nsmap, struct space *space)
 		}
 	}
 	if (newest.text && count > 1)
-		notice("%zu processes were saved with PID %d; using the last, %s", count, space->pid, record_find(&newest, "process")[2]);
+		notice("%zu processes were saved with PID %d; using the last, %s", count,
+		       space->pid, record_find(&newest, "process")[2]);
 	if (newest.text || nsmap->prefers_saved)
 		load_space(&nsmap->symbolizer, space, &newest);
 }

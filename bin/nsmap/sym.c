@@ -25,16 +25,19 @@ struct naming {
 
 static struct location locate(struct nsmap *nsmap, pid_t pid, uint64_t runtime_address)
 {
-	return pid > 0 ? space_locate(&nsmap->symbolizer, space_of(nsmap, pid), runtime_address) : (struct location){ 0 };
+	return pid > 0 ? space_locate(&nsmap->symbolizer, space_of(nsmap, pid), runtime_address)
+		       : (struct location){ 0 };
 }
 
 static void print_address(struct nsmap *nsmap, pid_t pid, uint64_t runtime_address)
 {
 	struct location location = locate(nsmap, pid, runtime_address);
 
-	table_row(&nsmap->table, (struct cell[]){
-		number_cell(CELL_HEX, runtime_address), text_cell(location.symbol),
-		number_cell(location.file ? CELL_HEX : CELL_UNKNOWN, location.offset), text_cell(location.file), id_cell(MAX(pid, 0)) });
+	table_row(&nsmap->table,
+		  (struct cell[]){
+			  number_cell(CELL_HEX, runtime_address), text_cell(location.symbol),
+			  number_cell(location.file ? CELL_HEX : CELL_UNKNOWN, location.offset),
+			  text_cell(location.file), id_cell(MAX(pid, 0)) });
 }
 
 static void complain(struct naming *naming, uint64_t line, const char *problem)
@@ -50,8 +53,9 @@ static bool scan_pid(const char **cursor, pid_t *pid)
 	const char *at = *cursor;
 	int64_t number, thread;
 
-	if (strncasecmp(at, "0x", 2) == 0 || !scan_signed(&at, &number) || number < -1 || number > INT32_MAX ||
-	    (skip(&at, "/") && !scan_signed(&at, &thread)) || !strchr(SEPARATORS, *at))
+	if (strncasecmp(at, "0x", 2) == 0 || !scan_signed(&at, &number) || number < -1 ||
+	    number > INT32_MAX || (skip(&at, "/") && !scan_signed(&at, &thread)) ||
+	    !strchr(SEPARATORS, *at))
 		return false;
 	*pid = number ? (pid_t)number : -1;
 	*cursor = at + strspn(at, SEPARATORS);
@@ -66,26 +70,32 @@ static bool is_last_address(const char *at, uint64_t *runtime_address)
 static void name_line(struct naming *naming, const char *line)
 {
 	const char *at = line + strspn(line, SEPARATORS), *after_pid = at;
-	pid_t pid = *line == '\t' && naming->sample_pid ? naming->sample_pid : chosen_process(naming->nsmap), given;
+	pid_t pid = *line == '\t' && naming->sample_pid ? naming->sample_pid
+							: chosen_process(naming->nsmap),
+	      given;
 	bool has_pid = false;
 	uint64_t runtime_address;
 
 	if (naming->lone_pid_line && *line != '\t' && *at)
-		complain(naming, naming->lone_pid_line, "has an address and no PID; give -p, or lines of PID ADDR");
+		complain(naming, naming->lone_pid_line,
+			 "has an address and no PID; give -p, or lines of PID ADDR");
 	naming->lone_pid_line = 0;
 	if (!*at || *at == '#')
 		return;
 	if (pid && is_last_address(at, &runtime_address)) {
 		print_address(naming->nsmap, pid, runtime_address);
-	} else if ((has_pid = scan_pid(&after_pid, &given)) && is_last_address(after_pid, &runtime_address)) {
+	} else if ((has_pid = scan_pid(&after_pid, &given)) &&
+		   is_last_address(after_pid, &runtime_address)) {
 		print_address(naming->nsmap, given, runtime_address);
 	} else if (has_pid && !*after_pid) {
 		naming->sample_pid = given;
 		naming->lone_pid_line = naming->line;
 	} else if (is_last_address(at, &runtime_address)) {
-		complain(naming, naming->line, "has an address and no PID; give -p, or lines of PID ADDR");
+		complain(naming, naming->line,
+			 "has an address and no PID; give -p, or lines of PID ADDR");
 	} else if (naming->has_rows || isdigit((unsigned char)*at)) {
-		complain(naming, naming->line, "is neither ADDR nor PID ADDR; for any other text, use --annotate");
+		complain(naming, naming->line,
+			 "is neither ADDR nor PID ADDR; for any other text, use --annotate");
 	} else {
 		/* A title, before the first address. */
 		naming->has_title = true;
@@ -99,7 +109,8 @@ static bool is_word_character(char c)
 	return isalnum((unsigned char)c) || c == '_';
 }
 
-/* Without -p, a line's process is its first number; a call chain's lines have that of the line above. */
+/* Without -p, a line's process is its first number; a call chain's lines have that of the line
+ * above. */
 static pid_t pid_of_line(struct naming *naming, const char *line)
 {
 	for (const char *at = line; *line != '\t' && *at; at += strcspn(at, " \t")) {
@@ -121,9 +132,11 @@ static void annotate_line(struct naming *naming, const char *line, size_t length
 		const char *word = at, *end = at;
 		uint64_t runtime_address;
 
-		for (at += !is_word_character(*at); at == word || (is_word_character(*word) && is_word_character(*at));)
+		for (at += !is_word_character(*at);
+		     at == word || (is_word_character(*word) && is_word_character(*at));)
 			at++;
-		if (!scan_number(&end, 16, &runtime_address) || end != at || at - word < SHORTEST_BARE_ADDRESS)
+		if (!scan_number(&end, 16, &runtime_address) || end != at ||
+		    at - word < SHORTEST_BARE_ADDRESS)
 			continue;
 		struct location location = locate(nsmap, pid, runtime_address);
 
@@ -149,7 +162,9 @@ static void take_line(struct naming *naming, char *line, size_t length, bool end
 	else if (strlen(line) != length)
 		complain(naming, naming->line, "has a NUL byte; the input must be ASCII or UTF-8");
 	else
-		name_line(naming, line + (naming->line == 1 && starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
+		name_line(naming, line + (naming->line == 1 && starts_with(line, BYTE_ORDER_MARK)
+						  ? strlen(BYTE_ORDER_MARK)
+						  : 0));
 	if (naming->nsmap->annotate && ended)
 		writer_end_line(out);
 }
@@ -173,15 +188,18 @@ static bool stream_lines(struct naming *naming, struct error *error)
 		input.length = limit - line;
 		memmove(input.data, line, input.length);
 		if (input.length > MAX_LINE)
-			return fail(error, "line %" PRIu64 " is above the limit of %d bytes", naming->line + 1, MAX_LINE);
+			return fail(error, "line %" PRIu64 " is above the limit of %d bytes",
+				    naming->line + 1, MAX_LINE);
 		if (!got && input.length)
 			take_line(naming, input.data, input.length, false);
 	}
 	if (naming->lone_pid_line)
-		complain(naming, naming->lone_pid_line, "has an address and no PID; give -p, or lines of PID ADDR");
+		complain(naming, naming->lone_pid_line,
+			 "has an address and no PID; give -p, or lines of PID ADDR");
 	if (naming->complaints > MAX_COMPLAINTS)
 		notice("%" PRIu64 " lines in all were not understood", naming->complaints);
-	return naming->has_rows || !naming->has_title || fail(error, "no line is ADDR or PID ADDR; for any other text, use --annotate");
+	return naming->has_rows || !naming->has_title ||
+	       fail(error, "no line is ADDR or PID ADDR; for any other text, use --annotate");
 }
 
 static bool run_sym(struct nsmap *nsmap, struct error *error)
@@ -191,20 +209,28 @@ static bool run_sym(struct nsmap *nsmap, struct error *error)
 	uint64_t runtime_address;
 
 	if (nsmap->annotate && (nsmap->count || nsmap->layout.json || nsmap->layout.columns.data))
-		return fail_usage(error, "--annotate copies its input, so it cannot go with addresses, -o or --json");
+		return fail_usage(error, "--annotate copies its input, so it cannot go with "
+					 "addresses, -o or --json");
 	for (size_t i = 0; i < nsmap->count; i++)
 		if (!is_last_address(nsmap->operands[i], &runtime_address))
-			return fail_usage(error, "\"%s\" is not an address in hexadecimal", nsmap->operands[i]);
+			return fail_usage(error, "\"%s\" is not an address in hexadecimal",
+					  nsmap->operands[i]);
 	if (nsmap->count && !pid)
-		return fail_usage(error, "an address means something only in a process: give -p PID");
-	if (!spaces_open(nsmap, error) || (pid && !space_of(nsmap, pid)->count && !explain_no_space(pid, error)))
+		return fail_usage(error,
+				  "an address means something only in a process: give -p PID");
+	if (!spaces_open(nsmap, error) ||
+	    (pid && !space_of(nsmap, pid)->count && !explain_no_space(pid, error)))
 		return false;
 	nsmap->warns_of_missing = true;
 	if (!nsmap->annotate)
 		table_header(&nsmap->table);
-	for (size_t i = 0; i < nsmap->count && is_last_address(nsmap->operands[i], &runtime_address); i++)
+	for (size_t i = 0;
+	     i < nsmap->count && is_last_address(nsmap->operands[i], &runtime_address); i++)
 		print_address(nsmap, pid, runtime_address);
 	return nsmap->count || stream_lines(&naming, error);
 }
 
-const struct command sym_command = { "sym", run_sym, columns, LENGTH(columns), "ADDR,SYMBOL,OFFSET,FILE", NULL, MAY_HAVE_OPERANDS, false };
+const struct command sym_command = {
+	"sym", run_sym,		  columns, LENGTH(columns), "ADDR,SYMBOL,OFFSET,FILE",
+	NULL,  MAY_HAVE_OPERANDS, false
+};

@@ -19,9 +19,15 @@ static const struct change {
 	const char *kprobe, *system_call, *field;
 	int argument; /* of the kprobe, that holds the descriptor; else the descriptor itself */
 } changes[] = {
-	{ "set_fs_pwd", NULL, NULL, AT_FDCWD }, { "fd_install", NULL, "fd", 1 }, { "do_dup2", NULL, "fd", 3 },
-	{ NULL, "chdir", NULL, AT_FDCWD }, { NULL, "fchdir", NULL, AT_FDCWD }, { NULL, "setns", NULL, AT_FDCWD },
-	{ NULL, "close", "fd", 0 }, { NULL, "dup2", "newfd", 0 }, { NULL, "dup3", "newfd", 0 },
+	{ "set_fs_pwd", NULL, NULL, AT_FDCWD },
+	{ "fd_install", NULL, "fd", 1 },
+	{ "do_dup2", NULL, "fd", 3 },
+	{ NULL, "chdir", NULL, AT_FDCWD },
+	{ NULL, "fchdir", NULL, AT_FDCWD },
+	{ NULL, "setns", NULL, AT_FDCWD },
+	{ NULL, "close", "fd", 0 },
+	{ NULL, "dup2", "newfd", 0 },
+	{ NULL, "dup3", "newfd", 0 },
 	{ NULL, "close_range", NULL, EVERY_FD },
 };
 
@@ -30,7 +36,7 @@ struct reading {
 	int fd;
 	uint64_t taken_at, checked_at;
 	bool from_event; /* rather than from /proc, so it needs no time to settle */
-	char *path;      /* NULL if it could not be read */
+	char *path;	 /* NULL if it could not be read */
 };
 
 /* In the queue, a struct open_call with the longer path follows each of these. */
@@ -94,15 +100,18 @@ static char *read_directory(const struct task *task, int fd)
 
 	if (!root || *path != '/' || ends_with(path, " (deleted)"))
 		return NULL;
-	return text_copy(root[1] ? root_strip_prefix(&(struct root){ .prefix = root }, path) : path);
+	return text_copy(root[1] ? root_strip_prefix(&(struct root){ .prefix = root }, path)
+				 : path);
 }
 
 /* A reading that holds at `time`, or that will unless a change comes before it was taken. */
-static const struct reading *look_up(const struct snoop *snoop, const struct task *task, int fd, uint64_t time)
+static const struct reading *look_up(const struct snoop *snoop, const struct task *task, int fd,
+				     uint64_t time)
 {
 	struct reading *reading = reading_of(snoop, task, fd);
 	bool holds = reading->taken_at > time ||
-		     last_change(snoop, task->pid, fd) + (reading->from_event ? 0 : SETTLING) < reading->taken_at;
+		     last_change(snoop, task->pid, fd) + (reading->from_event ? 0 : SETTLING) <
+			     reading->taken_at;
 
 	if (holds && reading->checked_at + FRESH > time)
 		return reading;
@@ -159,29 +168,35 @@ void absolute_release(struct snoop *snoop, uint64_t time)
 	snoop->session.tool_is_waiting = queue->length;
 }
 
-void absolute_add(struct snoop *snoop, const struct task *task, const struct origin *origin, const struct open_call *call)
+void absolute_add(struct snoop *snoop, const struct task *task, const struct origin *origin,
+		  const struct open_call *call)
 {
 	struct buffer *queue = &snoop->directories->queue;
 	bool relative = call->length && *call->path != '/';
 	bool resolvable = relative && task->pid && !task->shares_less && call->result != -EBADF;
-	const struct reading *reading = resolvable ? look_up(snoop, task, call->directory_fd, call->began) : NULL;
+	const struct reading *reading =
+		resolvable ? look_up(snoop, task, call->directory_fd, call->began) : NULL;
 	const char *prefix = reading && reading->path ? reading->path : "";
 	size_t prefix_length = strlen(prefix) + (*prefix && !ends_with(prefix, "/"));
-	size_t size = (sizeof(struct held_row) + sizeof(*call) + prefix_length + call->length + 8) & ~(size_t)7;
+	size_t size = (sizeof(struct held_row) + sizeof(*call) + prefix_length + call->length + 8) &
+		      ~(size_t)7;
 	struct held_row *row = (struct held_row *)(void *)buffer_reserve(queue, size);
 	struct open_call *copy = (struct open_call *)(row + 1);
 
 	*row = (struct held_row){ size, prefix_length, *origin, call->directory_fd,
-				  *prefix && reading->taken_at > call->began ? reading->taken_at : 0 };
+				  *prefix && reading->taken_at > call->began ? reading->taken_at
+									     : 0 };
 	*copy = *call;
 	copy->length += (uint32_t)prefix_length;
-	sprintf(copy->path, "%s%s%s", prefix, prefix_length > strlen(prefix) ? "/" : "", call->path);
+	sprintf(copy->path, "%s%s%s", prefix, prefix_length > strlen(prefix) ? "/" : "",
+		call->path);
 	queue->length += size;
 
 	/* A descriptor that we saw being opened is known, however soon it is closed. */
-	if (call->result >= 0 && *copy->path == '/' && !row->confirm_at && !call->cut && !call->damaged &&
-	    task->pid && (call->flags & (O_DIRECTORY | O_PATH)))
-		set_reading(reading_of(snoop, task, call->result), text_copy(copy->path), origin->time, true);
+	if (call->result >= 0 && *copy->path == '/' && !row->confirm_at && !call->cut &&
+	    !call->damaged && task->pid && (call->flags & (O_DIRECTORY | O_PATH)))
+		set_reading(reading_of(snoop, task, call->result), text_copy(copy->path),
+			    origin->time, true);
 	absolute_release(snoop, origin->time);
 }
 
@@ -199,13 +214,16 @@ static void on_change(void *context, const struct event *event)
 
 	if (task->selected == NO || task->in_namespace == NO || task->ours)
 		return;
-	note_change(snoop, task, hook->fd_field ? (int)event_number(event, hook->fd_field) : hook->fd, event->time);
+	note_change(snoop, task,
+		    hook->fd_field ? (int)event_number(event, hook->fd_field) : hook->fd,
+		    event->time);
 	/* Read it now, for children that may not live long enough to be asked. */
 	if (hook->fd == AT_FDCWD)
 		look_up(snoop, task, AT_FDCWD, event->time);
 }
 
-static void on_new_process(void *context, const struct task *parent, const struct task *task, uint64_t time)
+static void on_new_process(void *context, const struct task *parent, const struct task *task,
+			   uint64_t time)
 {
 	struct snoop *snoop = context;
 
@@ -213,24 +231,31 @@ static void on_new_process(void *context, const struct task *parent, const struc
 	if (!parent)
 		return;
 	const struct reading *inherited = look_up(snoop, parent, AT_FDCWD, time);
-	char *path = inherited->path && inherited->taken_at <= time ? text_copy(inherited->path) : NULL;
+	char *path =
+		inherited->path && inherited->taken_at <= time ? text_copy(inherited->path) : NULL;
 
 	set_reading(reading_of(snoop, task, AT_FDCWD), path, path ? time : 0, true);
 }
 
 static bool watch_change(struct snoop *snoop, const struct change *change, struct error *error)
 {
-	AUTO_FREE char *text = change->system_call ? text_format("syscalls/sys_enter_%s", change->system_call)
-			       : change->field ? text_format("%s fd=%s:s32", change->kprobe, argument_register(change->argument))
+	AUTO_FREE char *text = change->system_call
+				       ? text_format("syscalls/sys_enter_%s", change->system_call)
+			       : change->field ? text_format("%s fd=%s:s32", change->kprobe,
+							     argument_register(change->argument))
 					       : text_copy(change->kprobe);
 	const char *event = change->kprobe ? hooks_define(snoop, "p", "change", text, error) : text;
 	static struct change_hook hooks[LENGTH(changes)];
 	struct change_hook *hook = &hooks[change - changes];
-	const struct format *format = event ? stream_subscribe(&snoop->session.stream, event, on_change, hook, NULL) : NULL;
+	const struct format *format =
+		event ? stream_subscribe(&snoop->session.stream, event, on_change, hook, NULL)
+		      : NULL;
 
 	if (!format)
 		return false;
-	*hook = (struct change_hook){ snoop, change->field ? format_field(format, change->field) : NULL, change->argument };
+	*hook = (struct change_hook){ snoop,
+				      change->field ? format_field(format, change->field) : NULL,
+				      change->argument };
 	return instance_set_event(&snoop->session.instance, event, "enable", "1", error);
 }
 
@@ -245,7 +270,8 @@ static bool watch_changes(struct snoop *snoop, struct error *error)
 		else if (!by_kprobes && (!snoop->session.stream.text || snoop->path_from_syscall))
 			by_tracepoints |= watch_change(snoop, change, error);
 	}
-	return (by_kprobes || by_tracepoints || fail(error, "-F needs to trace chdir and close, which this kernel cannot do")) &&
+	return (by_kprobes || by_tracepoints ||
+		fail(error, "-F needs to trace chdir and close, which this kernel cannot do")) &&
 	       !error->status;
 }
 

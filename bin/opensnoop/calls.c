@@ -1,4 +1,5 @@
-/* Joins the events of one open. A task's state holds its struct open_call while that is under way. */
+/* Joins the events of one open. A task's state holds its struct open_call while that is under way.
+ */
 #include "opensnoop.h"
 
 /* The fields that one event has. */
@@ -42,10 +43,13 @@ static void on_entry(void *context, const struct event *event)
 	/* creat has a mode and no flags; openat2's tracepoint has neither. */
 	if (hook->mode) {
 		call->has_flags = true;
-		call->flags = hook->flags ? (uint32_t)event_number(event, hook->flags) : O_WRONLY | O_CREAT | O_TRUNC;
+		call->flags = hook->flags ? (uint32_t)event_number(event, hook->flags)
+					  : O_WRONLY | O_CREAT | O_TRUNC;
 		call->mode = event_number(event, hook->mode) & 07777;
 	}
-	const char *path = hook->text && hook->snoop->path_from_syscall ? event_text(event, hook->text, &length) : NULL;
+	const char *path = hook->text && hook->snoop->path_from_syscall
+				   ? event_text(event, hook->text, &length)
+				   : NULL;
 
 	if (path) {
 		call->path_address = event_number(event, hook->address);
@@ -121,7 +125,8 @@ static void on_return(void *context, const struct event *event)
 		rows_print(snoop, &origin, call);
 }
 
-static const struct field *any_field(const struct format *format, const char *a, const char *b, const char *c)
+static const struct field *any_field(const struct format *format, const char *a, const char *b,
+				     const char *c)
 {
 	const struct field *field = format_field(format, a);
 
@@ -132,9 +137,11 @@ static const struct field *any_field(const struct format *format, const char *a,
 
 bool calls_subscribe(struct snoop *snoop, const char *event, enum role role, struct error *error)
 {
-	static event_handler *const handlers[] = { on_entry, on_path_head, on_path_tail, on_return };
+	static event_handler *const handlers[] = { on_entry, on_path_head, on_path_tail,
+						   on_return };
 	struct hook *hook = allocate(1, sizeof(*hook));
-	const struct format *format = stream_subscribe(&snoop->session.stream, event, handlers[role], hook, error);
+	const struct format *format =
+		stream_subscribe(&snoop->session.stream, event, handlers[role], hook, error);
 
 	if (!format) {
 		free(hook);
@@ -146,7 +153,9 @@ bool calls_subscribe(struct snoop *snoop, const char *event, enum role role, str
 		.flags = format_field(format, "flags"),
 		.mode = format_field(format, "mode"),
 		.address = any_field(format, "filename", "pathname", "name"),
-		.text = role == PATH_HEAD ? format_field(format, "at0") : any_field(format, "__filename_val", "__pathname_val", "tail"),
+		.text = role == PATH_HEAD
+				? format_field(format, "at0")
+				: any_field(format, "__filename_val", "__pathname_val", "tail"),
 		.result = format_field(format, "ret"),
 	};
 	return true;

@@ -46,13 +46,15 @@ static char *describe_probe(const struct route *route, enum role role)
 	const char *name = argument_register(2), *third = argument_register(3);
 	struct buffer text = { 0 };
 
-	buffer_add_text(&text, role == CALL_ENTRY || role == CALL_RETURN ? route->call : route->path);
+	buffer_add_text(&text,
+			role == CALL_ENTRY || role == CALL_RETURN ? route->call : route->path);
 	if (role == CALL_RETURN) {
 		buffer_add_text(&text, " ret=$retval:s32");
 	} else if (role == CALL_ENTRY) {
 		buffer_printf(&text, " dfd=%s:s32", argument_register(1));
 		if (strcmp(route->call, "do_sys_open") == 0)
-			buffer_printf(&text, " flags=%s:u32 mode=%s:u16", third, argument_register(4));
+			buffer_printf(&text, " flags=%s:u32 mode=%s:u16", third,
+				      argument_register(4));
 		else
 			buffer_printf(&text, " flags=+0(%s):u64 mode=+8(%s):u32", third, third);
 	} else if (role == PATH_HEAD) {
@@ -60,8 +62,8 @@ static char *describe_probe(const struct route *route, enum role role)
 		for (int offset = 0; offset < HEAD_BYTES; offset += 8)
 			buffer_printf(&text, " at%d=+%d(+0(%s)):u64", offset, offset, name);
 	} else {
-		buffer_printf(&text, " more=+%d(+0(%s)):u8 tail=+%d(+0(%s)):string", HEAD_BYTES - 1, name,
-			      HEAD_BYTES, name);
+		buffer_printf(&text, " more=+%d(+0(%s)):u8 tail=+%d(+0(%s)):string", HEAD_BYTES - 1,
+			      name, HEAD_BYTES, name);
 	}
 	return text.data;
 }
@@ -85,7 +87,8 @@ const char *hooks_define(struct snoop *snoop, const char *kind, const char *role
 	if (probe_define(instance->tracefs, KPROBES, definition, &refusal))
 		return event;
 	/* The function is missing, exists twice, or cannot be probed. */
-	if (errno != ENOENT && errno != EADDRNOTAVAIL && errno != EINVAL && errno != EILSEQ && errno != EPERM)
+	if (errno != ENOENT && errno != EADDRNOTAVAIL && errno != EINVAL && errno != EILSEQ &&
+	    errno != EPERM)
 		fail(error, "%s", refusal.text);
 	return NULL;
 }
@@ -100,7 +103,8 @@ static bool add_kprobe(struct attempt *attempt, const struct route *route, enum 
 {
 	AUTO_FREE char *place = describe_probe(route, role);
 	const char *name = role_names[role];
-	const char *event = hooks_define(attempt->snoop, role == CALL_RETURN ? RETURN_KIND : "p", name, place, attempt->error);
+	const char *event = hooks_define(attempt->snoop, role == CALL_RETURN ? RETURN_KIND : "p",
+					 name, place, attempt->error);
 
 	/* Before 4.12 the number of slots could not be chosen. */
 	if (!event && role == CALL_RETURN)
@@ -113,7 +117,9 @@ static bool add_kprobe(struct attempt *attempt, const struct route *route, enum 
 static bool add_tracepoints(struct attempt *attempt, enum role role)
 {
 	for (size_t i = 0; i < LENGTH(system_calls); i++) {
-		AUTO_FREE char *path = text_format("events/syscalls/sys_%s_%s", role == CALL_ENTRY ? "enter" : "exit", system_calls[i]);
+		AUTO_FREE char *path =
+			text_format("events/syscalls/sys_%s_%s",
+				    role == CALL_ENTRY ? "enter" : "exit", system_calls[i]);
 
 		if (tracefs_has(attempt->snoop->session.instance.directory, path))
 			strings_take(&attempt->events[role], text_copy(path + strlen("events/")));
@@ -139,13 +145,16 @@ static bool gather_events(struct attempt *attempt, const struct route *route)
 {
 	struct snoop *snoop = attempt->snoop;
 
-	if (route->path ? !snoop->has_kprobes || !add_kprobe(attempt, route, PATH_HEAD) || !add_kprobe(attempt, route, PATH_TAIL)
+	if (route->path ? !snoop->has_kprobes || !add_kprobe(attempt, route, PATH_HEAD) ||
+				  !add_kprobe(attempt, route, PATH_TAIL)
 			: !record_paths_in_tracepoints(snoop, attempt->error))
 		return false;
 	if (route->call)
-		return add_kprobe(attempt, route, CALL_ENTRY) && add_kprobe(attempt, route, CALL_RETURN);
+		return add_kprobe(attempt, route, CALL_ENTRY) &&
+		       add_kprobe(attempt, route, CALL_RETURN);
 	/* trace_pipe then prints a system call's fields as it does any other event's. */
-	if (snoop->session.stream.text && !tracefs_write(snoop->session.instance.directory, "options/fields", "1"))
+	if (snoop->session.stream.text &&
+	    !tracefs_write(snoop->session.instance.directory, "options/fields", "1"))
 		return false;
 	return add_tracepoints(attempt, CALL_ENTRY) && add_tracepoints(attempt, CALL_RETURN);
 }
@@ -154,7 +163,8 @@ static bool gather_events(struct attempt *attempt, const struct route *route)
  * Dropping successes in the kernel is safe only if every return follows an entry of its own.
  * With tracepoints, a call that seccomp refuses has a return and no entry.
  */
-static const char *kernel_filter(const struct options *options, const struct route *route, enum role role)
+static const char *kernel_filter(const struct options *options, const struct route *route,
+				 enum role role)
 {
 	if (role == CALL_RETURN && route->call && options->failures_only && !options->absolute)
 		return "ret < 0";
@@ -168,13 +178,16 @@ static bool prove(struct attempt *attempt, const struct route *route)
 	snoop->path_from_syscall = !route->path;
 	for (enum role role = CALL_ENTRY; role <= CALL_RETURN; role++)
 		for (size_t i = 0; i < attempt->events[role].count; i++)
-			if (!calls_subscribe(snoop, attempt->events[role].items[i], role, attempt->error) ||
+			if (!calls_subscribe(snoop, attempt->events[role].items[i], role,
+					     attempt->error) ||
 			    !session_enable(&snoop->session, attempt->events[role].items[i],
-					    kernel_filter(snoop->options, route, role), attempt->error))
+					    kernel_filter(snoop->options, route, role),
+					    attempt->error))
 				return false;
 
 	/* On a busy machine with a small buffer, the proof itself can be lost. */
-	for (int tries = 0; !snoop->proven && tries < (snoop->session.stream.blind_until ? 1000 : 2); tries++) {
+	for (int tries = 0;
+	     !snoop->proven && tries < (snoop->session.stream.blind_until ? 1000 : 2); tries++) {
 		AUTO_CLOSE int fd = openat(AT_FDCWD, snoop->proof, O_RDONLY | O_CLOEXEC);
 
 		if (!session_catch_up(&snoop->session, attempt->error))
@@ -191,7 +204,8 @@ static bool try_route(struct snoop *snoop, const struct route *route, struct err
 
 	for (enum role role = CALL_ENTRY; role <= CALL_RETURN; role++) {
 		for (size_t i = 0; gathered && !works && i < attempt.events[role].count; i++)
-			instance_set_event(&snoop->session.instance, attempt.events[role].items[i], "enable", "0", error);
+			instance_set_event(&snoop->session.instance, attempt.events[role].items[i],
+					   "enable", "0", error);
 		strings_free(&attempt.events[role]);
 	}
 	return works;
@@ -200,14 +214,19 @@ static bool try_route(struct snoop *snoop, const struct route *route, struct err
 static void describe_route(struct snoop *snoop, const struct route *route)
 {
 	if (route->call) {
-		snoop->subject = text_format("opens (kprobes on %s and %s)", route->call, route->path);
+		snoop->subject =
+			text_format("opens (kprobes on %s and %s)", route->call, route->path);
 	} else if (route->path) {
-		snoop->subject = text_format("opens (syscall tracepoints and kprobes on %s)", route->path);
-		notice("this kernel's open function cannot be probed, so 32-bit programs are not seen");
+		snoop->subject =
+			text_format("opens (syscall tracepoints and kprobes on %s)", route->path);
+		notice("this kernel's open function cannot be probed, so 32-bit programs are not "
+		       "seen");
 	} else {
 		snoop->subject = text_copy("opens (syscall tracepoints)");
-		notice("without kprobes, paths are cut at %zu bytes, some bytes of a name may show as dots, "
-		       "openat2's flags are unknown, and 32-bit programs are not seen", snoop->syscall_path_limit);
+		notice("without kprobes, paths are cut at %zu bytes, some bytes of a name may show "
+		       "as dots, "
+		       "openat2's flags are unknown, and 32-bit programs are not seen",
+		       snoop->syscall_path_limit);
 	}
 }
 
@@ -216,7 +235,8 @@ bool hooks_attach(struct snoop *snoop, struct error *error)
 	snoop->has_kprobes = tracefs_has(snoop->session.instance.tracefs, KPROBES);
 	/* Long enough to have a tail. */
 	snprintf(snoop->proof, sizeof(snoop->proof), "/proc/self/%064" PRIx64, random_number());
-	for (const struct route *route = routes; route < routes + LENGTH(routes) && !error->status; route++) {
+	for (const struct route *route = routes; route < routes + LENGTH(routes) && !error->status;
+	     route++) {
 		if (try_route(snoop, route, error)) {
 			snoop->has_kprobes = route->path;
 			describe_route(snoop, route);
@@ -226,9 +246,13 @@ bool hooks_attach(struct snoop *snoop, struct error *error)
 	AUTO_FREE char *enabled = read_file(AT_FDCWD, "/proc/sys/kernel/ftrace_enabled");
 
 	if (snoop->has_kprobes && enabled && *enabled == '0')
-		return fail(error, "kprobes are switched off; turn them on with: sysctl kernel.ftrace_enabled=1");
-	return fail(error, "this kernel has neither %s nor syscall tracepoints that carry the path (Linux 6.19)",
-		    snoop->has_kprobes ? "kprobes that fire on its open functions" : "kprobes (CONFIG_KPROBE_EVENTS)");
+		return fail(error, "kprobes are switched off; turn them on with: sysctl "
+				   "kernel.ftrace_enabled=1");
+	return fail(error,
+		    "this kernel has neither %s nor syscall tracepoints that carry the path (Linux "
+		    "6.19)",
+		    snoop->has_kprobes ? "kprobes that fire on its open functions"
+				       : "kprobes (CONFIG_KPROBE_EVENTS)");
 }
 
 static bool has_symbol(const char *symbols, const char *name)
@@ -244,20 +268,25 @@ void hooks_print(struct writer *out)
 	AUTO_FREE char *symbols = read_file(AT_FDCWD, "/proc/kallsyms");
 	const struct route *route = routes;
 
-	while (route->path && !(has_symbol(symbols, "register_kprobe") && has_symbol(symbols, route->path) &&
-				(!route->call || has_symbol(symbols, route->call))))
+	while (route->path &&
+	       !(has_symbol(symbols, "register_kprobe") && has_symbol(symbols, route->path) &&
+		 (!route->call || has_symbol(symbols, route->call))))
 		route++;
 	for (enum role role = CALL_ENTRY; role <= CALL_RETURN; role++) {
-		AUTO_FREE char *place = uses_kprobe(route, role) ? describe_probe(route, role) : NULL;
+		AUTO_FREE char *place =
+			uses_kprobe(route, role) ? describe_probe(route, role) : NULL;
 
 		if (place)
-			buffer_printf(&out->pending, "%s:" RUN_PREFIX "RUN/%s %s\n", role == CALL_RETURN ? RETURN_KIND : "p",
-				      role_names[role], place);
+			buffer_printf(&out->pending, "%s:" RUN_PREFIX "RUN/%s %s\n",
+				      role == CALL_RETURN ? RETURN_KIND : "p", role_names[role],
+				      place);
 	}
 	for (size_t i = 0; !route->call && i < LENGTH(system_calls); i++)
-		buffer_printf(&out->pending, "syscalls:sys_enter_%s\nsyscalls:sys_exit_%s\n", system_calls[i], system_calls[i]);
+		buffer_printf(&out->pending, "syscalls:sys_enter_%s\nsyscalls:sys_exit_%s\n",
+			      system_calls[i], system_calls[i]);
 	if (!route->call)
-		notice("this kernel has no kprobe for the open call, so its own tracepoints would be enabled");
+		notice("this kernel has no kprobe for the open call, so its own tracepoints would "
+		       "be enabled");
 }
 
 void hooks_report_misses(const struct snoop *snoop)
@@ -265,7 +294,10 @@ void hooks_report_misses(const struct snoop *snoop)
 	uint64_t missed = 0;
 
 	for (size_t i = 0; i < snoop->kprobe_events.count; i++)
-		missed += kprobe_misses(snoop->session.instance.tracefs, base_name(snoop->kprobe_events.items[i]));
+		missed += kprobe_misses(snoop->session.instance.tracefs,
+					base_name(snoop->kprobe_events.items[i]));
 	if (missed)
-		notice("missed %" PRIu64 " open%s, by any process: the kernel follows at most 4096 at once", missed, PLURAL(missed));
+		notice("missed %" PRIu64
+		       " open%s, by any process: the kernel follows at most 4096 at once",
+		       missed, PLURAL(missed));
 }

@@ -13,8 +13,10 @@ static const struct flag flags[] = {
 };
 
 static const struct cli cli = {
-	.synopsis = "usage: opensnoop [-txeF] [-d secs] [-f text] [-p PID] [-L TID] [-n name] [regex] [-- command...]\n\n"
-		    "Show files as they are opened. The operand is an extended regex on the path.\n",
+	.synopsis =
+		"usage: opensnoop [-txeF] [-d secs] [-f text] [-p PID] [-L TID] [-n name] [regex] "
+		"[-- command...]\n\n"
+		"Show files as they are opened. The operand is an extended regex on the path.\n",
 	.examples = "  opensnoop -p 181 -f conf       which config files does process 181 read?\n"
 		    "  opensnoop -xe -- make          what does make fail to open, and why?\n"
 		    "  opensnoop -c -d 10 '\\.log$'    the logs opened most in ten seconds\n"
@@ -30,7 +32,8 @@ static void add_user(struct options *options, struct error *error)
 	if (!parse_number(optarg, 10, &uid) || uid > UINT32_MAX) {
 		const struct passwd *user = getpwnam(optarg);
 
-		uid = user ? user->pw_uid : fail_usage(error, "-u takes a user id or name, not \"%s\"", optarg);
+		uid = user ? user->pw_uid
+			   : fail_usage(error, "-u takes a user id or name, not \"%s\"", optarg);
 	}
 	*APPEND(options->uids, options->uid_count) = (uint32_t)uid;
 }
@@ -59,8 +62,10 @@ static bool parse_options(struct options *options, int argc, char **argv, struct
 	if (!session_options_finish(&options->session, &options->cli, error))
 		return false;
 	if (operands->count > 1)
-		return fail_usage(error, "only one regex is taken, and \"%s\" is a second; a command goes after --",
-				  operands->items[1]);
+		return fail_usage(
+			error,
+			"only one regex is taken, and \"%s\" is a second; a command goes after --",
+			operands->items[1]);
 	options->regex_text = operands->count ? operands->items[0] : NULL;
 	return !options->regex_text || compile_regex(&options->regex, options->regex_text, error);
 }
@@ -90,17 +95,21 @@ static void after_round(void *context, uint64_t horizon)
 static void trace(struct snoop *snoop, struct error *error)
 {
 	AUTO_FREE char *compat = compat_subject(snoop->options);
-	const struct tool tool = { .subject = snoop->subject, .compat_subject = compat, .context = snoop,
+	const struct tool tool = { .subject = snoop->subject,
+				   .compat_subject = compat,
+				   .context = snoop,
 				   .after_round = snoop->directories ? after_round : NULL };
 
 	if (!session_run(&snoop->session, &tool, error))
 		return;
 	hooks_report_misses(snoop);
 	if (snoop->damaged)
-		notice("%" PRIu64 " name%s could not be repaired: a dot after a \\xNN may stand for another byte",
+		notice("%" PRIu64 " name%s could not be repaired: a dot after a \\xNN may stand "
+		       "for another byte",
 		       snoop->damaged, PLURAL(snoop->damaged));
 	if (!snoop->session.rows)
-		notice("no opens were seen; note that stat and access are not opens, and that a daemon may "
+		notice("no opens were seen; note that stat and access are not opens, and that a "
+		       "daemon may "
 		       "read its files only when it starts or reloads");
 }
 

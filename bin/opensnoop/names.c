@@ -1,7 +1,10 @@
 /* Names for errors and flags. musl has no strerrorname_np(). */
 #include "opensnoop.h"
 
-#define NAMED(constant) { constant, #constant }
+#define NAMED(constant)                                                                            \
+	{                                                                                          \
+		constant, #constant                                                                \
+	}
 
 struct name {
 	uint32_t value;
@@ -9,22 +12,62 @@ struct name {
 };
 
 static const struct name errors[] = {
-	NAMED(EPERM), NAMED(ENOENT), NAMED(ESRCH), NAMED(EINTR), NAMED(EIO), NAMED(ENXIO), NAMED(E2BIG),
-	NAMED(EBADF), NAMED(EAGAIN), NAMED(ENOMEM), NAMED(EACCES), NAMED(EFAULT), NAMED(EBUSY), NAMED(EEXIST),
-	NAMED(EXDEV), NAMED(ENODEV), NAMED(ENOTDIR), NAMED(EISDIR), NAMED(EINVAL), NAMED(ENFILE), NAMED(EMFILE),
-	NAMED(ETXTBSY), NAMED(EFBIG), NAMED(ENOSPC), NAMED(EROFS), NAMED(ENAMETOOLONG), NAMED(ENOSYS),
-	NAMED(ELOOP), NAMED(ENODATA), NAMED(EBADMSG), NAMED(EOVERFLOW), NAMED(EILSEQ), NAMED(EOPNOTSUPP),
-	NAMED(ENOTCONN), NAMED(ETIMEDOUT), NAMED(EHOSTDOWN), NAMED(ESTALE), NAMED(EUCLEAN), NAMED(EREMOTEIO),
-	NAMED(EDQUOT), NAMED(ENOMEDIUM), NAMED(ENOKEY), NAMED(EKEYEXPIRED), NAMED(ECONNABORTED),
+	NAMED(EPERM),
+	NAMED(ENOENT),
+	NAMED(ESRCH),
+	NAMED(EINTR),
+	NAMED(EIO),
+	NAMED(ENXIO),
+	NAMED(E2BIG),
+	NAMED(EBADF),
+	NAMED(EAGAIN),
+	NAMED(ENOMEM),
+	NAMED(EACCES),
+	NAMED(EFAULT),
+	NAMED(EBUSY),
+	NAMED(EEXIST),
+	NAMED(EXDEV),
+	NAMED(ENODEV),
+	NAMED(ENOTDIR),
+	NAMED(EISDIR),
+	NAMED(EINVAL),
+	NAMED(ENFILE),
+	NAMED(EMFILE),
+	NAMED(ETXTBSY),
+	NAMED(EFBIG),
+	NAMED(ENOSPC),
+	NAMED(EROFS),
+	NAMED(ENAMETOOLONG),
+	NAMED(ENOSYS),
+	NAMED(ELOOP),
+	NAMED(ENODATA),
+	NAMED(EBADMSG),
+	NAMED(EOVERFLOW),
+	NAMED(EILSEQ),
+	NAMED(EOPNOTSUPP),
+	NAMED(ENOTCONN),
+	NAMED(ETIMEDOUT),
+	NAMED(EHOSTDOWN),
+	NAMED(ESTALE),
+	NAMED(EUCLEAN),
+	NAMED(EREMOTEIO),
+	NAMED(EDQUOT),
+	NAMED(ENOMEDIUM),
+	NAMED(ENOKEY),
+	NAMED(EKEYEXPIRED),
+	NAMED(ECONNABORTED),
 	/* A signal interrupted the open, and the kernel may start it again. */
-	{ 512, "ERESTARTSYS" }, { 513, "ERESTARTNOINTR" }, { 514, "ERESTARTNOHAND" },
+	{ 512, "ERESTARTSYS" },
+	{ 513, "ERESTARTNOINTR" },
+	{ 514, "ERESTARTNOHAND" },
 };
 
 /* Flags that include others come before them. */
 static const struct name flags[] = {
-	NAMED(O_CREAT), NAMED(O_EXCL), NAMED(O_NOCTTY), NAMED(O_TRUNC), NAMED(O_APPEND), NAMED(O_NONBLOCK),
-	NAMED(O_SYNC), NAMED(O_DSYNC), NAMED(O_ASYNC), NAMED(O_DIRECT), NAMED(O_NOFOLLOW), NAMED(O_NOATIME),
-	NAMED(O_CLOEXEC), NAMED(O_PATH), NAMED(O_TMPFILE), NAMED(O_DIRECTORY),
+	NAMED(O_CREAT),	  NAMED(O_EXCL),     NAMED(O_NOCTTY),	NAMED(O_TRUNC),
+	NAMED(O_APPEND),  NAMED(O_NONBLOCK), NAMED(O_SYNC),	NAMED(O_DSYNC),
+	NAMED(O_ASYNC),	  NAMED(O_DIRECT),   NAMED(O_NOFOLLOW), NAMED(O_NOATIME),
+	NAMED(O_CLOEXEC), NAMED(O_PATH),     NAMED(O_TMPFILE),	NAMED(O_DIRECTORY),
 };
 
 /* The kernel adds O_LARGEFILE to every 64-bit open, so showing it would say nothing. */
@@ -44,7 +87,8 @@ const char *errno_name(int number)
 
 void format_flags(char text[static 256], uint64_t value)
 {
-	text = stpcpy(text, (const char *[]){ "O_RDONLY", "O_WRONLY", "O_RDWR", "O_ACCMODE" }[value & 3]);
+	text = stpcpy(text,
+		      (const char *[]){ "O_RDONLY", "O_WRONLY", "O_RDWR", "O_ACCMODE" }[value & 3]);
 	value &= ~(uint64_t)(3 | KERNEL_LARGEFILE);
 	for (size_t i = 0; i < LENGTH(flags); i++) {
 		if ((value & flags[i].value) == flags[i].value) {

@@ -25,7 +25,7 @@ struct open_call {
 	bool has_flags, has_path, has_tail;
 	bool cut;
 	bool unverified; /* a dot in the path may stand for another byte */
-	bool damaged;    /* one almost certainly does */
+	bool damaged;	 /* one almost certainly does */
 	char path[];
 };
 
@@ -55,7 +55,8 @@ void hooks_report_misses(const struct snoop *snoop);
 const char *argument_register(int number);
 
 /* Defines a kprobe, and returns its "GROUP/EVENT"; NULL if the kernel will not have it. */
-const char *hooks_define(struct snoop *snoop, const char *kind, const char *role, const char *place, struct error *error);
+const char *hooks_define(struct snoop *snoop, const char *kind, const char *role, const char *place,
+			 struct error *error);
 
 /* calls.c */
 enum role { CALL_ENTRY, PATH_HEAD, PATH_TAIL, CALL_RETURN };

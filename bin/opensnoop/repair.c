@@ -19,7 +19,8 @@ static char as_recorded(char c)
 static bool looks_damaged(const struct open_call *call)
 {
 	for (const char *dot = call->path; (dot = strchr(dot, '.')); dot++)
-		if (dot > call->path && (uint8_t)dot[-1] >= 0x80 && !is_utf8(call->path, dot - call->path))
+		if (dot > call->path && (uint8_t)dot[-1] >= 0x80 &&
+		    !is_utf8(call->path, dot - call->path))
 			return true;
 	return false;
 }
@@ -30,7 +31,8 @@ static bool copy_from_process(const struct task *task, struct open_call *call)
 	char live[PATH_MAX];
 	size_t wanted = call->length + 1;
 
-	if (wanted > sizeof(live) || process_read_memory(task->tid, call->path_address, live, wanted) != wanted ||
+	if (wanted > sizeof(live) ||
+	    process_read_memory(task->tid, call->path_address, live, wanted) != wanted ||
 	    (live[call->length] != '\0') != call->cut)
 		return false;
 	for (size_t i = 0; i < call->length; i++)
@@ -42,7 +44,7 @@ static bool copy_from_process(const struct task *task, struct open_call *call)
 
 void repair_path(struct snoop *snoop, const struct task *task, struct open_call *call)
 {
-	if (!memchr(call->path, '.', call->length)) {
+	if (!strchr(call->path, '.')) {
 		call->unverified = false;
 		return;
 	}

@@ -22,13 +22,16 @@ bool rows_prepare(struct snoop *snoop, struct error *error)
 	const struct options *options = snoop->options;
 	struct session *session = &snoop->session;
 	const char *extended = options->extended ? "ERR,FLAGS,MODE," : "";
-	AUTO_FREE char *defaults = text_format("COMM,%s,FD,%sFILE", options->session.compat ? "TID" : "PID", extended);
+	AUTO_FREE char *defaults =
+		text_format("COMM,%s,FD,%sFILE", options->session.compat ? "TID" : "PID", extended);
 	AUTO_FREE char *key = text_format("%sFILE", extended);
 
-	if (!session_prepare(session, &options->session, columns, LENGTH(columns), defaults, key, error))
+	if (!session_prepare(session, &options->session, columns, LENGTH(columns), defaults, key,
+			     error))
 		return false;
 	session->wants_details |= options->uid_count != 0;
-	snoop->wants_flags = table_shows(&session->table, COLUMN_ERR) || table_shows(&session->table, COLUMN_FLAGS) ||
+	snoop->wants_flags = table_shows(&session->table, COLUMN_ERR) ||
+			     table_shows(&session->table, COLUMN_FLAGS) ||
 			     table_shows(&session->table, COLUMN_MODE);
 	/* What perf-tools calls PID is the thread. */
 	for (size_t i = 0; options->session.compat && i < session->table.count; i++)
@@ -60,19 +63,22 @@ static enum verdict judge_texts(const struct strings *texts, const struct open_c
 
 static enum verdict judge_regex(const struct options *options, const struct open_call *call)
 {
-	if (!options->regex_text ||
-	    (call->has_path && regexec(&options->regex, call->path, 0, NULL, call->cut ? REG_NOTEOL : 0) == 0))
+	if (!options->regex_text || (call->has_path && regexec(&options->regex, call->path, 0, NULL,
+							       call->cut ? REG_NOTEOL : 0) == 0))
 		return YES;
 	return !call->has_path || call->cut || call->damaged ? UNSURE : NO;
 }
 
-static bool is_wanted(struct snoop *snoop, const struct origin *origin, const struct open_call *call)
+static bool is_wanted(struct snoop *snoop, const struct origin *origin,
+		      const struct open_call *call)
 {
 	const struct options *options = snoop->options;
 	enum verdict user, text, regex;
 
-	if ((options->failures_only && call->result >= 0) || (user = judge_user(options, origin)) == NO ||
-	    (text = judge_texts(&options->texts, call)) == NO || (regex = judge_regex(options, call)) == NO)
+	if ((options->failures_only && call->result >= 0) ||
+	    (user = judge_user(options, origin)) == NO ||
+	    (text = judge_texts(&options->texts, call)) == NO ||
+	    (regex = judge_regex(options, call)) == NO)
 		return false;
 	bool sure = user == YES && text == YES && regex == YES;
 
@@ -84,7 +90,8 @@ struct extended_text {
 	char flags[256], mode[8], error[16];
 };
 
-static void set_extended(struct cell *cells, const struct open_call *call, struct extended_text *text)
+static void set_extended(struct cell *cells, const struct open_call *call,
+			 struct extended_text *text)
 {
 	bool creates = (call->flags & O_CREAT) || (call->flags & O_TMPFILE) == O_TMPFILE;
 	const char *error = call->result < 0 ? errno_name(-call->result) : NULL;
@@ -96,7 +103,9 @@ static void set_extended(struct cell *cells, const struct open_call *call, struc
 	format_flags(text->flags, call->flags);
 	cells[COLUMN_ERR] = call->result >= 0 ? NONE_CELL : text_cell(error ? error : text->error);
 	cells[COLUMN_FLAGS] = text_cell(call->has_flags ? text->flags : NULL);
-	cells[COLUMN_MODE] = !call->has_flags ? UNKNOWN_CELL : creates ? text_cell(text->mode) : NONE_CELL;
+	cells[COLUMN_MODE] = !call->has_flags ? UNKNOWN_CELL
+			     : creates	      ? text_cell(text->mode)
+					      : NONE_CELL;
 }
 
 void rows_print(struct snoop *snoop, const struct origin *origin, const struct open_call *call)
@@ -109,8 +118,10 @@ void rows_print(struct snoop *snoop, const struct origin *origin, const struct o
 		return;
 	snoop->damaged += call->damaged;
 	cells[COLUMN_FD] = number_cell(in_hex ? CELL_HEX : CELL_SIGNED, MAX(call->result, -1));
-	cells[COLUMN_LAT] = number_cell(call->began ? CELL_UNSIGNED : CELL_UNKNOWN, (origin->time - call->began) / MICROSECOND);
-	cells[COLUMN_FILE] = bytes_cell(call->has_path ? call->path : NULL, call->length, call->cut);
+	cells[COLUMN_LAT] = number_cell(call->began ? CELL_UNSIGNED : CELL_UNKNOWN,
+					(origin->time - call->began) / MICROSECOND);
+	cells[COLUMN_FILE] =
+		bytes_cell(call->has_path ? call->path : NULL, call->length, call->cut);
 	if (snoop->wants_flags)
 		set_extended(cells, call, &text);
 	session_emit(&snoop->session, origin);

@@ -8,14 +8,17 @@
 /* Of the notes, and of all the code if there is no build id to stand for it. */
 static uint64_t digest(const struct elf *elf, const struct sdt_notes *notes)
 {
-	return hash_bytes(*elf->build_id ? 0 : elf_fingerprint(elf), notes->bytes.data, notes->bytes.length);
+	return hash_bytes(*elf->build_id ? 0 : elf_fingerprint(elf), notes->bytes.data,
+			  notes->bytes.length);
 }
 
-bool cache_store_markers(const struct cache *cache, const struct binary *binary, const struct sdt_notes *notes, struct error *error)
+bool cache_store_markers(const struct cache *cache, const struct binary *binary,
+			 const struct sdt_notes *notes, struct error *error)
 {
 	const struct elf *elf = &binary->elf;
 	AUTO_FREE char *where = root_path_from_here(&binary->root, elf->path);
-	AUTO_FREE char *name = text_format("%s-%016" PRIx64, store_id(elf), hash_bytes(0, where, strlen(where)));
+	AUTO_FREE char *name =
+		text_format("%s-%016" PRIx64, store_id(elf), hash_bytes(0, where, strlen(where)));
 	AUTO_STRINGS struct strings others = records_list(cache, CACHED_MARKERS);
 	AUTO_BUFFER struct buffer body = { 0 };
 	struct process_stat process;
@@ -24,12 +27,14 @@ bool cache_store_markers(const struct cache *cache, const struct binary *binary,
 	if (binary->root.fd >= 0 && process_stat(binary->root.pid, &process))
 		record_add(&body, "root", HEX(binary->root.pid), HEX(process.start), NULL);
 	for (const struct sdt_note *note = notes->items; note < notes->items + notes->count; note++)
-		record_add(&body, "site", note->provider, note->name, HEX(note->vaddr), HEX(note->semaphore_vaddr), note->operands, NULL);
+		record_add(&body, "site", note->provider, note->name, HEX(note->vaddr),
+			   HEX(note->semaphore_vaddr), note->operands, NULL);
 	if (!record_write(cache, CACHED_MARKERS, name, &body, error))
 		return false;
 	/* Earlier builds at the same path. */
 	for (size_t i = 0; i < others.count; i++)
-		if (ends_with(others.items[i], strchr(name, '-')) && strcmp(others.items[i], name) != 0)
+		if (ends_with(others.items[i], strchr(name, '-')) &&
+		    strcmp(others.items[i], name) != 0)
 			record_delete(cache, CACHED_MARKERS, others.items[i]);
 	return true;
 }
@@ -38,12 +43,17 @@ bool cache_store_markers(const struct cache *cache, const struct binary *binary,
 static struct marked_file recall(const struct record *record)
 {
 	const char *const *words = record_find(record, "file");
-	struct marked_file file = { .path = words[2], .build_id = strcmp(words[1], NO_BUILD_ID) != 0 ? words[1] : "" };
+	struct marked_file file = { .path = words[2],
+				    .build_id =
+					    strcmp(words[1], NO_BUILD_ID) != 0 ? words[1] : "" };
 
-	for (const struct record_line *line = record->lines; line && line < record->lines + record->count; line++)
+	for (const struct record_line *line = record->lines;
+	     line && line < record->lines + record->count; line++)
 		if (strcmp(line->words[0], "site") == 0)
-			*APPEND(file.notes.items, file.notes.count) = (struct sdt_note){
-				line->words[1], line->words[2], line->words[5], record_number(line->words[3]), record_number(line->words[4]) };
+			*APPEND(file.notes.items, file.notes.count) =
+				(struct sdt_note){ line->words[1], line->words[2], line->words[5],
+						   record_number(line->words[3]),
+						   record_number(line->words[4]) };
 	file.notes.bytes.data = record->text;
 	return file;
 }
@@ -51,13 +61,15 @@ static struct marked_file recall(const struct record *record)
 /* A file from a container is looked for there, or in the one being traced, but never among ours. */
 static struct marked_file *open_if_fresh(struct sdtprobe *sdtprobe, const struct record *record)
 {
-	const char *const *words = record_find(record, "file"), *const *owner = record_find(record, "root");
+	const char *const *words = record_find(record, "file"), *const *owner =
+									record_find(record, "root");
 	const struct root *root = &sdtprobe->options.probes.views[0].root;
 	AUTO_ROOT struct root scanned = OWN_ROOT;
 	pid_t pid = (pid_t)record_number(owner[1]);
 
 	if (pid && root->fd < 0) {
-		if (!process_is_running(pid, record_number(owner[2])) || !root_open(&scanned, pid, NULL))
+		if (!process_is_running(pid, record_number(owner[2])) ||
+		    !root_open(&scanned, pid, NULL))
 			return NULL;
 		root = &scanned;
 	}
@@ -65,10 +77,14 @@ static struct marked_file *open_if_fresh(struct sdtprobe *sdtprobe, const struct
 	struct marked_file *file = binary ? marked_file_read(sdtprobe, binary, NULL) : NULL;
 	const struct elf *elf = file ? &file->source.binary->elf : NULL;
 
-	return elf && strcmp(store_id(elf), words[1]) == 0 && digest(elf, &file->notes) == record_number(words[3]) ? file : NULL;
+	return elf && strcmp(store_id(elf), words[1]) == 0 &&
+			       digest(elf, &file->notes) == record_number(words[3])
+		       ? file
+		       : NULL;
 }
 
-void cache_add_files(struct sdtprobe *sdtprobe, const struct wanted *wanted, struct marked_files *files)
+void cache_add_files(struct sdtprobe *sdtprobe, const struct wanted *wanted,
+		     struct marked_files *files)
 {
 	AUTO_STRINGS struct strings names = records_list(&sdtprobe->cache, CACHED_MARKERS);
 
@@ -110,8 +126,10 @@ static void find_records(const struct cache *cache, const char *kind, struct for
 
 		/* A damaged record can still be named by its build id. */
 		if (!named && record_read(cache, kind, names.items[i], &record))
-			named = strcmp(record_find(&record, "file")[2], forgetting->canonical) == 0 ||
-				(*operand == '%' && operand[1] && strcmp(record_find(&record, "name")[1], operand + 1) == 0);
+			named = strcmp(record_find(&record, "file")[2], forgetting->canonical) ==
+					0 ||
+				(*operand == '%' && operand[1] &&
+				 strcmp(record_find(&record, "name")[1], operand + 1) == 0);
 		if (named) {
 			strings_take(&forgetting->kinds, text_copy(kind));
 			strings_take(&forgetting->names, text_copy(names.items[i]));
@@ -119,7 +137,8 @@ static void find_records(const struct cache *cache, const char *kind, struct for
 	}
 }
 
-static void forget(const struct cache *cache, const struct root *root, const char *operand, struct error *error)
+static void forget(const struct cache *cache, const struct root *root, const char *operand,
+		   struct error *error)
 {
 	struct forgetting forgetting = { operand, root_former_path(root, operand), { 0 }, { 0 } };
 	const struct strings *names = &forgetting.names;
@@ -127,12 +146,15 @@ static void forget(const struct cache *cache, const struct root *root, const cha
 
 	find_records(cache, CACHED_MARKERS, &forgetting);
 	find_records(cache, SAVED_FUNCTIONS, &forgetting);
-	for (size_t i = 1; i < names->count && strncasecmp(names->items[0], operand, strlen(operand)) == 0; i++)
-		ambiguous |= strncmp(names->items[0], names->items[i], strcspn(names->items[0], "-") + 1) != 0;
+	for (size_t i = 1;
+	     i < names->count && strncasecmp(names->items[0], operand, strlen(operand)) == 0; i++)
+		ambiguous |= strncmp(names->items[0], names->items[i],
+				     strcspn(names->items[0], "-") + 1) != 0;
 	if (ambiguous)
 		fail_usage(error, "the build id %s is ambiguous; give more of it", operand);
 	else if (!names->count)
-		fail(error, "the cache has nothing for %s; list it with: sdtprobe -l -o +BUILDID", operand);
+		fail(error, "the cache has nothing for %s; list it with: sdtprobe -l -o +BUILDID",
+		     operand);
 	for (size_t i = 0; !ambiguous && i < names->count; i++)
 		record_delete(cache, forgetting.kinds.items[i], names->items[i]);
 	free(forgetting.canonical);
@@ -146,7 +168,8 @@ bool cache_forget(const struct probe_options *options, struct error *error)
 
 	if (cache_open(&cache, options->cache_directory, true, error))
 		for (size_t i = 0; i < options->cli.operands.count; i++)
-			forget(&cache, &options->views[0].root, options->cli.operands.items[i], error);
+			forget(&cache, &options->views[0].root, options->cli.operands.items[i],
+			       error);
 	cache_close(&cache);
 	return !error->status;
 }

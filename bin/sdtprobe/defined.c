@@ -10,7 +10,8 @@ static struct binary *open_listed(struct sdtprobe *sdtprobe, struct map *by_path
 	struct binary *binary = map_get(by_path, key);
 
 	/* These meant something only to the process that wrote them. */
-	if (binary || *path != '/' || starts_with(path, "/proc/self/") || starts_with(path, "/dev/fd/"))
+	if (binary || *path != '/' || starts_with(path, "/proc/self/") ||
+	    starts_with(path, "/dev/fd/"))
 		return binary;
 	binary = binaries_add(&sdtprobe->binaries, binary_open(&OWN_ROOT, path, NULL));
 	if (binary)
@@ -28,7 +29,8 @@ void defined_read(struct sdtprobe *sdtprobe)
 	for (size_t i = 0; i < sdtprobe->probes.count; i++) {
 		struct defined defined = { .probe = &sdtprobe->probes.items[i] };
 
-		if (defined.probe->is_return || starts_with(defined.probe->group, RUN_PREFIX) || !probe_place_parse(&defined.place, defined.probe->place))
+		if (defined.probe->is_return || starts_with(defined.probe->group, RUN_PREFIX) ||
+		    !probe_place_parse(&defined.place, defined.probe->place))
 			continue;
 		defined.binary = open_listed(sdtprobe, &by_path, defined.place.path);
 		*APPEND(sdtprobe->defined, sdtprobe->defined_count) = defined;
@@ -43,13 +45,18 @@ bool defined_matches(const struct defined *defined, const struct wanted *wanted)
 
 	if (!skip(&provider, "sdt_") && strcmp(provider, wanted->provider) != 0)
 		return false;
-	return wanted_matches(wanted, provider, event) || (is_numbered_after(event, wanted->name) && wanted_matches(wanted, provider, wanted->name));
+	return wanted_matches(wanted, provider, event) ||
+	       (is_numbered_after(event, wanted->name) &&
+		wanted_matches(wanted, provider, wanted->name));
 }
 
-const struct defined *defined_at(const struct sdtprobe *sdtprobe, const struct binary *binary, uint64_t file_offset, const struct wanted *wanted)
+const struct defined *defined_at(const struct sdtprobe *sdtprobe, const struct binary *binary,
+				 uint64_t file_offset, const struct wanted *wanted)
 {
-	for (const struct defined *defined = sdtprobe->defined; defined && defined < sdtprobe->defined + sdtprobe->defined_count; defined++)
-		if (defined->binary == binary && defined->place.file_offset == file_offset && (!wanted || defined_matches(defined, wanted)))
+	for (const struct defined *defined = sdtprobe->defined;
+	     defined && defined < sdtprobe->defined + sdtprobe->defined_count; defined++)
+		if (defined->binary == binary && defined->place.file_offset == file_offset &&
+		    (!wanted || defined_matches(defined, wanted)))
 			return defined;
 	return NULL;
 }
@@ -57,14 +64,18 @@ const struct defined *defined_at(const struct sdtprobe *sdtprobe, const struct b
 /* By what it fetches, not by its name: someone's "arg1" could be anything. */
 static const char *field_for(const struct slot *slot, const struct recipe *theirs)
 {
-	for (const struct value *value = theirs->values; value && value < theirs->values + theirs->value_count; value++)
-		if (value->source == FROM_RECORD && !value->type.bits && place_is_same(&value->place, &slot->place) &&
-		    (slot->size > 8) == (value->type.count > 0) && value->type.size * MAX(value->type.count, 1) >= slot->needed)
+	for (const struct value *value = theirs->values;
+	     value && value < theirs->values + theirs->value_count; value++)
+		if (value->source == FROM_RECORD && !value->type.bits &&
+		    place_is_same(&value->place, &slot->place) &&
+		    (slot->size > 8) == (value->type.count > 0) &&
+		    value->type.size * MAX(value->type.count, 1) >= slot->needed)
 			return value->label;
 	return NULL;
 }
 
-static const char *obstacle(const struct site *site, const struct defined *defined, struct recipe *theirs, bool needs_everything)
+static const char *obstacle(const struct site *site, const struct defined *defined,
+			    struct recipe *theirs, bool needs_everything)
 {
 	const struct naming plain = { .elf = &site->binary->elf };
 
@@ -90,7 +101,8 @@ bool defined_reuse(struct site *site, const struct defined *defined, bool needs_
 	size_t missing = 0;
 
 	if (problem) {
-		notice("the existing event %s/%s %s, so we define our own beside it", probe->group, probe->event, problem);
+		notice("the existing event %s/%s %s, so we define our own beside it", probe->group,
+		       probe->event, problem);
 		recipe_free(theirs);
 		return false;
 	}
@@ -102,9 +114,11 @@ bool defined_reuse(struct site *site, const struct defined *defined, bool needs_
 		site->existing_fields[i] = field ? text_copy(field) : NULL;
 		missing += !field;
 	}
-	notice("reusing %s 0x%" PRIx64 "@%s; delete it with: sdtprobe --del %s", site->existing, site->file_offset, defined->place.path, site->existing);
+	notice("reusing %s 0x%" PRIx64 "@%s; delete it with: sdtprobe --del %s", site->existing,
+	       site->file_offset, defined->place.path, site->existing);
 	if (missing)
-		notice("%s lacks %zu argument%s, shown as ?; name them to have them fetched", site->existing, missing, PLURAL(missing));
+		notice("%s lacks %zu argument%s, shown as ?; name them to have them fetched",
+		       site->existing, missing, PLURAL(missing));
 	recipe_free(theirs);
 	return true;
 }

@@ -1,7 +1,8 @@
 /* Which files a marker may be in. */
 #include "sdtprobe.h"
 
-struct marked_file *marked_file_read(struct sdtprobe *sdtprobe, struct binary *binary, struct error *error)
+struct marked_file *marked_file_read(struct sdtprobe *sdtprobe, struct binary *binary,
+				     struct error *error)
 {
 	struct sdt_notes notes = { 0 };
 
@@ -15,7 +16,9 @@ struct marked_file *marked_file_read(struct sdtprobe *sdtprobe, struct binary *b
 	}
 	struct marked_file *file = allocate(1, sizeof(*file));
 
-	*file = (struct marked_file){ { .binary = binary }, binary->elf.path, binary->elf.build_id, notes };
+	*file = (struct marked_file){
+		{ .binary = binary }, binary->elf.path, binary->elf.build_id, notes
+	};
 	marked_files_add(&sdtprobe->known, file);
 	return file;
 }
@@ -26,7 +29,8 @@ void marked_files_add(struct marked_files *files, struct marked_file *file)
 		if (files->items[i] == file)
 			return;
 	if (file) {
-		files->items = grow_by_one(files->items, files->count, sizeof(struct marked_file *));
+		files->items =
+			grow_by_one(files->items, files->count, sizeof(struct marked_file *));
 		files->items[files->count++] = file;
 	}
 }
@@ -34,12 +38,14 @@ void marked_files_add(struct marked_files *files, struct marked_file *file)
 bool marked_file_has(const struct marked_file *file, const struct wanted *wanted)
 {
 	for (size_t i = 0; file && i < file->notes.count; i++)
-		if (wanted_matches(wanted, file->notes.items[i].provider, file->notes.items[i].name))
+		if (wanted_matches(wanted, file->notes.items[i].provider,
+				   file->notes.items[i].name))
 			return true;
 	return false;
 }
 
-bool site_offset(const struct elf *elf, const struct sdt_note *note, uint64_t *file_offset, const char **problem)
+bool site_offset(const struct elf *elf, const struct sdt_note *note, uint64_t *file_offset,
+		 const char **problem)
 {
 	bool is_arm = elf->header.e_machine == EM_AARCH64;
 	uint32_t instruction = 0;
@@ -47,12 +53,14 @@ bool site_offset(const struct elf *elf, const struct sdt_note *note, uint64_t *f
 	*problem = NULL;
 	if (!note->vaddr || !elf_file_offset(elf, note->vaddr, PF_X, file_offset))
 		*problem = "site outside the code";
-	else if (!read_at(elf->fd, &instruction, is_arm ? 4 : 1, *file_offset) || instruction != (is_arm ? 0xd503201f : 0x90))
+	else if (!read_at(elf->fd, &instruction, is_arm ? 4 : 1, *file_offset) ||
+		 instruction != (is_arm ? 0xd503201f : 0x90))
 		*problem = "site is not a nop";
 	return !*problem;
 }
 
-static void add_loaded(struct sdtprobe *sdtprobe, const struct wanted *wanted, struct marked_files *files)
+static void add_loaded(struct sdtprobe *sdtprobe, const struct wanted *wanted,
+		       struct marked_files *files)
 {
 	const struct probe_options *options = &sdtprobe->options.probes;
 	struct binaries loaded = { 0 };
@@ -71,26 +79,31 @@ static void add_loaded(struct sdtprobe *sdtprobe, const struct wanted *wanted, s
 	free(loaded.items);
 }
 
-static void add_defined(struct sdtprobe *sdtprobe, const struct wanted *wanted, struct marked_files *files)
+static void add_defined(struct sdtprobe *sdtprobe, const struct wanted *wanted,
+			struct marked_files *files)
 {
-	for (const struct defined *defined = sdtprobe->defined; defined && defined < sdtprobe->defined + sdtprobe->defined_count; defined++)
+	for (const struct defined *defined = sdtprobe->defined;
+	     defined && defined < sdtprobe->defined + sdtprobe->defined_count; defined++)
 		if (defined->binary && defined_matches(defined, wanted))
 			marked_files_add(files, marked_file_read(sdtprobe, defined->binary, NULL));
 }
 
-static bool add_unnamed(struct sdtprobe *sdtprobe, const struct wanted *wanted, struct marked_files *files, struct error *error)
+static bool add_unnamed(struct sdtprobe *sdtprobe, const struct wanted *wanted,
+			struct marked_files *files, struct error *error)
 {
 	const struct probe_options *options = &sdtprobe->options.probes;
 
 	add_loaded(sdtprobe, wanted, files);
 	if (files->count || (options->mode == 'l' && options->views[0].root.pid))
 		return true;
-	if (!sdtprobe->cache.path && !cache_open(&sdtprobe->cache, options->cache_directory, false, error))
+	if (!sdtprobe->cache.path &&
+	    !cache_open(&sdtprobe->cache, options->cache_directory, false, error))
 		return false;
 	add_defined(sdtprobe, wanted, files);
 	cache_add_files(sdtprobe, wanted, files);
 	if (files->count && options->views[0].root.pid)
-		notice("the target has not loaded a file with %s:%s, so we use %s", wanted->provider, wanted->name, files->items[0]->path);
+		notice("the target has not loaded a file with %s:%s, so we use %s",
+		       wanted->provider, wanted->name, files->items[0]->path);
 	return true;
 }
 
@@ -104,12 +117,15 @@ static bool keep_build(struct marked_files *files, const char *prefix, struct er
 	files->count = kept;
 	for (size_t i = 1; i < kept; i++)
 		if (strcmp(files->items[i]->build_id, files->items[0]->build_id) != 0)
-			return fail_usage(error, "the build id %s is ambiguous: %s is %s, and %s is %s", prefix, files->items[0]->build_id,
-					  files->items[0]->path, files->items[i]->build_id, files->items[i]->path);
+			return fail_usage(error,
+					  "the build id %s is ambiguous: %s is %s, and %s is %s",
+					  prefix, files->items[0]->build_id, files->items[0]->path,
+					  files->items[i]->build_id, files->items[i]->path);
 	return true;
 }
 
-bool files_find(struct sdtprobe *sdtprobe, const struct wanted *wanted, struct marked_files *files, struct error *error)
+bool files_find(struct sdtprobe *sdtprobe, const struct wanted *wanted, struct marked_files *files,
+		struct error *error)
 {
 	const char *digits = wanted->file;
 	struct binaries named = { 0 };
@@ -118,12 +134,16 @@ bool files_find(struct sdtprobe *sdtprobe, const struct wanted *wanted, struct m
 	if (!digits)
 		return add_unnamed(sdtprobe, wanted, files, error);
 	skip(&digits, "0x");
-	bool may_be_id = !wanted->file_is_literal && strlen(digits) > 1 && !digits[strspn(digits, "0123456789abcdefABCDEF")];
+	bool may_be_id = !wanted->file_is_literal && strlen(digits) > 1 &&
+			 !digits[strspn(digits, "0123456789abcdefABCDEF")];
 
-	if (may_be_id && (!add_unnamed(sdtprobe, wanted, files, error) || !keep_build(files, digits, error) || files->count))
+	if (may_be_id && (!add_unnamed(sdtprobe, wanted, files, error) ||
+			  !keep_build(files, digits, error) || files->count))
 		return !error->status;
 	if (!probe_locate(&sdtprobe->options.probes, wanted->file, &named, &missing))
-		return may_be_id ? fail(error, "no file with %s:%s and a build id that starts with %s is loaded or in the cache; add it with --scan",
+		return may_be_id ? fail(error,
+					"no file with %s:%s and a build id that starts with %s is "
+					"loaded or in the cache; add it with --scan",
 					wanted->provider, wanted->name, digits)
 				 : fail(error, "%s", missing.text);
 	for (size_t i = 0; i < named.count; i++)

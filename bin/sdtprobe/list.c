@@ -2,7 +2,20 @@
 #include "sdtprobe.h"
 #include "symbols/store.h"
 
-enum { MARKER, SITES, NARGS, SEM, STATE, FILE_NAME, BUILDID, OFFSET, ADDR, PROBLEMS, OPERANDS, COLUMNS };
+enum {
+	MARKER,
+	SITES,
+	NARGS,
+	SEM,
+	STATE,
+	FILE_NAME,
+	BUILDID,
+	OFFSET,
+	ADDR,
+	PROBLEMS,
+	OPERANDS,
+	COLUMNS
+};
 
 static const struct column columns[COLUMNS] = {
 	{ "MARKER", 44, "provider and name; a saved function is %NAME" },
@@ -37,7 +50,8 @@ static void print_row(struct listing *listing, const struct cell *cells)
 	table_row(&listing->table, cells);
 }
 
-static void describe_problems(struct buffer *text, struct marked_file *file, const struct sdt_note *note, const char *problem)
+static void describe_problems(struct buffer *text, struct marked_file *file,
+			      const struct sdt_note *note, const char *problem)
 {
 	struct operands operands;
 
@@ -45,13 +59,15 @@ static void describe_problems(struct buffer *text, struct marked_file *file, con
 	operands_parse(&operands, note, &file->source);
 	for (size_t i = 0; !problem && i < operands.count; i++)
 		if (operands.places[i].unavailable)
-			buffer_printf(text, "%sarg%zu:%s", text->length ? "," : "", i + 1, operands.places[i].unavailable);
+			buffer_printf(text, "%sarg%zu:%s", text->length ? "," : "", i + 1,
+				      operands.places[i].unavailable);
 	for (char *space = text->data; (space = strchr(space, ' '));)
 		*space = '-';
 }
 
 /* The row for `count` sites of one marker. */
-static void list_sites(struct listing *listing, struct marked_file *file, const struct sdt_note *notes, size_t count)
+static void list_sites(struct listing *listing, struct marked_file *file,
+		       const struct sdt_note *notes, size_t count)
 {
 	const struct binary *binary = file->source.binary;
 	AUTO_FREE char *name = text_format("%s:%s", notes->provider, notes->name);
@@ -62,33 +78,44 @@ static void list_sites(struct listing *listing, struct marked_file *file, const 
 	const char *problem = NULL;
 
 	for (size_t i = 0; i < count; i++) {
-		if (binary && site_offset(&binary->elf, &notes[i], &file_offset, &problem) && ++valid)
+		if (binary && site_offset(&binary->elf, &notes[i], &file_offset, &problem) &&
+		    ++valid)
 			defined += defined_at(listing->sdtprobe, binary, file_offset, NULL) != NULL;
 		has_semaphore |= notes[i].semaphore_vaddr != 0;
 		arguments = MAX(arguments, operands_count(notes[i].operands));
 	}
 	if (binary && by_site)
 		describe_problems(&problems, file, notes, problem);
-	print_row(listing, (struct cell[COLUMNS]){
-		[MARKER] = text_cell(name),
-		[SITES] = number_cell(CELL_UNSIGNED, count),
-		[NARGS] = number_cell(CELL_UNSIGNED, arguments),
-		[SEM] = text_cell(has_semaphore ? "yes" : "no"),
-		[STATE] = text_cell(!binary ? "stale" : !valid ? "invalid" : !defined ? "available" : defined < valid ? "partial" : "defined"),
-		[FILE_NAME] = text_cell(file->path),
-		[BUILDID] = *file->build_id ? text_cell(file->build_id) : NONE_CELL,
-		[OFFSET] = by_site ? number_cell(file_offset ? CELL_HEX : CELL_UNKNOWN, file_offset) : NONE_CELL,
-		[ADDR] = by_site ? number_cell(CELL_HEX, notes->vaddr) : NONE_CELL,
-		[PROBLEMS] = problems.length ? text_cell(problems.data) : NONE_CELL,
-		[OPERANDS] = by_site ? text_cell(notes->operands) : NONE_CELL,
-	});
+	print_row(listing,
+		  (struct cell[COLUMNS]){
+			  [MARKER] = text_cell(name),
+			  [SITES] = number_cell(CELL_UNSIGNED, count),
+			  [NARGS] = number_cell(CELL_UNSIGNED, arguments),
+			  [SEM] = text_cell(has_semaphore ? "yes" : "no"),
+			  [STATE] = text_cell(!binary		? "stale"
+					      : !valid		? "invalid"
+					      : !defined	? "available"
+					      : defined < valid ? "partial"
+								: "defined"),
+			  [FILE_NAME] = text_cell(file->path),
+			  [BUILDID] = *file->build_id ? text_cell(file->build_id) : NONE_CELL,
+			  [OFFSET] = by_site ? number_cell(file_offset ? CELL_HEX : CELL_UNKNOWN,
+							   file_offset)
+					     : NONE_CELL,
+			  [ADDR] = by_site ? number_cell(CELL_HEX, notes->vaddr) : NONE_CELL,
+			  [PROBLEMS] = problems.length ? text_cell(problems.data) : NONE_CELL,
+			  [OPERANDS] = by_site ? text_cell(notes->operands) : NONE_CELL,
+		  });
 }
 
 /* Copies of one build count as one, unless the user named them. */
-static bool is_unlisted(struct listing *listing, const struct marked_file *file, const struct sdt_note *note, bool named)
+static bool is_unlisted(struct listing *listing, const struct marked_file *file,
+			const struct sdt_note *note, bool named)
 {
 	const char *identity = named || !*file->build_id ? file->path : file->build_id;
-	uint64_t key = hash_bytes(hash_bytes(hash_bytes(0, &note->vaddr, sizeof(note->vaddr)), identity, strlen(identity)), note->name, strlen(note->name));
+	uint64_t key = hash_bytes(hash_bytes(hash_bytes(0, &note->vaddr, sizeof(note->vaddr)),
+					     identity, strlen(identity)),
+				  note->name, strlen(note->name));
 
 	if (map_get(&listing->listed, key))
 		return false;
@@ -96,34 +123,50 @@ static bool is_unlisted(struct listing *listing, const struct marked_file *file,
 	return true;
 }
 
-static void list_file(struct listing *listing, struct marked_file *file, const struct wanted *wanted)
+static void list_file(struct listing *listing, struct marked_file *file,
+		      const struct wanted *wanted)
 {
 	const struct sdt_note *notes = file->notes.items;
 
 	for (size_t first = 0, end = 0; first < file->notes.count; first = end) {
-		while (end < file->notes.count && strcmp(notes[end].provider, notes[first].provider) == 0 && strcmp(notes[end].name, notes[first].name) == 0)
+		while (end < file->notes.count &&
+		       strcmp(notes[end].provider, notes[first].provider) == 0 &&
+		       strcmp(notes[end].name, notes[first].name) == 0)
 			end++;
-		if (!wanted_matches(wanted, notes[first].provider, notes[first].name) || !is_unlisted(listing, file, &notes[first], wanted->file))
+		if (!wanted_matches(wanted, notes[first].provider, notes[first].name) ||
+		    !is_unlisted(listing, file, &notes[first], wanted->file))
 			continue;
-		for (size_t step = listing->sdtprobe->options.lists_sites ? 1 : end - first; first < end; first += step)
+		for (size_t step = listing->sdtprobe->options.lists_sites ? 1 : end - first;
+		     first < end; first += step)
 			list_sites(listing, file, &notes[first], step);
 	}
 }
 
 static void list_saved_function(struct listing *listing, const struct record *record)
 {
-	const char *const *file = record_find(record, "file"), *arguments = record_find(record, "probe")[2];
+	const char *const *file = record_find(record, "file"),
+			  *arguments = record_find(record, "probe")[2];
 	AUTO_FREE char *name = text_format("%%%s", record_find(record, "name")[1]);
 	AUTO_FREE char *build_id = text_slice(file[1], strcspn(file[1], "-"));
-	struct binary *binary = binary_open(&listing->sdtprobe->options.probes.views[0].root, file[2], NULL);
+	struct binary *binary =
+		binary_open(&listing->sdtprobe->options.probes.views[0].root, file[2], NULL);
 	struct cell cells[COLUMNS] = {
-		text_cell(name), number_cell(CELL_UNSIGNED, 0), number_cell(CELL_UNSIGNED, operands_count(arguments)), text_cell("no"),
-		text_cell(binary && store_has_key(&binary->elf, file[1]) ? "available" : "stale"), text_cell(file[2]),
-		text_cell(build_id), NONE_CELL, NONE_CELL, NONE_CELL, text_cell(arguments),
+		text_cell(name),
+		number_cell(CELL_UNSIGNED, 0),
+		number_cell(CELL_UNSIGNED, operands_count(arguments)),
+		text_cell("no"),
+		text_cell(binary && store_has_key(&binary->elf, file[1]) ? "available" : "stale"),
+		text_cell(file[2]),
+		text_cell(build_id),
+		NONE_CELL,
+		NONE_CELL,
+		NONE_CELL,
+		text_cell(arguments),
 	};
 	bool by_site = listing->sdtprobe->options.lists_sites;
 
-	for (const struct record_line *line = record->lines; line < record->lines + record->count; line++) {
+	for (const struct record_line *line = record->lines; line < record->lines + record->count;
+	     line++) {
 		if (strcmp(line->words[0], "site") != 0)
 			continue;
 		cells[SITES].number = by_site ? 1 : cells[SITES].number + 1;
@@ -179,7 +222,9 @@ static void list_operand(struct listing *listing, const char *operand, struct er
 	if (is_file && !error->status && !marked_file_has(files.items[0], &wanted))
 		notice("%s has no markers", files.items[0]->path);
 	else if (operand && !before && !listing->listed.count)
-		fail(error, "no marker matches %s; name a file or a process, or import files with --scan", operand);
+		fail(error,
+		     "no marker matches %s; name a file or a process, or import files with --scan",
+		     operand);
 	free(files.items);
 }
 
@@ -187,7 +232,9 @@ bool list(struct sdtprobe *sdtprobe, struct error *error)
 {
 	const struct probe_options *options = &sdtprobe->options.probes;
 	const struct strings *operands = &options->cli.operands;
-	const char *defaults = sdtprobe->options.lists_sites ? "MARKER,OFFSET,NARGS,SEM,STATE,FILE,PROBLEMS,OPERANDS" : "MARKER,SITES,NARGS,SEM,STATE,FILE";
+	const char *defaults = sdtprobe->options.lists_sites
+				       ? "MARKER,OFFSET,NARGS,SEM,STATE,FILE,PROBLEMS,OPERANDS"
+				       : "MARKER,SITES,NARGS,SEM,STATE,FILE";
 	struct listing listing = { .sdtprobe = sdtprobe };
 
 	table_open(&listing.table, columns, COLUMNS, defaults, &options->session.table, error);
@@ -198,7 +245,9 @@ bool list(struct sdtprobe *sdtprobe, struct error *error)
 	if (!listing.rows && !error->status) {
 		table_header(&listing.table);
 		if (!operands->count)
-			notice(sdtprobe->cache.path ? "the cache is empty; import files with: sdtprobe --scan /usr" : "the target's files have no markers");
+			notice(sdtprobe->cache.path ? "the cache is empty; import files with: "
+						      "sdtprobe --scan /usr"
+						    : "the target's files have no markers");
 	}
 	map_free(&listing.listed);
 	return table_close(&listing.table, error);

@@ -21,7 +21,8 @@ static void print_columns(void)
 static const struct cli cli = {
 	.synopsis = "usage: sdtprobe [options] MARKER... [FILTER] [-- command...]\n"
 		    "       sdtprobe -l [--sites] [-p PID] [FILE | MARKER]...\n"
-		    "       sdtprobe --scan FILE|DIR... | --forget FILE|BUILDID... | --add MARKER... | --del NAME...\n\n"
+		    "       sdtprobe --scan FILE|DIR... | --forget FILE|BUILDID... | --add "
+		    "MARKER... | --del NAME...\n\n"
 		    "List and trace the static markers (SDT, USDT) in programs.\n\n"
 		    "  MARKER = [%][sdt_]PROVIDER:NAME[@FILE|@BUILDID] [[LABEL=]argN[:TYPE]]...\n",
 	.examples = "  sdtprobe -l -p 181                             the markers of a process\n"
@@ -49,13 +50,16 @@ static bool parse_options(struct options *options, int argc, char **argv, struct
 		options->lists_sites |= key == KEY_SITES;
 	}
 	if (probe_is_timed(probes) != (options->until != NULL))
-		fail_usage(error, "timing needs both its ends and a way to show it: A --until B, with --latency or --slower");
+		fail_usage(error, "timing needs both its ends and a way to show it: A --until B, "
+				  "with --latency or --slower");
 	return probe_options_finish(probes, error) &&
 	       (probes->cli.operands.count || probes->mode == 'l' || probes->session.cleanup ||
-		fail_usage(error, "nothing to work on; give a marker such as python:gc__start, or see --help"));
+		fail_usage(error, "nothing to work on; give a marker such as python:gc__start, or "
+				  "see --help"));
 }
 
-static bool plan_operand(struct sdtprobe *sdtprobe, const char *text, enum timing timing, struct error *error)
+static bool plan_operand(struct sdtprobe *sdtprobe, const char *text, enum timing timing,
+			 struct error *error)
 {
 	AUTO_WANTED struct wanted wanted;
 
@@ -79,7 +83,8 @@ static void describe_plan(const struct sdtprobe *sdtprobe, struct buffer *subjec
 	size_t sites = 0, markers = 0;
 
 	for (; sites < plan->count && plan->sites[sites].timing != ENDS; sites++)
-		markers += !sites || strcmp(plan->sites[sites].name, plan->sites[sites - 1].name) != 0;
+		markers +=
+			!sites || strcmp(plan->sites[sites].name, plan->sites[sites - 1].name) != 0;
 	if (sites > 1)
 		buffer_printf(subject, "%zu occurrences of ", sites);
 	if (markers > 1)

@@ -20,7 +20,10 @@ bool wanted_parse(struct wanted *wanted, const char *text, struct error *error)
 	wanted->provider = text_slice(at, strcspn(at, ":/@" SPACES));
 	at += strlen(wanted->provider);
 	if (!*wanted->provider || (!skip(&at, ":") && !skip(&at, "/")) || strchr("@" SPACES, *at))
-		return fail_usage(error, "\"%s\" is not a marker: one is named PROVIDER:NAME, as python:gc__start is", text);
+		return fail_usage(error,
+				  "\"%s\" is not a marker: one is named PROVIDER:NAME, as "
+				  "python:gc__start is",
+				  text);
 	wanted->name = text_slice(at, strcspn(at, "@" SPACES));
 	at += strlen(wanted->name);
 	if (skip(&at, "@"))
@@ -49,5 +52,6 @@ bool wanted_matches(const struct wanted *wanted, const char *provider, const cha
 	const char *bare = wanted->provider;
 
 	return fnmatch(wanted->name, name, 0) == 0 &&
-	       (fnmatch(bare, provider, 0) == 0 || (skip(&bare, "sdt_") && fnmatch(bare, provider, 0) == 0));
+	       (fnmatch(bare, provider, 0) == 0 ||
+		(skip(&bare, "sdt_") && fnmatch(bare, provider, 0) == 0));
 }

@@ -17,17 +17,22 @@ static void index_variables(struct operand_source *source)
 
 	source->indexed = true;
 	binary_read_symbols(source->binary, NULL);
-	for (struct symbol *symbol = symtab->items; symbol && symbol < symtab->items + symtab->count; symbol++) {
+	for (struct symbol *symbol = symtab->items;
+	     symbol && symbol < symtab->items + symtab->count; symbol++) {
 		uint64_t key = hash_bytes(0, symbol->name, strlen(symbol->name));
 		const struct symbol *other = map_get(&source->variables, key);
 
 		if (symbol->kind != SYMBOL_IMPORTED)
-			map_put(&source->variables, key, other && (other == &ambiguous || other->vaddr != symbol->vaddr) ? &ambiguous : symbol);
+			map_put(&source->variables, key,
+				other && (other == &ambiguous || other->vaddr != symbol->vaddr)
+					? &ambiguous
+					: symbol);
 	}
 }
 
 /* Adds up "40+CheckpointStats" or "s+4". Returns why that cannot be done, or NULL. */
-static const char *add_terms(const struct parsing *parsing, const char **at, uint64_t *sum, bool *has_symbol)
+static const char *add_terms(const struct parsing *parsing, const char **at, uint64_t *sum,
+			     bool *has_symbol)
 {
 	while (**at && **at != '(') {
 		int64_t number;
@@ -43,7 +48,8 @@ static const char *add_terms(const struct parsing *parsing, const char **at, uin
 			return UNKNOWN_FORM;
 		if (!parsing->source->indexed)
 			index_variables(parsing->source);
-		const struct symbol *symbol = map_get(&parsing->source->variables, hash_bytes(0, *at, length));
+		const struct symbol *symbol =
+			map_get(&parsing->source->variables, hash_bytes(0, *at, length));
 
 		if (!symbol || symbol == &ambiguous)
 			return symbol ? "ambiguous symbol" : "symbol not in the file";
@@ -62,16 +68,19 @@ static const char *set_variable(const struct parsing *parsing, struct place *pla
 
 	if (!elf_file_offset(parsing->elf, parsing->site_vaddr, PF_X, &site_offset))
 		return "site outside the code";
-	*place = place_behind((struct place){ .constant = vaddr - parsing->site_vaddr + site_offset }, 0);
+	*place = place_behind(
+		(struct place){ .constant = vaddr - parsing->site_vaddr + site_offset }, 0);
 	strcpy(place->root, "@+");
 	return NULL;
 }
 
-static const char *set_register(const struct parsing *parsing, struct place *place, const char *name, size_t length)
+static const char *set_register(const struct parsing *parsing, struct place *place,
+				const char *name, size_t length)
 {
 	AUTO_FREE char *copy = text_slice(name, length);
 
-	return place_of_register(place, parsing->elf, copy) ? NULL : "register that ftrace cannot read";
+	return place_of_register(place, parsing->elf, copy) ? NULL
+							    : "register that ftrace cannot read";
 }
 
 static const char *parse_x86(const struct parsing *parsing, const char *at, struct place *place)
@@ -150,7 +159,9 @@ static struct place parse_operand(const struct parsing *parsing, const char *tex
 
 	place.unavailable = problem ? problem : place.unavailable;
 	place.size = problem ? 8 : (unsigned)size;
-	place.show = is_sized && is_real ? SHOW_REAL : is_sized && is_signed ? SHOW_SIGNED : SHOW_UNSIGNED;
+	place.show = is_sized && is_real     ? SHOW_REAL
+		     : is_sized && is_signed ? SHOW_SIGNED
+					     : SHOW_UNSIGNED;
 	place.is_typed = true;
 	/* The program has just computed it, so it can be read. */
 	place.trusted = MAX(place.trusted, place.depth);
@@ -163,18 +174,21 @@ static size_t next_operand(const char **at)
 	size_t length = 0;
 
 	*at += strspn(*at, " \t");
-	for (bool inside = false; (*at)[length] && (inside || !strchr(" \t", (*at)[length])); length++)
+	for (bool inside = false; (*at)[length] && (inside || !strchr(" \t", (*at)[length]));
+	     length++)
 		inside = strchr("[(", (*at)[length]) || (inside && !strchr("])", (*at)[length]));
 	return length;
 }
 
-void operands_parse(struct operands *operands, const struct sdt_note *note, struct operand_source *source)
+void operands_parse(struct operands *operands, const struct sdt_note *note,
+		    struct operand_source *source)
 {
 	const struct parsing parsing = { source, &source->binary->elf, note->vaddr };
 	const char *at = note->operands;
 
 	operands->count = 0;
-	for (size_t length; operands->count < MAX_OPERANDS && (length = next_operand(&at)); at += length) {
+	for (size_t length; operands->count < MAX_OPERANDS && (length = next_operand(&at));
+	     at += length) {
 		AUTO_FREE char *text = text_slice(at, length);
 
 		operands->places[operands->count++] = parse_operand(&parsing, text);

@@ -20,5 +20,6 @@ struct operand_source {
 };
 
 /* Never fails: what cannot be fetched has a reason in its place. */
-void operands_parse(struct operands *operands, const struct sdt_note *note, struct operand_source *source);
+void operands_parse(struct operands *operands, const struct sdt_note *note,
+		    struct operand_source *source);
 size_t operands_count(const char *text);

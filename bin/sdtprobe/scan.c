@@ -18,7 +18,8 @@ static bool import(struct scanning *scanning, const struct binary *binary, struc
 	const struct elf *elf = &binary->elf;
 	struct sdt_notes notes = { 0 };
 	struct cache cache = { 0 };
-	bool has_markers = elf->segment_count && !elf_is_debug_file(elf) && elf_read_sdt_notes(elf, &notes, problem) && notes.count;
+	bool has_markers = elf->segment_count && !elf_is_debug_file(elf) &&
+			   elf_read_sdt_notes(elf, &notes, problem) && notes.count;
 
 	if (has_markers && cache_open(&cache, scanning->cache_directory, true, scanning->error) &&
 	    cache_store_markers(&cache, binary, &notes, scanning->error)) {
@@ -47,7 +48,8 @@ static void scan_tree(struct scanning *scanning, int directory, const char *path
 {
 	struct statfs system;
 
-	if (depth > MAX_DEPTH_OF_TREE || fstatfs(directory, &system) != 0 || (depth && !system.f_blocks))
+	if (depth > MAX_DEPTH_OF_TREE || fstatfs(directory, &system) != 0 ||
+	    (depth && !system.f_blocks))
 		return;
 	AUTO_STRINGS struct strings names = list_directory(directory, ".");
 
@@ -58,16 +60,22 @@ static void scan_tree(struct scanning *scanning, int directory, const char *path
 		if (fstatat(directory, name, &file, AT_SYMLINK_NOFOLLOW) != 0)
 			continue;
 		AUTO_FREE char *inner = text_format("%s/%s", path[1] ? path : "", name);
-		AUTO_CLOSE int below = S_ISDIR(file.st_mode) ? openat(directory, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+		AUTO_CLOSE int below =
+			S_ISDIR(file.st_mode)
+				? openat(directory, name,
+					 O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+				: -1;
 
 		if (below >= 0)
 			scan_tree(scanning, below, inner, depth + 1);
-		else if (S_ISREG(file.st_mode) && ((file.st_mode & 0111) || strstr(name, ".so") || !strchr(name, '.') || ends_with(name, ".node")))
+		else if (S_ISREG(file.st_mode) && ((file.st_mode & 0111) || strstr(name, ".so") ||
+						   !strchr(name, '.') || ends_with(name, ".node")))
 			scan_entry(scanning, directory, name, inner);
 	}
 }
 
-static void scan_operand(struct scanning *scanning, const struct probe_options *options, const char *operand, struct error *problem)
+static void scan_operand(struct scanning *scanning, const struct probe_options *options,
+			 const char *operand, struct error *problem)
 {
 	AUTO_FREE char *path = NULL;
 	AUTO_CLOSE int fd = root_resolve(scanning->root, operand, &path);
@@ -88,12 +96,14 @@ static void scan_operand(struct scanning *scanning, const struct probe_options *
 
 bool scan(const struct probe_options *options, struct error *error)
 {
-	struct scanning scanning = { options->cache_directory, &options->views[0].root, .error = error };
+	struct scanning scanning = { options->cache_directory, &options->views[0].root,
+				     .error = error };
 	struct error problem = { 0 };
 
 	for (size_t i = 0; i < options->cli.operands.count && !error->status; i++)
 		scan_operand(&scanning, options, options->cli.operands.items[i], &problem);
 	if (!error->status)
-		notice("imported %zu site%s from %zu file%s", scanning.sites, PLURAL(scanning.sites), scanning.files, PLURAL(scanning.files));
+		notice("imported %zu site%s from %zu file%s", scanning.sites,
+		       PLURAL(scanning.sites), scanning.files, PLURAL(scanning.files));
 	return !error->status && (!problem.status || fail(error, "%s", problem.text));
 }

@@ -9,7 +9,8 @@ struct marker_naming {
 	const char *marker;
 };
 
-static bool resolve_name(const struct naming *naming, const char *name, struct place *place, struct error *error)
+static bool resolve_name(const struct naming *naming, const char *name, struct place *place,
+			 struct error *error)
 {
 	const struct marker_naming *how = (const struct marker_naming *)naming;
 	size_t count = how->operands.count;
@@ -19,7 +20,8 @@ static bool resolve_name(const struct naming *naming, const char *name, struct p
 	if (strncasecmp(name, "arg", 3) != 0 || !parse_number(name + 3, 10, &number))
 		return false;
 	if (!number || number > count)
-		return fail_usage(error, "%s has no %s: it has %zu argument%s, numbered from arg1", how->marker, name, count, PLURAL(count));
+		return fail_usage(error, "%s has no %s: it has %zu argument%s, numbered from arg1",
+				  how->marker, name, count, PLURAL(count));
 	*place = how->operands.places[number - 1];
 	return true;
 }
@@ -39,9 +41,11 @@ static const char *keep(struct sdtprobe *sdtprobe, char *text)
 	return text;
 }
 
-static bool fill_recipe(const struct planning *planning, const struct site *site, struct marked_file *file, const struct sdt_note *note)
+static bool fill_recipe(const struct planning *planning, const struct site *site,
+			struct marked_file *file, const struct sdt_note *note)
 {
-	struct marker_naming how = { { &site->binary->elf, resolve_name, true }, .marker = site->name };
+	struct marker_naming how = { { &site->binary->elf, resolve_name, true },
+				     .marker = site->name };
 	AUTO_BUFFER struct buffer arguments = { 0 };
 
 	operands_parse(&how.operands, note, &file->source);
@@ -55,7 +59,8 @@ static bool fill_recipe(const struct planning *planning, const struct site *site
 	return true;
 }
 
-static struct site *new_site(const struct planning *planning, struct binary *binary, uint64_t file_offset, const char *name)
+static struct site *new_site(const struct planning *planning, struct binary *binary,
+			     uint64_t file_offset, const char *name)
 {
 	struct plan *plan = &planning->sdtprobe->tracer.plan;
 	struct site *site = APPEND(plan->sites, plan->count);
@@ -73,7 +78,8 @@ static struct site *new_site(const struct planning *planning, struct binary *bin
 
 static const char *lasting_name(const struct planning *planning, const struct sdt_note *note)
 {
-	const char *group = planning->wanted->group ? planning->wanted->group : planning->sdtprobe->options.probes.group;
+	const char *group = planning->wanted->group ? planning->wanted->group
+						    : planning->sdtprobe->options.probes.group;
 	AUTO_FREE char *usual = text_format("sdt_%s", note->provider);
 	AUTO_FREE char *usual_group = event_name(usual, "");
 	AUTO_FREE char *event = event_name(note->name, "");
@@ -82,10 +88,12 @@ static const char *lasting_name(const struct planning *planning, const struct sd
 }
 
 /* One hit is one row, however many operands or notes name its site. */
-static bool is_new(const struct planning *planning, const struct marked_file *file, const struct sdt_note *note)
+static bool is_new(const struct planning *planning, const struct marked_file *file,
+		   const struct sdt_note *note)
 {
 	struct map *planned = &planning->sdtprobe->planned;
-	uint64_t key = hash_bytes(hash_bytes((uintptr_t)file, &note->vaddr, sizeof(note->vaddr)), note->name, strlen(note->name));
+	uint64_t key = hash_bytes(hash_bytes((uintptr_t)file, &note->vaddr, sizeof(note->vaddr)),
+				  note->name, strlen(note->name));
 
 	if (map_get(planned, key))
 		return false;
@@ -93,18 +101,26 @@ static bool is_new(const struct planning *planning, const struct marked_file *fi
 	return true;
 }
 
-static bool add_site(const struct planning *planning, struct marked_file *file, const struct sdt_note *note, uint64_t file_offset)
+static bool add_site(const struct planning *planning, struct marked_file *file,
+		     const struct sdt_note *note, uint64_t file_offset)
 {
 	struct sdtprobe *sdtprobe = planning->sdtprobe;
 	const struct probe_options *options = &sdtprobe->options.probes;
 	const struct plan *plan = &sdtprobe->tracer.plan;
 
 	if (plan->count == MAX_SITES)
-		return fail(planning->error, "that is above the limit of %d sites; use a narrower pattern", MAX_SITES);
-	struct site *site = new_site(planning, file->source.binary, file_offset, keep(sdtprobe, text_format("%s:%s", note->provider, note->name)));
-	const struct defined *defined = defined_at(sdtprobe, site->binary, file_offset, planning->wanted);
+		return fail(planning->error,
+			    "that is above the limit of %d sites; use a narrower pattern",
+			    MAX_SITES);
+	struct site *site =
+		new_site(planning, file->source.binary, file_offset,
+			 keep(sdtprobe, text_format("%s:%s", note->provider, note->name)));
+	const struct defined *defined =
+		defined_at(sdtprobe, site->binary, file_offset, planning->wanted);
 
-	site->semaphore_offset = semaphore_offset(options, site, note->semaphore_vaddr, plan->count == 1 || strcmp(site[-1].name, site->name) != 0);
+	site->semaphore_offset =
+		semaphore_offset(options, site, note->semaphore_vaddr,
+				 plan->count == 1 || strcmp(site[-1].name, site->name) != 0);
 	if (site->shows_values && !fill_recipe(planning, site, file, note))
 		return false;
 	if (!defined)
@@ -112,7 +128,8 @@ static bool add_site(const struct planning *planning, struct marked_file *file, 
 	if (options->mode == KEY_ADD)
 		site->lasting = lasting_name(planning, note);
 	else if (defined)
-		defined_reuse(site, defined, *planning->wanted->arguments || tracer_wants_stack(options));
+		defined_reuse(site, defined,
+			      *planning->wanted->arguments || tracer_wants_stack(options));
 	return true;
 }
 
@@ -122,12 +139,14 @@ static bool visit_file(struct planning *planning, struct marked_file *file, bool
 	const struct probe_options *options = &planning->sdtprobe->options.probes;
 	struct binary *binary = file->source.binary;
 
-	for (const struct sdt_note *note = file->notes.items; note && note < file->notes.items + file->notes.count; note++) {
+	for (const struct sdt_note *note = file->notes.items;
+	     note && note < file->notes.items + file->notes.count; note++) {
 		uint64_t file_offset = 0;
 		const char *problem;
 
 		elf_file_offset(&binary->elf, note->vaddr, PF_X, &file_offset);
-		bool is_defined = defined_at(planning->sdtprobe, binary, file_offset, planning->wanted);
+		bool is_defined =
+			defined_at(planning->sdtprobe, binary, file_offset, planning->wanted);
 
 		if (!is_defined && !wanted_matches(planning->wanted, note->provider, note->name))
 			continue;
@@ -137,8 +156,11 @@ static bool visit_file(struct planning *planning, struct marked_file *file, bool
 		} else if (!check_machine(binary, !options->session.dry_run, planning->error)) {
 			return false;
 		} else if (!site_offset(&binary->elf, note, &file_offset, &problem)) {
-			notice("skipped %s:%s at 0x%" PRIx64 " in %s: %s", note->provider, note->name, note->vaddr, file->path, problem);
-		} else if ((is_defined || !planning->only_defined) && is_new(planning, file, note) && !add_site(planning, file, note, file_offset)) {
+			notice("skipped %s:%s at 0x%" PRIx64 " in %s: %s", note->provider,
+			       note->name, note->vaddr, file->path, problem);
+		} else if ((is_defined || !planning->only_defined) &&
+			   is_new(planning, file, note) &&
+			   !add_site(planning, file, note, file_offset)) {
 			return false;
 		}
 	}
@@ -148,12 +170,14 @@ static bool visit_file(struct planning *planning, struct marked_file *file, bool
 static bool is_planned(const struct plan *plan, const struct defined *defined)
 {
 	for (size_t i = 0; i < plan->count; i++)
-		if (plan->sites[i].binary == defined->binary && plan->sites[i].file_offset == defined->place.file_offset)
+		if (plan->sites[i].binary == defined->binary &&
+		    plan->sites[i].file_offset == defined->place.file_offset)
 			return true;
 	return false;
 }
 
-/* An event whose file is out of reach, or has no such marker, can still be traced as it was defined. */
+/* An event whose file is out of reach, or has no such marker, can still be traced as it was
+ * defined. */
 static void add_bare_event(const struct planning *planning, const struct defined *defined)
 {
 	struct sdtprobe *sdtprobe = planning->sdtprobe;
@@ -163,17 +187,25 @@ static void add_bare_event(const struct planning *planning, const struct defined
 
 	if (!binary) {
 		binary = allocate(1, sizeof(*binary));
-		binary->elf = (struct elf){ .fd = -1, .path = text_copy(defined->place.path), .word = 8, .header.e_machine = OWN_MACHINE };
+		binary->elf = (struct elf){ .fd = -1,
+					    .path = text_copy(defined->place.path),
+					    .word = 8,
+					    .header.e_machine = OWN_MACHINE };
 		binary->root = OWN_ROOT;
 	}
 	skip(&provider, "sdt_");
-	struct site *site = new_site(planning, binary, defined->place.file_offset, keep(sdtprobe, text_format("%s:%s", provider, defined->probe->event)));
+	struct site *site =
+		new_site(planning, binary, defined->place.file_offset,
+			 keep(sdtprobe, text_format("%s:%s", provider, defined->probe->event)));
 
 	site->semaphore_offset = defined->place.semaphore_offset;
 	if (*planning->wanted->arguments || tracer_wants_stack(&sdtprobe->options.probes) ||
-	    !recipe_parse(site->recipe, defined->probe->arguments, &(struct naming){ .elf = &site->binary->elf }, &(struct error){ 0 }) ||
+	    !recipe_parse(site->recipe, defined->probe->arguments,
+			  &(struct naming){ .elf = &site->binary->elf }, &(struct error){ 0 }) ||
 	    !defined_reuse(site, defined, true)) {
-		notice("skipped %s/%s: no marker can be found at %s, so it can only be traced as it is", defined->probe->group, defined->probe->event, defined->probe->place);
+		notice("skipped %s/%s: no marker can be found at %s, so it can only be traced as "
+		       "it is",
+		       defined->probe->group, defined->probe->event, defined->probe->place);
 		recipe_free(plan->sites[--plan->count].recipe);
 	}
 }
@@ -184,12 +216,19 @@ static bool explain_nothing(const struct planning *planning, const struct marked
 	const struct scope *scope = &planning->sdtprobe->options.probes.session.scope;
 
 	if (planning->found || planning->stale)
-		return fail(planning->error, "no site of %s:%s can be probed", wanted->provider, wanted->name);
+		return fail(planning->error, "no site of %s:%s can be probed", wanted->provider,
+			    wanted->name);
 	if (files->count)
-		return fail(planning->error, "%s has no marker %s:%s; list its markers with: sdtprobe -l %s", files->items[0]->path,
-			    wanted->provider, wanted->name, files->items[0]->path);
-	return fail(planning->error, "no marker %s:%s is in %sthe cache; name its file as in %s:%s@FILE, or import files with: sdtprobe --scan /usr",
-		    wanted->provider, wanted->name, scope_has_roots(scope) || scope->containers.count ? "the target's files or " : "",
+		return fail(planning->error,
+			    "%s has no marker %s:%s; list its markers with: sdtprobe -l %s",
+			    files->items[0]->path, wanted->provider, wanted->name,
+			    files->items[0]->path);
+	return fail(planning->error,
+		    "no marker %s:%s is in %sthe cache; name its file as in %s:%s@FILE, or import "
+		    "files with: sdtprobe --scan /usr",
+		    wanted->provider, wanted->name,
+		    scope_has_roots(scope) || scope->containers.count ? "the target's files or "
+								      : "",
 		    wanted->provider, wanted->name);
 }
 
@@ -202,18 +241,25 @@ static void plan_files(struct planning *planning, const struct marked_files *fil
 		if (files->items[i]->source.binary)
 			visit_file(planning, files->items[i], false);
 		else if (++planning->stale)
-			notice("the cache's entry for %s is stale: the file has changed or is gone; --scan or --forget it", files->items[i]->path);
+			notice("the cache's entry for %s is stale: the file has changed or is "
+			       "gone; --scan or --forget it",
+			       files->items[i]->path);
 	}
-	planning->only_defined = planning->chosen && planning->chosen < planning->found && wanted_is_pattern(wanted) && !options->all && !options->probes.mode;
+	planning->only_defined = planning->chosen && planning->chosen < planning->found &&
+				 wanted_is_pattern(wanted) && !options->all &&
+				 !options->probes.mode;
 	if (planning->only_defined)
-		notice("%s:%s matches %zu defined event%s, and only those are traced; it matches %zu sites in all, and --all traces the rest too",
-		       wanted->provider, wanted->name, planning->chosen, PLURAL(planning->chosen), planning->found);
+		notice("%s:%s matches %zu defined event%s, and only those are traced; it matches "
+		       "%zu sites in all, and --all traces the rest too",
+		       wanted->provider, wanted->name, planning->chosen, PLURAL(planning->chosen),
+		       planning->found);
 	for (size_t i = 0; i < files->count && !planning->error->status; i++)
 		if (files->items[i]->source.binary)
 			visit_file(planning, files->items[i], true);
 }
 
-bool plan_marker(struct sdtprobe *sdtprobe, const struct wanted *wanted, enum timing timing, struct error *error)
+bool plan_marker(struct sdtprobe *sdtprobe, const struct wanted *wanted, enum timing timing,
+		 struct error *error)
 {
 	struct planning planning = { sdtprobe, wanted, timing, .error = error };
 	const struct plan *plan = &sdtprobe->tracer.plan;
@@ -221,20 +267,25 @@ bool plan_marker(struct sdtprobe *sdtprobe, const struct wanted *wanted, enum ti
 	size_t before = plan->count;
 
 	if (wanted->group && sdtprobe->options.probes.mode != KEY_ADD)
-		return fail_usage(error, "a group, as in %s/%s:%s, is for --add only", wanted->group, wanted->provider, wanted->name);
+		return fail_usage(error, "a group, as in %s/%s:%s, is for --add only",
+				  wanted->group, wanted->provider, wanted->name);
 	/* An end is looked for beside its beginning first. */
 	for (size_t i = 0; timing == ENDS && !wanted->file && i < plan->binaries.count; i++) {
-		struct marked_file *file = marked_file_read(sdtprobe, plan->binaries.items[i], NULL);
+		struct marked_file *file =
+			marked_file_read(sdtprobe, plan->binaries.items[i], NULL);
 
 		if (marked_file_has(file, wanted))
 			marked_files_add(&files, file);
 	}
 	if (files.count || files_find(sdtprobe, wanted, &files, error))
 		plan_files(&planning, &files);
-	bool by_name_alone = !wanted->file && !sdtprobe->options.probes.mode && (!planning.found || !sdtprobe->options.probes.views[0].root.pid);
+	bool by_name_alone = !wanted->file && !sdtprobe->options.probes.mode &&
+			     (!planning.found || !sdtprobe->options.probes.views[0].root.pid);
 
 	for (size_t i = 0; by_name_alone && !error->status && i < sdtprobe->defined_count; i++)
-		if (defined_matches(&sdtprobe->defined[i], wanted) && !is_planned(plan, &sdtprobe->defined[i]) && (!planning.found || !sdtprobe->defined[i].binary))
+		if (defined_matches(&sdtprobe->defined[i], wanted) &&
+		    !is_planned(plan, &sdtprobe->defined[i]) &&
+		    (!planning.found || !sdtprobe->defined[i].binary))
 			add_bare_event(&planning, &sdtprobe->defined[i]);
 	if (plan->count == before && timing == ENDS && planning.found)
 		fail_usage(error, "--until must name another marker than the one that begins");

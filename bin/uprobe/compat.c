@@ -1,4 +1,5 @@
-/* perf-tools' output, which is the kernel's text. We make it from our own rows, so it is escaped. */
+/* perf-tools' output, which is the kernel's text. We make it from our own rows, so it is escaped.
+ */
 #include "uprobe.h"
 
 char *compat_subject(const struct uprobe *uprobe)
@@ -8,8 +9,9 @@ char *compat_subject(const struct uprobe *uprobe)
 
 	if (uprobe->options.probes.session.duration)
 		return text_format("uprobe %s", site->name);
-	return text_format("uprobe %s (%c:%s %s:0x%" PRIx64 "%s%s)", site->name, site->is_return ? 'r' : 'p', site->name,
-			   site->binary->elf.path, site->file_offset, *arguments ? " " : "", arguments);
+	return text_format("uprobe %s (%c:%s %s:0x%" PRIx64 "%s%s)", site->name,
+			   site->is_return ? 'r' : 'p', site->name, site->binary->elf.path,
+			   site->file_offset, *arguments ? " " : "", arguments);
 }
 
 static void begin_line(struct buffer *out, const struct origin *origin)
@@ -18,11 +20,13 @@ static void begin_line(struct buffer *out, const struct origin *origin)
 	const struct cell cell = text_cell(origin->has_comm ? origin->comm : NULL);
 
 	cell_write_text(&comm, &cell, ESCAPE_SPACE);
-	buffer_printf(out, "%16s-%-7d [%03" PRIu32 "] .... %5" PRIu64 ".%06" PRIu64 ": ", comm.data, origin->tid, origin->cpu,
-		      origin->time / SECOND, origin->time % SECOND / MICROSECOND);
+	buffer_printf(out, "%16s-%-7d [%03" PRIu32 "] .... %5" PRIu64 ".%06" PRIu64 ": ", comm.data,
+		      origin->tid, origin->cpu, origin->time / SECOND,
+		      origin->time % SECOND / MICROSECOND);
 }
 
-static void print_hit(struct tracer *tracer, const struct site *site, const struct origin *origin, uint64_t runtime_address, uint64_t caller)
+static void print_hit(struct tracer *tracer, const struct site *site, const struct origin *origin,
+		      uint64_t runtime_address, uint64_t caller)
 {
 	const struct cell *cells = tracer->session.cells;
 	struct writer *writer = &tracer->session.table.out;
@@ -33,14 +37,16 @@ static void print_hit(struct tracer *tracer, const struct site *site, const stru
 	buffer_add_text(out, ": (");
 	if (site->is_return)
 		buffer_printf(out, "0x%" PRIx64 " <- ", caller);
-	buffer_printf(out, "0x%" PRIx64 ")%s", runtime_address, cells[COLUMN_ARGS].length ? " " : "");
+	buffer_printf(out, "0x%" PRIx64 ")%s", runtime_address,
+		      cells[COLUMN_ARGS].length ? " " : "");
 	cell_write_text(out, &cells[COLUMN_ARGS], 0);
 	if (tracer->wants_stack) {
 		buffer_add_char(out, '\n');
 		begin_line(out, origin);
 		buffer_add_text(out, "<user stack trace>");
 		for (size_t i = 0; i < cells[COLUMN_STACK].length; i++)
-			buffer_printf(out, "\n =>  <%016" PRIx64 ">", cells[COLUMN_STACK].items[i].number);
+			buffer_printf(out, "\n =>  <%016" PRIx64 ">",
+				      cells[COLUMN_STACK].items[i].number);
 	}
 	writer_end_line(writer);
 }
@@ -50,9 +56,10 @@ void compat_start(struct uprobe *uprobe)
 	uprobe->tracer.print = print_hit;
 	uprobe->tracer.session.table.no_header = true;
 	if (uprobe->options.compat_header)
-		uprobe->tracer.session.compat_header = "# tracer: nop\n#\n"
-						       "#           TASK-PID     CPU#  ||||    TIMESTAMP  FUNCTION\n"
-						       "#              | |         |   ||||       |         |\n";
+		uprobe->tracer.session.compat_header =
+			"# tracer: nop\n#\n"
+			"#           TASK-PID     CPU#  ||||    TIMESTAMP  FUNCTION\n"
+			"#              | |         |   ||||       |         |\n";
 }
 
 void print_formats(struct uprobe *uprobe)

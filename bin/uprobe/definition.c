@@ -1,4 +1,5 @@
-/* {p|r}:[[GROUP/]ALIAS ]TARGET:{SYMBOL[@VERSION]|GLOB|0xOFFSET|%SAVED} [ARGUMENT]...   or   %SAVED[@TARGET] */
+/* {p|r}:[[GROUP/]ALIAS ]TARGET:{SYMBOL[@VERSION]|GLOB|0xOFFSET|%SAVED} [ARGUMENT]...   or
+ * %SAVED[@TARGET] */
 #include "definition.h"
 
 #define SPACES " \t\r\n"
@@ -25,13 +26,16 @@ static size_t target_length(const char *text)
 	const char *colon = strchrnul(text, ':');
 	size_t rest = strcspn(colon, "\"" SPACES);
 
-	return memmem(colon, rest, "::", 2) || !rest ? (size_t)(colon - text) : (size_t)((const char *)memrchr(colon, ':', rest) - text);
+	return memmem(colon, rest, "::", 2) || !rest
+		       ? (size_t)(colon - text)
+		       : (size_t)((const char *)memrchr(colon, ':', rest) - text);
 }
 
 static void take_location(struct definition *definition, const char **at, struct error *error)
 {
 	definition->is_saved = skip(at, "%");
-	definition->symbol = take_name(at, strcspn(*at, "@" SPACES), &definition->is_literal, error);
+	definition->symbol =
+		take_name(at, strcspn(*at, "@" SPACES), &definition->is_literal, error);
 	if (skip(at, "@")) {
 		skip(at, "@");
 		definition->version = text_slice(*at, strcspn(*at, SPACES));
@@ -62,10 +66,16 @@ bool definition_parse(struct definition *definition, const char *text, struct er
 		take_alias(definition, &at);
 		definition->target = take_name(&at, target_length(at), &quoted, error);
 		if (!skip(&at, ":") || !*definition->target || strchr(SPACES, *at))
-			return fail_usage(error, "\"%s\" does not name both a file and a function, as p:libc:getenv does", text);
+			return fail_usage(error,
+					  "\"%s\" does not name both a file and a function, as "
+					  "p:libc:getenv does",
+					  text);
 		take_location(definition, &at, error);
 	} else {
-		return fail_usage(error, "\"%s\" is not a definition: one starts with p: or r:, as p:libc:getenv does", text);
+		return fail_usage(error,
+				  "\"%s\" is not a definition: one starts with p: or r:, as "
+				  "p:libc:getenv does",
+				  text);
 	}
 	if (*at && !strchr(SPACES, *at))
 		return fail_usage(error, "a space must come before \"%s\"", at);

@@ -10,7 +10,8 @@ static bool is_function(const struct symbol *symbol)
 
 static bool matches(const struct symbol *symbol, const struct definition *definition, bool as_glob)
 {
-	if (definition->version && (!symbol->version || strcmp(symbol->version, definition->version) != 0))
+	if (definition->version &&
+	    (!symbol->version || strcmp(symbol->version, definition->version) != 0))
 		return false;
 	if (as_glob)
 		return is_function(symbol) && fnmatch(definition->symbol, symbol->name, 0) == 0;
@@ -22,16 +23,20 @@ static uint64_t name_key(const struct symbol *symbol, uint64_t seed)
 	return hash_bytes(seed, symbol->name, strlen(symbol->name));
 }
 
-/* An old version counts only where there is no default. Some linkers list it in .symtab without its version. */
+/* An old version counts only where there is no default. Some linkers list it in .symtab without its
+ * version. */
 static struct map find_superseded(const struct symtab *symtab)
 {
 	struct map defaults = { 0 }, superseded = { 0 };
 
-	for (struct symbol *symbol = symtab->items; symbol && symbol < symtab->items + symtab->count; symbol++)
+	for (struct symbol *symbol = symtab->items;
+	     symbol && symbol < symtab->items + symtab->count; symbol++)
 		if (symbol->version && !symbol->is_old_version && is_function(symbol))
 			map_put(&defaults, name_key(symbol, 0), symbol);
-	for (struct symbol *symbol = symtab->items; symbol && symbol < symtab->items + symtab->count; symbol++) {
-		const struct symbol *current = symbol->is_old_version ? map_get(&defaults, name_key(symbol, 0)) : NULL;
+	for (struct symbol *symbol = symtab->items;
+	     symbol && symbol < symtab->items + symtab->count; symbol++) {
+		const struct symbol *current =
+			symbol->is_old_version ? map_get(&defaults, name_key(symbol, 0)) : NULL;
 
 		if (current && current->vaddr != symbol->vaddr)
 			map_put(&superseded, name_key(symbol, symbol->vaddr), symbol);
@@ -49,7 +54,8 @@ static int by_address(const void *left, const void *right)
 		return COMPARE(a->vaddr, b->vaddr);
 	if (strspn(a->name, "_") != strspn(b->name, "_"))
 		return COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
-	return strlen(a->name) != strlen(b->name) ? COMPARE(strlen(a->name), strlen(b->name)) : strcmp(a->name, b->name);
+	return strlen(a->name) != strlen(b->name) ? COMPARE(strlen(a->name), strlen(b->name))
+						  : strcmp(a->name, b->name);
 }
 
 static void merge_aliases(struct functions *found)
@@ -66,31 +72,40 @@ static void merge_aliases(struct functions *found)
 
 static void add_function(struct functions *found, const struct symbol *symbol)
 {
-	*APPEND(found->items, found->count) = (struct function){
-		.name = symbol->name, .vaddr = symbol->vaddr, .takes_stack_arguments = symbol->takes_stack_arguments };
+	*APPEND(found->items, found->count) =
+		(struct function){ .name = symbol->name,
+				   .vaddr = symbol->vaddr,
+				   .takes_stack_arguments = symbol->takes_stack_arguments };
 }
 
-static void add_matches(struct functions *found, const struct symtab *symtab, const struct definition *definition, bool as_glob)
+static void add_matches(struct functions *found, const struct symtab *symtab,
+			const struct definition *definition, bool as_glob)
 {
 	struct map superseded = find_superseded(symtab);
 
 	found->from_glob = as_glob;
-	for (const struct symbol *symbol = symtab->items; symbol && symbol < symtab->items + symtab->count; symbol++)
-		if (matches(symbol, definition, as_glob) && (definition->version || !map_get(&superseded, name_key(symbol, symbol->vaddr))))
+	for (const struct symbol *symbol = symtab->items;
+	     symbol && symbol < symtab->items + symtab->count; symbol++)
+		if (matches(symbol, definition, as_glob) &&
+		    (definition->version || !map_get(&superseded, name_key(symbol, symbol->vaddr))))
 			add_function(found, symbol);
 	map_free(&superseded);
 }
 
-static bool add_offset(struct functions *found, const struct binary *binary, uint64_t file_offset, struct error *error)
+static bool add_offset(struct functions *found, const struct binary *binary, uint64_t file_offset,
+		       struct error *error)
 {
 	const struct symtab *symtab = &binary->symtab;
 	uint64_t vaddr, meant;
 
 	if (!elf_vaddr(&binary->elf, file_offset, PF_X, &vaddr)) {
 		if (elf_file_offset(&binary->elf, file_offset, PF_X, &meant))
-			return fail(error, "0x%" PRIx64 " is an address in %s, as nm prints them; a probe takes the file offset, 0x%" PRIx64,
+			return fail(error,
+				    "0x%" PRIx64 " is an address in %s, as nm prints them; a probe "
+				    "takes the file offset, 0x%" PRIx64,
 				    file_offset, binary->elf.path, meant);
-		return fail(error, "the file offset 0x%" PRIx64 " is outside the code of %s", file_offset, binary->elf.path);
+		return fail(error, "the file offset 0x%" PRIx64 " is outside the code of %s",
+			    file_offset, binary->elf.path);
 	}
 	for (size_t i = 0; i < symtab->count; i++)
 		if (symtab->items[i].vaddr == vaddr && is_function(&symtab->items[i]))
@@ -100,9 +115,11 @@ static bool add_offset(struct functions *found, const struct binary *binary, uin
 	return true;
 }
 
-bool functions_find(struct functions *found, struct binary *binary, const struct definition *definition, struct error *error)
+bool functions_find(struct functions *found, struct binary *binary,
+		    const struct definition *definition, struct error *error)
 {
-	if (!binary_read_symbols(binary, error) || (!definition->symbol && !add_offset(found, binary, definition->file_offset, error)))
+	if (!binary_read_symbols(binary, error) ||
+	    (!definition->symbol && !add_offset(found, binary, definition->file_offset, error)))
 		return false;
 	if (definition->symbol)
 		add_matches(found, &binary->symtab, definition, false);
@@ -117,7 +134,8 @@ static int by_name(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static bool print_names(const struct probe_options *options, const char **names, size_t count, struct error *error)
+static bool print_names(const struct probe_options *options, const char **names, size_t count,
+			struct error *error)
 {
 	struct table_options layout = options->session.table;
 	struct table table;
@@ -134,19 +152,25 @@ static bool print_names(const struct probe_options *options, const char **names,
 bool functions_list(const struct probe_options *options, struct error *error)
 {
 	const struct strings *operands = &options->cli.operands;
-	const struct definition wanted = { .symbol = operands->count > 1 ? operands->items[1] : NULL };
+	const struct definition wanted = { .symbol = operands->count > 1 ? operands->items[1]
+									 : NULL };
 	AUTO_FREE const char **names = NULL;
 	struct binaries files = { 0 };
 	size_t count = 0;
 
 	if (operands->count > 2)
-		return fail_usage(error, "-l takes a program or library, and perhaps a glob, which needs quotes");
+		return fail_usage(
+			error,
+			"-l takes a program or library, and perhaps a glob, which needs quotes");
 	probe_locate(options, operands->items[0], &files, error);
 	for (size_t i = 0; i < files.count && binary_read_symbols(files.items[i], error); i++) {
 		const struct symtab *symtab = &files.items[i]->symtab;
 
-		for (const struct symbol *symbol = symtab->items; symbol && symbol < symtab->items + symtab->count; symbol++)
-			if (is_function(symbol) && (!wanted.symbol || matches(symbol, &wanted, true) || matches(symbol, &wanted, false)))
+		for (const struct symbol *symbol = symtab->items;
+		     symbol && symbol < symtab->items + symtab->count; symbol++)
+			if (is_function(symbol) &&
+			    (!wanted.symbol || matches(symbol, &wanted, true) ||
+			     matches(symbol, &wanted, false)))
 				*APPEND(names, count) = symbol->name;
 	}
 	if (!error->status && !count)

@@ -3,7 +3,8 @@
 
 enum { MAX_SHARED_SITES = 100 };
 
-static const struct column name_column = { "FUNC", 20, "the function; a return shows as FUNC%return" };
+static const struct column name_column = { "FUNC", 20,
+					   "the function; a return shows as FUNC%return" };
 
 static const struct flag flags[] = {
 	{ 'l', "list", NULL, "list a file's functions" },
@@ -21,12 +22,14 @@ static void print_columns(void)
 }
 
 static const struct cli cli = {
-	.synopsis = "usage: uprobe [options] DEFINITION... [FILTER] [-- command...]\n"
-		    "       uprobe -l TARGET [GLOB]\n\n"
-		    "Trace calls to user-level functions.\n\n"
-		    "  DEFINITION = {p|r}:[ALIAS ]TARGET:{SYMBOL[@VERSION]|GLOB|0xOFFSET} [[NAME=]FETCH[:TYPE]]...\n"
-		    "  FETCH      = $argN | $retval | %REGISTER | $stackN | +OFFSET(FETCH) | @+OFFSET\n"
-		    "  TYPE       = u8..u64 | s8..s64 | x8..x64 | string | TYPE[N]\n",
+	.synopsis =
+		"usage: uprobe [options] DEFINITION... [FILTER] [-- command...]\n"
+		"       uprobe -l TARGET [GLOB]\n\n"
+		"Trace calls to user-level functions.\n\n"
+		"  DEFINITION = {p|r}:[ALIAS ]TARGET:{SYMBOL[@VERSION]|GLOB|0xOFFSET} "
+		"[[NAME=]FETCH[:TYPE]]...\n"
+		"  FETCH      = $argN | $retval | %REGISTER | $stackN | +OFFSET(FETCH) | @+OFFSET\n"
+		"  TYPE       = u8..u64 | s8..s64 | x8..x64 | string | TYPE[N]\n",
 	.examples = "  uprobe 'p:libc:getenv name=+0($arg1):string' -- ls\n"
 		    "  uprobe 'r:bash:readline +0($retval):string'    what is typed into any bash\n"
 		    "  uprobe -p 181 -c 'p:nginx:ngx_http_*'          which functions run most\n"
@@ -53,7 +56,8 @@ static bool parse_options(struct options *options, int argc, char **argv, struct
 	}
 	return probe_options_finish(probes, error) &&
 	       (probes->cli.operands.count || probes->session.cleanup ||
-		fail_usage(error, "nothing to work on; give a definition such as p:libc:getenv, or see --help"));
+		fail_usage(error, "nothing to work on; give a definition such as p:libc:getenv, or "
+				  "see --help"));
 }
 
 static bool make_plan(struct uprobe *uprobe, struct error *error)
@@ -69,7 +73,8 @@ static bool make_plan(struct uprobe *uprobe, struct error *error)
 		size_t first = uprobe->tracer.plan.count;
 
 		if (!plan_definition(uprobe, &uprobe->definitions[i], error) ||
-		    (options->mode == KEY_SAVE && !options->session.dry_run && !saved_store(uprobe, &uprobe->definitions[i], first, error)))
+		    (options->mode == KEY_SAVE && !options->session.dry_run &&
+		     !saved_store(uprobe, &uprobe->definitions[i], first, error)))
 			return false;
 	}
 	return true;
@@ -80,23 +85,29 @@ static bool spares_bystanders(const struct tracer *tracer, size_t bystanders, st
 {
 	const struct probe_options *options = tracer->options;
 	size_t sites = tracer->plan.count / (probe_is_timed(options) ? 2 : 1);
-	bool has_target = scope_has_roots(&options->session.scope) || options->session.scope.containers.count;
+	bool has_target =
+		scope_has_roots(&options->session.scope) || options->session.scope.containers.count;
 
 	return sites <= MAX_SHARED_SITES || bystanders <= !has_target || options->unsafe ||
-	       fail(error, "refusing %zu sites, above %d, in a file that %zu other process%s: each would pay for every hit; "
-			   "use a narrower glob, or --unsafe", sites, MAX_SHARED_SITES, bystanders, bystanders == 1 ? " maps" : "es map");
+	       fail(error,
+		    "refusing %zu sites, above %d, in a file that %zu other process%s: each would "
+		    "pay for every hit; "
+		    "use a narrower glob, or --unsafe",
+		    sites, MAX_SHARED_SITES, bystanders, bystanders == 1 ? " maps" : "es map");
 }
 
 static void trace(struct uprobe *uprobe, struct error *error)
 {
 	struct tracer *tracer = &uprobe->tracer;
 	const struct plan *plan = &tracer->plan;
-	size_t bystanders = count_bystanders(tracer), sites = plan->count / (probe_is_timed(tracer->options) ? 2 : 1);
+	size_t bystanders = count_bystanders(tracer),
+	       sites = plan->count / (probe_is_timed(tracer->options) ? 2 : 1);
 	bool shows_format = uprobe->options.shows_format;
 	AUTO_FREE char *compat = compat_subject(uprobe);
 	AUTO_BUFFER struct buffer subject = { 0 };
 
-	if (!spares_bystanders(tracer, bystanders, error) || !session_open(&tracer->session, false, error) ||
+	if (!spares_bystanders(tracer, bystanders, error) ||
+	    !session_open(&tracer->session, false, error) ||
 	    !tracer_install(tracer, !shows_format, error))
 		return;
 	if (shows_format) {
@@ -129,7 +140,8 @@ static int probe(struct uprobe *uprobe, struct error *error)
 
 int main(int argc, char **argv)
 {
-	static struct uprobe uprobe = { .tracer = { &uprobe.options.probes, &name_column, .nests = true } };
+	static struct uprobe uprobe = { .tracer = { &uprobe.options.probes, &name_column,
+						    .nests = true } };
 	const struct probe_options *options = &uprobe.options.probes;
 	struct error error = { 0 };
 

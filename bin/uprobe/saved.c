@@ -2,33 +2,38 @@
 #include "symbols/store.h"
 #include "uprobe.h"
 
-static bool store_for(const struct cache *cache, const struct plan *plan, const struct definition *definition, size_t first,
-		      size_t end, const char *name, struct error *error)
+static bool store_for(const struct cache *cache, const struct plan *plan,
+		      const struct definition *definition, size_t first, size_t end,
+		      const char *name, struct error *error)
 {
 	const struct elf *elf = &plan->sites[first].binary->elf;
 	AUTO_FREE char *key = store_key(elf);
-	AUTO_FREE char *record_name = text_format("%s-%s", key, HEX(hash_bytes(0, name, strlen(name))));
+	AUTO_FREE char *record_name =
+		text_format("%s-%s", key, HEX(hash_bytes(0, name, strlen(name))));
 	AUTO_BUFFER struct buffer body = { 0 };
 
 	record_add(&body, "name", name, NULL);
 	record_add(&body, "file", key, elf->path, NULL);
 	record_add(&body, "probe", definition->is_return ? "r" : "p", definition->arguments, NULL);
 	for (const struct site *site = plan->sites + first; site < plan->sites + end; site++)
-		record_add(&body, "site", HEX(site->file_offset), site->symbol ? site->symbol : name, NULL);
+		record_add(&body, "site", HEX(site->file_offset),
+			   site->symbol ? site->symbol : name, NULL);
 	if (!record_write(cache, SAVED_FUNCTIONS, record_name, &body, error))
 		return false;
 	notice("saved %%%s for %s (build id %s)", name, elf->path, store_id(elf));
 	return true;
 }
 
-bool saved_store(const struct uprobe *uprobe, const struct definition *definition, size_t first, struct error *error)
+bool saved_store(const struct uprobe *uprobe, const struct definition *definition, size_t first,
+		 struct error *error)
 {
 	const struct plan *plan = &uprobe->tracer.plan;
 	const char *name = definition->alias ? definition->alias : definition->symbol;
 	struct cache cache = { 0 };
 
 	if (!name || plan->sites[first].is_optional > (definition->alias != NULL))
-		return fail_usage(error, "a glob or an offset needs an alias to be saved under, as in 'p:NAME prog:parse_*'");
+		return fail_usage(error, "a glob or an offset needs an alias to be saved under, as "
+					 "in 'p:NAME prog:parse_*'");
 	cache_open(&cache, uprobe->options.probes.cache_directory, true, error);
 	for (size_t end = first; first < plan->count && !error->status; first = end) {
 		while (end < plan->count && plan->sites[end].binary == plan->sites[first].binary)
@@ -53,7 +58,8 @@ static struct binary *take_match(struct binaries *files, const char *key)
 	return NULL;
 }
 
-static void apply(struct uprobe *uprobe, const struct record *record, struct definition *definition, const struct elf *elf, struct functions *found)
+static void apply(struct uprobe *uprobe, const struct record *record, struct definition *definition,
+		  const struct elf *elf, struct functions *found)
 {
 	const char *const *probe = record_find(record, "probe");
 
@@ -63,21 +69,25 @@ static void apply(struct uprobe *uprobe, const struct record *record, struct def
 		free(definition->arguments);
 		definition->arguments = text_copy(probe[2]);
 	}
-	for (const struct record_line *line = record->lines; line < record->lines + record->count; line++) {
+	for (const struct record_line *line = record->lines; line < record->lines + record->count;
+	     line++) {
 		struct function function = { 0 };
 
-		if (strcmp(line->words[0], "site") != 0 || !elf_vaddr(elf, record_number(line->words[1]), PF_X, &function.vaddr))
+		if (strcmp(line->words[0], "site") != 0 ||
+		    !elf_vaddr(elf, record_number(line->words[1]), PF_X, &function.vaddr))
 			continue;
 		strings_take(&uprobe->names, text_copy(line->words[2]));
 		function.name = uprobe->names.items[uprobe->names.count - 1];
 		*APPEND(found->items, found->count) = function;
 	}
-	found->from_glob = found->count > 1 && strcmp(found->items[0].name, found->items[found->count - 1].name) != 0;
+	found->from_glob = found->count > 1 &&
+			   strcmp(found->items[0].name, found->items[found->count - 1].name) != 0;
 	if (!definition->alias)
 		definition->alias = text_copy(definition->symbol);
 }
 
-bool saved_load(struct uprobe *uprobe, struct definition *definition, struct binary **binary, struct functions *found, struct error *error)
+bool saved_load(struct uprobe *uprobe, struct definition *definition, struct binary **binary,
+		struct functions *found, struct error *error)
 {
 	const struct probe_options *options = &uprobe->options.probes;
 	struct binaries files = { 0 };
@@ -89,20 +99,26 @@ bool saved_load(struct uprobe *uprobe, struct definition *definition, struct bin
 		probe_locate(options, definition->target, &files, error);
 	for (size_t i = 0; !definition->target && i < options->view_count; i++)
 		view_add_loaded(&options->views[i], &files);
-	AUTO_STRINGS struct strings names = !error->status && cache_open(&cache, options->cache_directory, false, error)
-						    ? records_list(&cache, SAVED_FUNCTIONS) : (struct strings){ 0 };
+	AUTO_STRINGS struct strings names =
+		!error->status && cache_open(&cache, options->cache_directory, false, error)
+			? records_list(&cache, SAVED_FUNCTIONS)
+			: (struct strings){ 0 };
 
 	/* What the target has loaded comes first; then the path that it was saved from. */
 	for (int by_path = 0; by_path <= !definition->target; by_path++) {
 		for (size_t i = 0; i < names.count && !*binary; i++) {
 			AUTO_RECORD struct record record = { 0 };
 
-			if (!ends_with(names.items[i], HEX(hash_bytes(0, definition->symbol, strlen(definition->symbol)))) ||
+			if (!ends_with(names.items[i],
+				       HEX(hash_bytes(0, definition->symbol,
+						      strlen(definition->symbol)))) ||
 			    !record_read(&cache, SAVED_FUNCTIONS, names.items[i], &record))
 				continue;
 			known = true;
 			if (by_path)
-				binaries_add(&files, binary_open(&options->views[0].root, record_find(&record, "file")[2], NULL));
+				binaries_add(&files,
+					     binary_open(&options->views[0].root,
+							 record_find(&record, "file")[2], NULL));
 			if ((*binary = take_match(&files, record_find(&record, "file")[1])))
 				apply(uprobe, &record, definition, &(*binary)->elf, found);
 		}
@@ -110,7 +126,10 @@ bool saved_load(struct uprobe *uprobe, struct definition *definition, struct bin
 	cache_close(&cache);
 	binaries_free(&files);
 	if (!known)
-		return fail(error, "nothing is saved as %%%s; list the cache with: sdtprobe -l", definition->symbol);
-	return *binary || fail(error, "%%%s is stale, or was saved for another build; name a file of that build, as in %%%s@FILE",
+		return fail(error, "nothing is saved as %%%s; list the cache with: sdtprobe -l",
+			    definition->symbol);
+	return *binary || fail(error,
+			       "%%%s is stale, or was saved for another build; name a file of that "
+			       "build, as in %%%s@FILE",
 			       definition->symbol, definition->symbol);
 }

@@ -37,32 +37,38 @@ struct uprobe {
 };
 
 /* functions.c: each address once. */
-bool functions_find(struct functions *found, struct binary *binary, const struct definition *definition, struct error *error);
+bool functions_find(struct functions *found, struct binary *binary,
+		    const struct definition *definition, struct error *error);
 bool functions_list(const struct probe_options *options, struct error *error);
 
 /* suggest.c: always fails, with what the user may have meant. */
-bool explain_missing(struct binary *binary, const struct definition *definition, struct error *error);
+bool explain_missing(struct binary *binary, const struct definition *definition,
+		     struct error *error);
 
 /* safety.c */
 
 /* Completes each function with what the file's other names for its address tell. */
-void functions_examine(const struct functions *functions, const struct binary *binary, bool on_return);
+void functions_examine(const struct functions *functions, const struct binary *binary,
+		       bool on_return);
 
 /* Why probing it could harm the program, or NULL. */
 const char *hazard_of(struct binary *binary, const struct function *function, bool on_return);
 void warn_of_return_probes(const struct plan *plan);
 
 /* ifunc.c: replaces a resolver with the code that the target process chose. */
-bool ifunc_resolve(const struct probe_options *options, struct binary *binary, struct function *function);
+bool ifunc_resolve(const struct probe_options *options, struct binary *binary,
+		   struct function *function);
 
 /* sites.c */
 bool plan_definition(struct uprobe *uprobe, struct definition *definition, struct error *error);
 
 /* saved.c */
-bool saved_store(const struct uprobe *uprobe, const struct definition *definition, size_t first_site, struct error *error);
+bool saved_store(const struct uprobe *uprobe, const struct definition *definition,
+		 size_t first_site, struct error *error);
 
 /* Completes the definition from the cache, and finds the file and the functions that it is for. */
-bool saved_load(struct uprobe *uprobe, struct definition *definition, struct binary **binary, struct functions *found, struct error *error);
+bool saved_load(struct uprobe *uprobe, struct definition *definition, struct binary **binary,
+		struct functions *found, struct error *error);
 
 /* compat.c */
 char *compat_subject(const struct uprobe *uprobe);

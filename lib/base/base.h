@@ -53,7 +53,8 @@ char *text_slice(const char *text, size_t length);
 char *text_format(const char *format, ...) PRINTF(1);
 
 /* Adds a zeroed element to an array that began as NULL, and yields its address. */
-#define APPEND(items, count) ((items) = grow_by_one(items, count, sizeof(*(items))), &(items)[(count)++])
+#define APPEND(items, count)                                                                       \
+	((items) = grow_by_one(items, count, sizeof(*(items))), &(items)[(count)++])
 #define AUTO_FREE __attribute__((cleanup(free_variable)))
 
 /* Growing bytes. All but buffer_reserve() leave a NUL after them. */
@@ -63,7 +64,6 @@ struct buffer {
 };
 
 void buffer_grow(struct buffer *buffer, size_t extra);
-void buffer_add(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_add_text(struct buffer *buffer, const char *text);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF(2);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
@@ -77,6 +77,23 @@ static inline char *buffer_reserve(struct buffer *buffer, size_t extra)
 	if (buffer->capacity - buffer->length <= extra)
 		buffer_grow(buffer, extra);
 	return buffer->data + buffer->length;
+}
+
+/* musl's memcpy() is slow to start, and most of what we add is short. */
+static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t length)
+{
+	char *end = buffer_reserve(buffer, length);
+	const char *from = bytes;
+
+	if (length >= 8 && length <= 128) {
+		for (size_t done = 0; done + 8 < length; done += 8)
+			memcpy(end + done, from + done, 8);
+		memcpy(end + length - 8, from + length - 8, 8);
+	} else if (length) {
+		memcpy(end, from, length);
+	}
+	end[length] = '\0';
+	buffer->length += length;
 }
 
 static inline void buffer_add_char(struct buffer *buffer, char c)

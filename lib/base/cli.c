@@ -34,7 +34,8 @@ static void prepare(struct cli *cli)
 			buffer_printf(&cli->letters, "%c%s", flag->key, flag->argument ? ":" : "");
 		if (flag->name)
 			*APPEND(cli->long_options, count) =
-				(struct option){ flag->name, flag->argument != NULL, NULL, flag->key };
+				(struct option){ flag->name, flag->argument != NULL, NULL,
+						 flag->key };
 	}
 	*APPEND(cli->long_options, count) = (struct option){ 0 };
 }
@@ -98,17 +99,20 @@ int cli_next(struct cli *cli, int argc, char **argv, struct error *error)
 	return 0;
 }
 
-bool cli_number(const char *flag, uint64_t least, uint64_t most, uint64_t *value, struct error *error)
+bool cli_number(const char *flag, uint64_t least, uint64_t most, uint64_t *value,
+		struct error *error)
 {
 	return (parse_number(optarg, 10, value) && *value >= least && *value <= most) ||
-	       fail_usage(error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
+	       fail_usage(error,
+			  "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
 			  flag, least, most, optarg);
 }
 
 bool cli_seconds(const char *flag, uint64_t *nanoseconds, struct error *error)
 {
 	return (parse_duration(optarg, SECOND, nanoseconds) && *nanoseconds) ||
-	       fail_usage(error, "%s takes seconds above 0, such as 5 or 0.5, not \"%s\"", flag, optarg);
+	       fail_usage(error, "%s takes seconds above 0, such as 5 or 0.5, not \"%s\"", flag,
+			  optarg);
 }
 
 bool cli_ids(const char *flag, struct ids *ids, struct error *error)

@@ -31,7 +31,8 @@ struct cli {
 int cli_next(struct cli *cli, int argc, char **argv, struct error *error);
 
 /* These check optarg; `flag` names it in the message. */
-bool cli_number(const char *flag, uint64_t least, uint64_t most, uint64_t *value, struct error *error);
+bool cli_number(const char *flag, uint64_t least, uint64_t most, uint64_t *value,
+		struct error *error);
 bool cli_seconds(const char *flag, uint64_t *nanoseconds, struct error *error);
 
 struct ids {

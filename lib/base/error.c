@@ -14,7 +14,8 @@ record(struct error *error, int status, bool with_errno, const char *format, va_
 	size_t length = vsnprintf(error->text, sizeof(error->text), format, arguments);
 
 	if (with_errno && length < sizeof(error->text))
-		snprintf(error->text + length, sizeof(error->text) - length, ": %s", strerror(cause));
+		snprintf(error->text + length, sizeof(error->text) - length, ": %s",
+			 strerror(cause));
 	errno = cause;
 }
 

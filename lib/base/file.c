@@ -39,7 +39,8 @@ char *read_file(int directory, const char *path)
 bool read_at(int fd, void *bytes, size_t length, uint64_t offset)
 {
 	for (size_t done = 0; done < length;) {
-		ssize_t got = pread(fd, (char *)bytes + done, length - done, (off_t)(offset + done));
+		ssize_t got =
+			pread(fd, (char *)bytes + done, length - done, (off_t)(offset + done));
 
 		if (got == 0)
 			errno = ENODATA;

@@ -27,7 +27,8 @@ static inline void heap_replace_top(struct heap *heap, struct heap_entry entry)
 	size_t at = 0;
 
 	for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
-		if (child + 1 < heap->count && heap->entries[child + 1].key < heap->entries[child].key)
+		if (child + 1 < heap->count &&
+		    heap->entries[child + 1].key < heap->entries[child].key)
 			child++;
 		if (entry.key <= heap->entries[child].key)
 			break;

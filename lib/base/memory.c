@@ -74,16 +74,6 @@ void buffer_grow(struct buffer *buffer, size_t extra)
 	buffer->data = reallocate(buffer->data, buffer->capacity, 1);
 }
 
-void buffer_add(struct buffer *buffer, const void *bytes, size_t length)
-{
-	char *end = buffer_reserve(buffer, length);
-
-	if (length)
-		memcpy(end, bytes, length);
-	end[length] = '\0';
-	buffer->length += length;
-}
-
 void buffer_add_text(struct buffer *buffer, const char *text)
 {
 	buffer_add(buffer, text, strlen(text));

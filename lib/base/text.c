@@ -66,8 +66,14 @@ bool parse_duration(const char *text, uint64_t bare_unit, uint64_t *nanoseconds)
 		const char *name;
 		uint64_t length;
 	} units[] = {
-		{ "ns", 1 }, { "us", MICROSECOND }, { "\xc2\xb5s", MICROSECOND }, { "ms", MILLISECOND },
-		{ "s", SECOND }, { "m", 60 * SECOND }, { "h", 3600 * SECOND }, { "d", 86400 * SECOND },
+		{ "ns", 1 },
+		{ "us", MICROSECOND },
+		{ "\xc2\xb5s", MICROSECOND },
+		{ "ms", MILLISECOND },
+		{ "s", SECOND },
+		{ "m", 60 * SECOND },
+		{ "h", 3600 * SECOND },
+		{ "d", 86400 * SECOND },
 	};
 	char *name;
 	double value = strtod(text, &name);

@@ -13,7 +13,8 @@ static inline struct cursor cursor_over(const struct buffer *bytes, uint64_t off
 {
 	if (!bytes->data || offset > bytes->length)
 		return (struct cursor){ .failed = true };
-	return (struct cursor){ (const uint8_t *)bytes->data + offset, bytes->length - offset, false };
+	return (struct cursor){ (const uint8_t *)bytes->data + offset, bytes->length - offset,
+				false };
 }
 
 /* Steps over `size` bytes, and returns a cursor for just those. */
@@ -43,7 +44,8 @@ static inline const char *take_string(struct cursor *cursor)
 {
 	const char *text = (const char *)cursor->at;
 
-	return take_bytes(cursor, cursor->left ? strnlen(text, cursor->left) + 1 : 1).failed ? "" : text;
+	return take_bytes(cursor, cursor->left ? strnlen(text, cursor->left) + 1 : 1).failed ? ""
+											     : text;
 }
 
 static inline uint64_t take_leb128(struct cursor *cursor, bool is_signed)

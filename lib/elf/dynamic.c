@@ -10,7 +10,8 @@ struct strings elf_dynamic_strings(const struct elf *elf, uint64_t tag)
 	AUTO_BUFFER struct buffer names = { 0 };
 	struct strings found = { 0 };
 
-	if (!elf_read_section(elf, section, &entries, NULL) || !elf_read_section(elf, elf_linked_section(elf, section), &names, NULL))
+	if (!elf_read_section(elf, section, &entries, NULL) ||
+	    !elf_read_section(elf, elf_linked_section(elf, section), &names, NULL))
 		return found;
 	for (struct cursor in = cursor_over(&entries, 0); in.left && found.count < MAX_STRINGS;) {
 		uint64_t entry_tag = take(&in, elf->word), value = take(&in, elf->word);
@@ -34,10 +35,14 @@ static uint64_t stored_addend(const struct elf *elf, uint64_t vaddr)
 {
 	uint64_t file_offset, addend = 0;
 
-	return elf_file_offset(elf, vaddr, 0, &file_offset) && read_at(elf->fd, &addend, elf->word, file_offset) ? addend : 0;
+	return elf_file_offset(elf, vaddr, 0, &file_offset) &&
+			       read_at(elf->fd, &addend, elf->word, file_offset)
+		       ? addend
+		       : 0;
 }
 
-uint64_t *elf_choice_slots(const struct elf *elf, const char *name, uint64_t resolver_vaddr, size_t *count)
+uint64_t *elf_choice_slots(const struct elf *elf, const char *name, uint64_t resolver_vaddr,
+			   size_t *count)
 {
 	const Elf64_Shdr *dynsym = elf_section_of_type(elf, SHT_DYNSYM);
 	size_t symbol_size = elf->word == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym), sections = 0;
@@ -52,19 +57,24 @@ uint64_t *elf_choice_slots(const struct elf *elf, const char *name, uint64_t res
 	for (size_t i = 0; i < elf->section_count; i++) {
 		const Elf64_Shdr *section = &elf->sections[i];
 
-		if ((section->sh_type != SHT_RELA && section->sh_type != SHT_REL) || !(section->sh_flags & SHF_ALLOC) ||
-		    sections++ >= MAX_RELOCATION_SECTIONS || !elf_read_section(elf, section, &entries, NULL))
+		if ((section->sh_type != SHT_RELA && section->sh_type != SHT_REL) ||
+		    !(section->sh_flags & SHF_ALLOC) || sections++ >= MAX_RELOCATION_SECTIONS ||
+		    !elf_read_section(elf, section, &entries, NULL))
 			continue;
 		for (struct cursor in = cursor_over(&entries, 0); in.left && *count < MAX_SLOTS;) {
 			uint64_t vaddr = take(&in, elf->word), info = take(&in, elf->word);
 			uint64_t addend = section->sh_type == SHT_RELA ? take(&in, elf->word) : 0;
 			unsigned type_bits = elf->word == 8 ? 32 : 8;
-			struct cursor symbol = cursor_over(&symbols, (info >> type_bits) * symbol_size);
+			struct cursor symbol =
+				cursor_over(&symbols, (info >> type_bits) * symbol_size);
 			uint64_t name_offset = take(&symbol, 4);
 
 			if (is_irelative(elf, low_bits(info, type_bits))
-				    ? resolver_vaddr && (addend ? addend : stored_addend(elf, vaddr)) == resolver_vaddr
-				    : !addend && name_offset < names.length && strcmp(names.data + name_offset, name) == 0)
+				    ? resolver_vaddr &&
+					      (addend ? addend : stored_addend(elf, vaddr)) ==
+						      resolver_vaddr
+				    : !addend && name_offset < names.length &&
+					      strcmp(names.data + name_offset, name) == 0)
 				*APPEND(slots, *count) = vaddr;
 		}
 	}

@@ -9,7 +9,8 @@ bool elf_corrupt(const struct elf *elf, const char *what, struct error *error)
 	return fail(error, "%s is truncated or corrupt: %s", elf->path, what);
 }
 
-bool elf_read(const struct elf *elf, uint64_t file_offset, uint64_t size, struct buffer *bytes, struct error *error)
+bool elf_read(const struct elf *elf, uint64_t file_offset, uint64_t size, struct buffer *bytes,
+	      struct error *error)
 {
 	uint64_t file_size = elf->file.st_size;
 
@@ -17,14 +18,16 @@ bool elf_read(const struct elf *elf, uint64_t file_offset, uint64_t size, struct
 	if (file_offset > file_size || size > file_size - file_offset)
 		return elf_corrupt(elf, "a table lies past its end", error);
 	if (size > MAX_TABLE_MIB * MIB)
-		return fail(error, "%s has a table above the limit of %d MiB", elf->path, MAX_TABLE_MIB);
+		return fail(error, "%s has a table above the limit of %d MiB", elf->path,
+			    MAX_TABLE_MIB);
 	if (!read_at(elf->fd, buffer_reserve(bytes, size), size, file_offset))
 		return fail_errno(error, "cannot read %s", elf->path);
 	bytes->data[bytes->length = size] = '\0';
 	return true;
 }
 
-bool elf_read_section(const struct elf *elf, const Elf64_Shdr *section, struct buffer *bytes, struct error *error)
+bool elf_read_section(const struct elf *elf, const Elf64_Shdr *section, struct buffer *bytes,
+		      struct error *error)
 {
 	if (!section || section->sh_type == SHT_NOBITS)
 		return elf_read(elf, 0, 0, bytes, error);
@@ -41,9 +44,12 @@ static bool read_header(struct elf *elf, struct error *error)
 	if (got < SELFMAG || memcmp(bytes, ELFMAG, SELFMAG) != 0) {
 		errno = ENOEXEC;
 		return fail(error, "%s is not an ELF file%s", elf->path,
-			    got > 2 && memcmp(bytes, "#!", 2) == 0 ? " but a script; name its interpreter" : "");
+			    got > 2 && memcmp(bytes, "#!", 2) == 0
+				    ? " but a script; name its interpreter"
+				    : "");
 	}
-	if (take_bytes(&in, EI_NIDENT).failed || (bytes[EI_CLASS] != ELFCLASS32 && bytes[EI_CLASS] != ELFCLASS64))
+	if (take_bytes(&in, EI_NIDENT).failed ||
+	    (bytes[EI_CLASS] != ELFCLASS32 && bytes[EI_CLASS] != ELFCLASS64))
 		return elf_corrupt(elf, "its header is not valid", error);
 	if (bytes[EI_DATA] != ELFDATA2LSB)
 		return fail(error, "%s is not a little-endian ELF file", elf->path);
@@ -65,7 +71,8 @@ static bool read_header(struct elf *elf, struct error *error)
 
 static bool read_segments(struct elf *elf, struct error *error)
 {
-	size_t count = elf->header.e_phnum, size = elf->word == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
+	size_t count = elf->header.e_phnum,
+	       size = elf->word == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	if (count > MAX_SEGMENTS || (count && elf->header.e_phentsize != size))
@@ -125,7 +132,8 @@ static bool read_sections(struct elf *elf, struct error *error)
 	if (!read_section_table(elf, MAX(header->e_shnum, 1), error) ||
 	    (!header->e_shnum && !read_section_table(elf, elf->sections[0].sh_size, error)))
 		return false;
-	size_t names = header->e_shstrndx == SHN_XINDEX ? elf->sections[0].sh_link : header->e_shstrndx;
+	size_t names =
+		header->e_shstrndx == SHN_XINDEX ? elf->sections[0].sh_link : header->e_shstrndx;
 
 	if (names >= elf->section_count)
 		return elf_corrupt(elf, "its sections have no names", error);
@@ -137,7 +145,8 @@ bool elf_open(struct elf *elf, int fd, const char *path, struct error *error)
 	*elf = (struct elf){ .fd = fd, .path = text_copy(path) };
 	if (fstat(fd, &elf->file) != 0)
 		fail_errno(error, "cannot read %s", path);
-	else if (read_header(elf, error) && read_segments(elf, error) && read_sections(elf, error)) {
+	else if (read_header(elf, error) && read_segments(elf, error) &&
+		 read_sections(elf, error)) {
 		elf_find_build_id(elf);
 		return true;
 	}
@@ -178,16 +187,19 @@ const Elf64_Shdr *elf_section_of_type(const struct elf *elf, uint32_t type)
 
 const Elf64_Shdr *elf_linked_section(const struct elf *elf, const Elf64_Shdr *section)
 {
-	return section && section->sh_link < elf->section_count ? &elf->sections[section->sh_link] : NULL;
+	return section && section->sh_link < elf->section_count ? &elf->sections[section->sh_link]
+								: NULL;
 }
 
-static bool convert(const struct elf *elf, uint64_t place, bool to_offset, uint32_t flags, uint64_t *result)
+static bool convert(const struct elf *elf, uint64_t place, bool to_offset, uint32_t flags,
+		    uint64_t *result)
 {
 	for (size_t i = 0; i < elf->segment_count; i++) {
 		const Elf64_Phdr *segment = &elf->segments[i];
 		uint64_t inside = place - (to_offset ? segment->p_vaddr : segment->p_offset);
 
-		if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags && inside < segment->p_filesz &&
+		if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags &&
+		    inside < segment->p_filesz &&
 		    segment->p_offset + inside < (uint64_t)elf->file.st_size) {
 			*result = inside + (to_offset ? segment->p_offset : segment->p_vaddr);
 			return true;
@@ -217,7 +229,8 @@ uint64_t elf_fingerprint(const struct elf *elf)
 {
 	AUTO_BUFFER struct buffer chunk = { 0 };
 	/* The headers say where the sections are, so they do change. */
-	uint64_t hash = 0, done = elf->header.e_phoff + elf->segment_count * elf->header.e_phentsize;
+	uint64_t hash = 0,
+		 done = elf->header.e_phoff + elf->segment_count * elf->header.e_phentsize;
 
 	if (elf->header.e_phoff > sizeof(Elf64_Ehdr))
 		done = sizeof(Elf64_Ehdr);
@@ -229,7 +242,8 @@ uint64_t elf_fingerprint(const struct elf *elf)
 			continue;
 		hash = hash_bytes(hash, &segment->p_vaddr, sizeof(segment->p_vaddr));
 		for (done = MAX(done, segment->p_offset);
-		     done < end && elf_read(elf, done, MIN(end - done, 65536), &chunk, NULL); done += chunk.length)
+		     done < end && elf_read(elf, done, MIN(end - done, 65536), &chunk, NULL);
+		     done += chunk.length)
 			hash = hash_bytes(hash, chunk.data, chunk.length);
 	}
 	return hash;

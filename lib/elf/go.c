@@ -20,18 +20,23 @@ struct layout {
 
 bool elf_is_go(const struct elf *elf)
 {
-	return elf_section(elf, ".note.go.buildid") || elf_section(elf, ".go.buildinfo") || elf_section(elf, ".gopclntab");
+	return elf_section(elf, ".note.go.buildid") || elf_section(elf, ".go.buildinfo") ||
+	       elf_section(elf, ".gopclntab");
 }
 
-static bool read_layout(const struct buffer *table, uint64_t start, size_t word, struct layout *layout)
+static bool read_layout(const struct buffer *table, uint64_t start, size_t word,
+			struct layout *layout)
 {
 	struct cursor in = cursor_over(table, start);
 	uint64_t magic = take(&in, 4);
 	bool relative = magic == GO_1_18 || magic == GO_1_20;
 
-	if ((!relative && magic != GO_1_16 && magic != GO_1_2) || take(&in, 2) != 0 || take(&in, 1) > 4 || take(&in, 1) != word)
+	if ((!relative && magic != GO_1_16 && magic != GO_1_2) || take(&in, 2) != 0 ||
+	    take(&in, 1) > 4 || take(&in, 1) != word)
 		return false;
-	*layout = (struct layout){ magic, take(&in, word), 0, start, start, start + 8 + word, relative ? 4 : word };
+	*layout = (struct layout){
+		magic, take(&in, word), 0, start, start, start + 8 + word, relative ? 4 : word
+	};
 	if (magic != GO_1_2) {
 		take(&in, word);
 		layout->text = relative ? take(&in, word) : 0;
@@ -48,35 +53,48 @@ static uint64_t module_text(const struct elf *elf)
 	const Elf64_Shdr *module = elf_section(elf, ".go.module");
 	uint64_t text = 0;
 
-	return module && read_at(elf->fd, &text, elf->word, module->sh_offset + MODULE_TEXT_WORD * elf->word) ? text : 0;
+	return module && read_at(elf->fd, &text, elf->word,
+				 module->sh_offset + MODULE_TEXT_WORD * elf->word)
+		       ? text
+		       : 0;
 }
 
-static bool add_functions(struct symtab *symtab, const struct buffer *table, const struct layout *layout, bool with_names)
+static bool add_functions(struct symtab *symtab, const struct buffer *table,
+			  const struct layout *layout, bool with_names)
 {
 	struct cursor pairs = cursor_over(table, layout->pairs);
 
 	symtab->go_start = symtab->go_end = layout->text + take(&pairs, layout->entry_size);
 	for (uint64_t i = 0; i < layout->count; i++) {
-		struct cursor record = cursor_over(table, layout->records + take(&pairs, layout->entry_size));
-		uint64_t vaddr = layout->text + take(&record, layout->entry_size), name = layout->names + take(&record, 4);
+		struct cursor record =
+			cursor_over(table, layout->records + take(&pairs, layout->entry_size));
+		uint64_t vaddr = layout->text + take(&record, layout->entry_size),
+			 name = layout->names + take(&record, 4);
 		uint64_t end = layout->text + take(&pairs, layout->entry_size);
 
-		if (pairs.failed || record.failed || vaddr != symtab->go_end || end < vaddr || name >= table->length)
+		if (pairs.failed || record.failed || vaddr != symtab->go_end || end < vaddr ||
+		    name >= table->length)
 			return false;
 		symtab->go_end = end;
 		take_bytes(&record, layout->magic == GO_1_20 ? 33 : 29);
 		if (with_names && end > vaddr && strnlen(table->data + name, MAX_NAME) < MAX_NAME)
-			*APPEND(symtab->items, symtab->count) = (struct symbol){
-				.name = table->data + name, .vaddr = vaddr, .size = end - vaddr, .kind = SYMBOL_FUNCTION,
-				.takes_stack_arguments = take(&record, 1) & IS_ASSEMBLY };
+			*APPEND(symtab->items, symtab->count) =
+				(struct symbol){ .name = table->data + name,
+						 .vaddr = vaddr,
+						 .size = end - vaddr,
+						 .kind = SYMBOL_FUNCTION,
+						 .takes_stack_arguments =
+							 take(&record, 1) & IS_ASSEMBLY };
 	}
 	return true;
 }
 
-bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names, struct error *error)
+bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names,
+		   struct error *error)
 {
 	/* An outside linker may have merged the table into the last of these. */
-	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro" };
+	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab",
+					     ".data.rel.ro" };
 	const Elf64_Shdr *section = NULL;
 	struct buffer table = { 0 };
 	struct layout layout;
@@ -94,11 +112,13 @@ bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names
 	symtab->go_uses_registers = layout.entry_size == 4 && elf->word == 8;
 	if (layout.magic == GO_1_18 || layout.magic == GO_1_20) {
 		layout.text = layout.text ? layout.text : module_text(elf);
-		/* Left for the loader to fill in. A guess could put a probe inside an instruction. */
+		/* Left for the loader to fill in. A guess could put a probe inside an instruction.
+		 */
 		if (!layout.text || !elf_file_offset(elf, layout.text, PF_X, &unused))
 			return true;
 	}
-	return add_functions(symtab, &table, &layout, with_names) || elf_corrupt(elf, "its Go function table is not valid", error);
+	return add_functions(symtab, &table, &layout, with_names) ||
+	       elf_corrupt(elf, "its Go function table is not valid", error);
 }
 
 /* Steps over `pattern`, and then over `operand` bytes that may be anything. */
@@ -137,7 +157,8 @@ uint64_t go_skip_stack_check(const struct elf *elf, uint64_t file_offset)
 	uint8_t bytes[32];
 	struct cursor code = { bytes, sizeof(bytes), false };
 	bool found = read_at(elf->fd, bytes, sizeof(bytes), file_offset) &&
-		     (elf->header.e_machine == EM_AARCH64 ? skip_arm64_check(&code) : skip_x86_check(&code));
+		     (elf->header.e_machine == EM_AARCH64 ? skip_arm64_check(&code)
+							  : skip_x86_check(&code));
 
 	return file_offset + (found ? sizeof(bytes) - code.left : 0);
 }

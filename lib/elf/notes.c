@@ -32,8 +32,10 @@ static void look_for_build_id(struct elf *elf, uint64_t file_offset, uint64_t si
 
 	if (*elf->build_id || !elf_read(elf, file_offset, MIN(size, MAX_NOTE_AREA), &bytes, NULL))
 		return;
-	for (struct cursor notes = cursor_over(&bytes, 0); !*elf->build_id && note_next(&notes, &note);)
-		if (note.type == NT_GNU_BUILD_ID && strcmp(note.owner, "GNU") == 0 && note.content.left <= MAX_BUILD_ID)
+	for (struct cursor notes = cursor_over(&bytes, 0);
+	     !*elf->build_id && note_next(&notes, &note);)
+		if (note.type == NT_GNU_BUILD_ID && strcmp(note.owner, "GNU") == 0 &&
+		    note.content.left <= MAX_BUILD_ID)
 			for (size_t i = 0; i < note.content.left; i++)
 				sprintf(elf->build_id + 2 * i, "%02x", note.content.at[i]);
 }
@@ -45,10 +47,12 @@ void elf_find_build_id(struct elf *elf)
 
 	for (size_t i = 0; i < elf->section_count; i++)
 		if (elf->sections[i].sh_type == SHT_NOTE && areas++ < MAX_NOTE_AREAS)
-			look_for_build_id(elf, elf->sections[i].sh_offset, elf->sections[i].sh_size);
+			look_for_build_id(elf, elf->sections[i].sh_offset,
+					  elf->sections[i].sh_size);
 	for (size_t i = 0; i < elf->segment_count; i++)
 		if (elf->segments[i].p_type == PT_NOTE && areas++ < 2 * (size_t)MAX_NOTE_AREAS)
-			look_for_build_id(elf, elf->segments[i].p_offset, elf->segments[i].p_filesz);
+			look_for_build_id(elf, elf->segments[i].p_offset,
+					  elf->segments[i].p_filesz);
 }
 
 static int by_marker(const void *left, const void *right)
@@ -76,7 +80,8 @@ bool elf_read_sdt_notes(const struct elf *elf, struct sdt_notes *notes, struct e
 			continue;
 		struct sdt_note site = { .vaddr = take(&note.content, elf->word) };
 		uint64_t base = take(&note.content, elf->word);
-		/* prelink moves a file but not its notes. A linker that drops the section leaves base 0. */
+		/* prelink moves a file but not its notes. A linker that drops the section leaves
+		 * base 0. */
 		uint64_t shift = base && base_section ? base_section->sh_addr - base : 0;
 
 		site.semaphore_vaddr = take(&note.content, elf->word);

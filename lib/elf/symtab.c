@@ -12,7 +12,8 @@ static bool read_versions(const struct elf *elf, struct tables *tables, struct e
 {
 	AUTO_BUFFER struct buffer definitions = { 0 };
 
-	if (!elf_read_section(elf, elf_section_of_type(elf, SHT_GNU_versym), &tables->version_of_symbol, error) ||
+	if (!elf_read_section(elf, elf_section_of_type(elf, SHT_GNU_versym),
+			      &tables->version_of_symbol, error) ||
 	    !elf_read_section(elf, elf_section_of_type(elf, SHT_GNU_verdef), &definitions, error))
 		return false;
 	for (uint64_t at = 0, step = 1; step && at < definitions.length; at += step) {
@@ -52,7 +53,8 @@ static bool classify(const struct elf *elf, const Elf64_Sym *entry, enum symbol_
 {
 	unsigned type = ELF64_ST_TYPE(entry->st_info);
 	bool in_code = entry->st_shndx == SHN_XINDEX ||
-		       (entry->st_shndx < elf->section_count && (elf->sections[entry->st_shndx].sh_flags & SHF_EXECINSTR));
+		       (entry->st_shndx < elf->section_count &&
+			(elf->sections[entry->st_shndx].sh_flags & SHF_EXECINSTR));
 
 	/* An imported function can have a value too: the address of its PLT entry. */
 	if (entry->st_shndx == SHN_UNDEF)
@@ -60,8 +62,11 @@ static bool classify(const struct elf *elf, const Elf64_Sym *entry, enum symbol_
 	else if (!in_code || type == STT_OBJECT)
 		*kind = SYMBOL_DATA;
 	else
-		*kind = type == STT_FUNC ? SYMBOL_FUNCTION : type == STT_GNU_IFUNC ? SYMBOL_IFUNC : SYMBOL_LABEL;
-	return entry->st_shndx != SHN_ABS && type != STT_FILE && type != STT_SECTION && type != STT_TLS;
+		*kind = type == STT_FUNC	? SYMBOL_FUNCTION
+			: type == STT_GNU_IFUNC ? SYMBOL_IFUNC
+						: SYMBOL_LABEL;
+	return entry->st_shndx != SHN_ABS && type != STT_FILE && type != STT_SECTION &&
+	       type != STT_TLS;
 }
 
 /* In .symtab a version is part of the name: "@@" marks the default one, "@" an old one. */
@@ -75,9 +80,11 @@ static void split_version(struct symtab *symtab, struct symbol *symbol, const ch
 	symbol->version = at_sign + (symbol->is_old_version ? 1 : 2);
 }
 
-static bool add_symbols(struct symtab *symtab, const struct elf *elf, const struct tables *tables, bool from_debug_file)
+static bool add_symbols(struct symtab *symtab, const struct elf *elf, const struct tables *tables,
+			bool from_debug_file)
 {
-	struct cursor in = cursor_over(&tables->entries, 0), versions = cursor_over(&tables->version_of_symbol, 0);
+	struct cursor in = cursor_over(&tables->entries, 0),
+		      versions = cursor_over(&tables->version_of_symbol, 0);
 	/* Names may share their endings, but not so much that reading them takes for ever. */
 	size_t budget = 16 * tables->names.length + MIB;
 	bool is_go = elf_is_go(elf);
@@ -104,7 +111,8 @@ static bool add_symbols(struct symtab *symtab, const struct elf *elf, const stru
 			return false;
 		budget -= length;
 		/* arm64 marks the starts of code and data with "$x" and "$d". */
-		if (!length || (*symbol.name == '$' && !symbol.size) || !classify(elf, &entry, &symbol.kind))
+		if (!length || (*symbol.name == '$' && !symbol.size) ||
+		    !classify(elf, &entry, &symbol.kind))
 			continue;
 		if (at_sign && at_sign > symbol.name)
 			split_version(symtab, &symbol, at_sign);
@@ -114,14 +122,17 @@ static bool add_symbols(struct symtab *symtab, const struct elf *elf, const stru
 	return true;
 }
 
-bool symtab_add(struct symtab *symtab, const struct elf *elf, uint32_t type, bool from_debug_file, struct error *error)
+bool symtab_add(struct symtab *symtab, const struct elf *elf, uint32_t type, bool from_debug_file,
+		struct error *error)
 {
 	const Elf64_Shdr *section = elf_section_of_type(elf, type);
 	struct tables tables = { 0 };
-	bool added = elf_read_section(elf, section, &tables.entries, error) &&
-		     elf_read_section(elf, elf_linked_section(elf, section), &tables.names, error) &&
-		     (type != SHT_DYNSYM || read_versions(elf, &tables, error)) &&
-		     (add_symbols(symtab, elf, &tables, from_debug_file) || elf_corrupt(elf, "a symbol is not valid", error));
+	bool added =
+		elf_read_section(elf, section, &tables.entries, error) &&
+		elf_read_section(elf, elf_linked_section(elf, section), &tables.names, error) &&
+		(type != SHT_DYNSYM || read_versions(elf, &tables, error)) &&
+		(add_symbols(symtab, elf, &tables, from_debug_file) ||
+		 elf_corrupt(elf, "a symbol is not valid", error));
 
 	strings_take(&symtab->storage, tables.names.data);
 	buffer_free(&tables.entries);

@@ -30,12 +30,15 @@ struct symtab {
 };
 
 /* `type` is SHT_SYMTAB or SHT_DYNSYM. A table that the file lacks adds nothing. */
-bool symtab_add(struct symtab *symtab, const struct elf *elf, uint32_t type, bool from_debug_file, struct error *error);
+bool symtab_add(struct symtab *symtab, const struct elf *elf, uint32_t type, bool from_debug_file,
+		struct error *error);
 void symtab_free(struct symtab *symtab);
 
 /* go.c */
 bool elf_is_go(const struct elf *elf);
-bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names, struct error *error);
+bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names,
+		   struct error *error);
 
-/* Go restarts a function after growing its stack. Returns the first place that is passed only once. */
+/* Go restarts a function after growing its stack. Returns the first place that is passed only once.
+ */
 uint64_t go_skip_stack_check(const struct elf *elf, uint64_t file_offset);

@@ -1,7 +1,8 @@
 /*
  * The table is a series of common entries (CIEs) and function entries (FDEs), each ending in a
  * small program. Running a function's program up to an address tells where the frame's base (the
- * CFA) and the saved registers are at that point. We track only the return address and the frame pointer.
+ * CFA) and the saved registers are at that point. We track only the return address and the frame
+ * pointer.
  */
 #include "elf/unwind.h"
 
@@ -20,8 +21,10 @@ struct function {
 static uint64_t take_pointer(const struct unwind *unwind, struct cursor *in, uint64_t encoding)
 {
 	enum { ADDRESS = 0, LEB128 = 1, SIGNED = 8 };
-	uint64_t here = in->failed ? 0 : unwind->vaddr + (in->at - (const uint8_t *)unwind->bytes.data);
-	uint64_t form = encoding & 7, size = form == ADDRESS ? unwind->word : MIN(1U << (form - 1), 8);
+	uint64_t here =
+		in->failed ? 0 : unwind->vaddr + (in->at - (const uint8_t *)unwind->bytes.data);
+	uint64_t form = encoding & 7,
+		 size = form == ADDRESS ? unwind->word : MIN(1U << (form - 1), 8);
 	uint64_t value = form == LEB128 ? take_leb128(in, encoding & SIGNED) : take(in, size);
 
 	if (form != LEB128 && (encoding & SIGNED))
@@ -82,7 +85,8 @@ static bool parse_function(const struct unwind *unwind, uint64_t offset, struct 
 
 static int by_start(const void *a, const void *b)
 {
-	return COMPARE(((const struct unwind_entry *)a)->start, ((const struct unwind_entry *)b)->start);
+	return COMPARE(((const struct unwind_entry *)a)->start,
+		       ((const struct unwind_entry *)b)->start);
 }
 
 void unwind_read(struct unwind *unwind, const struct elf *elf)
@@ -94,13 +98,18 @@ void unwind_read(struct unwind *unwind, const struct elf *elf)
 	*unwind = (struct unwind){
 		.vaddr = section ? section->sh_addr : 0,
 		.word = elf->word,
-		.stack_register = machine == EM_X86_64 ? 7 : machine == EM_386 ? 4 : 31,
-		.frame_register = machine == EM_X86_64 ? 6 : machine == EM_386 ? 5 : 29,
+		.stack_register = machine == EM_X86_64 ? 7
+				  : machine == EM_386  ? 4
+						       : 31,
+		.frame_register = machine == EM_X86_64 ? 6
+				  : machine == EM_386  ? 5
+						       : 29,
 	};
 	elf_read_section(elf, section, &unwind->bytes, NULL);
 	for (uint64_t offset = 0, size; (size = entry_at(unwind, offset).left); offset += 4 + size)
 		if (parse_function(unwind, offset, &function))
-			*APPEND(unwind->entries, unwind->count) = (struct unwind_entry){ function.start, function.end, offset };
+			*APPEND(unwind->entries, unwind->count) =
+				(struct unwind_entry){ function.start, function.end, offset };
 	sort(unwind->entries, unwind->count, sizeof(*unwind->entries), by_start);
 }
 
@@ -138,45 +147,76 @@ static void set_register(struct machine *machine, uint64_t number, struct saved_
 
 static void restore_register(struct machine *machine, uint64_t number)
 {
-	set_register(machine, number, number == machine->function->return_register ? machine->initial.return_address
-										     : machine->initial.frame_pointer);
+	set_register(machine, number,
+		     number == machine->function->return_register ? machine->initial.return_address
+								  : machine->initial.frame_pointer);
 }
 
 enum opcode {
-	NOP, SET_LOC, ADVANCE_1, ADVANCE_2, ADVANCE_4, OFFSET_EXTENDED, RESTORE_EXTENDED, UNDEFINED,
-	SAME_VALUE, REGISTER, REMEMBER, RECALL, DEF_CFA, DEF_CFA_REGISTER, DEF_CFA_OFFSET,
-	DEF_CFA_EXPRESSION, EXPRESSION, OFFSET_SIGNED, VAL_EXPRESSION = 0x16, NEGATE_RA = 0x2d, ARGS_SIZE,
-	ADVANCE = 0x40, OFFSET = 0x80, RESTORE = 0xc0, /* these hold an operand in their low bits */
+	NOP,
+	SET_LOC,
+	ADVANCE_1,
+	ADVANCE_2,
+	ADVANCE_4,
+	OFFSET_EXTENDED,
+	RESTORE_EXTENDED,
+	UNDEFINED,
+	SAME_VALUE,
+	REGISTER,
+	REMEMBER,
+	RECALL,
+	DEF_CFA,
+	DEF_CFA_REGISTER,
+	DEF_CFA_OFFSET,
+	DEF_CFA_EXPRESSION,
+	EXPRESSION,
+	OFFSET_SIGNED,
+	VAL_EXPRESSION = 0x16,
+	NEGATE_RA = 0x2d,
+	ARGS_SIZE,
+	ADVANCE = 0x40,
+	OFFSET = 0x80,
+	RESTORE = 0xc0, /* these hold an operand in their low bits */
 };
 
 /* False for an instruction that we do not follow. */
 static bool execute(struct machine *machine, struct cursor *in)
 {
-	uint64_t byte = take(in, 1), opcode = byte >= ADVANCE ? byte & 0xc0 : byte, operand = byte & 0x3f;
+	uint64_t byte = take(in, 1), opcode = byte >= ADVANCE ? byte & 0xc0 : byte,
+		 operand = byte & 0x3f;
 	struct row *row = &machine->row;
 
 	if (opcode >= ADVANCE_1 && opcode <= ADVANCE_4)
 		operand = take(in, (size_t)1 << (opcode - ADVANCE_1));
-	else if (opcode < ADVANCE && opcode != NOP && opcode != REMEMBER && opcode != RECALL && opcode != NEGATE_RA)
+	else if (opcode < ADVANCE && opcode != NOP && opcode != REMEMBER && opcode != RECALL &&
+		 opcode != NEGATE_RA)
 		operand = take_leb128(in, false);
 
 	switch (opcode) {
-	case NOP: case NEGATE_RA: case ARGS_SIZE:
+	case NOP:
+	case NEGATE_RA:
+	case ARGS_SIZE: return true;
+	case ADVANCE:
+	case ADVANCE_1:
+	case ADVANCE_2:
+	case ADVANCE_4: machine->vaddr += operand * machine->function->code_unit; return true;
+	case OFFSET:
+	case OFFSET_EXTENDED:
+	case OFFSET_SIGNED:
+		set_register(machine, operand,
+			     (struct saved_register){ ON_STACK,
+						      take_leb128(in, opcode == OFFSET_SIGNED) *
+							      machine->function->data_unit });
 		return true;
-	case ADVANCE: case ADVANCE_1: case ADVANCE_2: case ADVANCE_4:
-		machine->vaddr += operand * machine->function->code_unit;
-		return true;
-	case OFFSET: case OFFSET_EXTENDED: case OFFSET_SIGNED:
-		set_register(machine, operand, (struct saved_register){ ON_STACK,
-			     take_leb128(in, opcode == OFFSET_SIGNED) * machine->function->data_unit });
-		return true;
-	case RESTORE: case RESTORE_EXTENDED:
-		restore_register(machine, operand);
-		return true;
+	case RESTORE:
+	case RESTORE_EXTENDED: restore_register(machine, operand); return true;
 	case SAME_VALUE:
 		set_register(machine, operand, (struct saved_register){ IN_PLACE, 0 });
 		return true;
-	case EXPRESSION: case VAL_EXPRESSION: case REGISTER: case UNDEFINED: {
+	case EXPRESSION:
+	case VAL_EXPRESSION:
+	case REGISTER:
+	case UNDEFINED: {
 		uint64_t second = opcode == UNDEFINED ? 0 : take_leb128(in, false);
 
 		take_bytes(in, opcode == REGISTER ? 0 : second);
@@ -189,15 +229,13 @@ static bool execute(struct machine *machine, struct cursor *in)
 	case RECALL:
 		*row = machine->remembered[(machine->depth - 1) % MAX_REMEMBERED];
 		return machine->depth-- > 0;
-	case DEF_CFA: case DEF_CFA_REGISTER:
+	case DEF_CFA:
+	case DEF_CFA_REGISTER:
 		row->base_register = operand;
 		row->base_offset = opcode == DEF_CFA ? take_leb128(in, false) : row->base_offset;
 		return true;
-	case DEF_CFA_OFFSET:
-		row->base_offset = operand;
-		return true;
-	default:
-		return false;
+	case DEF_CFA_OFFSET: row->base_offset = operand; return true;
+	default: return false;
 	}
 }
 
@@ -213,19 +251,24 @@ static int holds_address(const void *vaddr, const void *item)
 {
 	const struct unwind_entry *entry = item;
 
-	return *(const uint64_t *)vaddr < entry->start ? -1 : *(const uint64_t *)vaddr >= entry->end;
+	return *(const uint64_t *)vaddr < entry->start ? -1
+						       : *(const uint64_t *)vaddr >= entry->end;
 }
 
 bool unwind_rule(const struct unwind *unwind, uint64_t vaddr, struct frame_rule *rule)
 {
-	const struct unwind_entry *entry =
-		unwind->count ? bsearch(&vaddr, unwind->entries, unwind->count, sizeof(*entry), holds_address) : NULL;
+	const struct unwind_entry *entry = unwind->count
+						   ? bsearch(&vaddr, unwind->entries, unwind->count,
+							     sizeof(*entry), holds_address)
+						   : NULL;
 	struct function function;
 
 	*rule = (struct frame_rule){ 0 };
 	if (!entry || !parse_function(unwind, entry->offset, &function))
 		return false;
-	struct machine machine = { .unwind = unwind, .function = &function, .vaddr = function.start };
+	struct machine machine = { .unwind = unwind,
+				   .function = &function,
+				   .vaddr = function.start };
 	const struct row *row = &machine.row;
 	bool known = run(&machine, function.common_program, vaddr);
 

@@ -3,12 +3,14 @@
 #include <ctype.h>
 #include <math.h>
 
+enum { LONGEST_WORD = 64 }; /* a label, a separator or a prefix */
+
 /* printf() would be most of the cost of a row. */
 static inline void write_digits(struct buffer *out, uint64_t number, unsigned base, size_t least)
 {
 	size_t count = 1;
 
-	for (uint64_t rest = number; rest >= base; rest /= base)
+	for (uint64_t power = 1, most = number / base; power <= most; power *= base)
 		count++;
 	count = MAX(count, least);
 	char *end = buffer_reserve(out, count) + count;
@@ -18,6 +20,17 @@ static inline void write_digits(struct buffer *out, uint64_t number, unsigned ba
 		*--end = "0123456789abcdef"[number % base];
 }
 
+/* For a few bytes, this beats strlen() and memcpy(). */
+static inline void write_word(struct buffer *out, const char *word)
+{
+	char *to = buffer_reserve(out, LONGEST_WORD), *start = to;
+
+	while (to < start + LONGEST_WORD && *word)
+		*to++ = *word++;
+	*to = '\0';
+	out->length += to - start;
+}
+
 /* The fewest digits that read back as the same value. A float keeps its length in the cell. */
 static void write_real(struct buffer *out, const struct cell *cell)
 {
@@ -25,7 +38,8 @@ static void write_real(struct buffer *out, const struct cell *cell)
 
 	for (int digits = 6; digits <= 17; digits++) {
 		snprintf(text, sizeof(text), "%.*g", digits, cell->real);
-		if ((cell->length == sizeof(float) ? (double)strtof(text, NULL) : strtod(text, NULL)) == cell->real)
+		if ((cell->length == sizeof(float) ? (double)strtof(text, NULL)
+						   : strtod(text, NULL)) == cell->real)
 			break;
 	}
 	buffer_add_text(out, text);
@@ -36,7 +50,7 @@ static void write_number(struct buffer *out, const struct cell *cell)
 	if (cell->kind == CELL_REAL) {
 		write_real(out, cell);
 	} else if (cell->kind == CELL_HEX) {
-		buffer_add(out, "0x", 2);
+		write_word(out, "0x");
 		write_digits(out, cell->number, 16, 1);
 	} else if (cell->kind == CELL_SECONDS) {
 		write_digits(out, cell->number / SECOND, 10, 1);
@@ -71,13 +85,14 @@ static void write_string(struct buffer *out, const struct cell *cell, unsigned a
 		buffer_add_char(out, '"');
 }
 
-static void write_items(struct buffer *out, const struct cell *cell, const char *separator, unsigned also)
+static void write_items(struct buffer *out, const struct cell *cell, const char *separator,
+			unsigned also)
 {
 	for (size_t i = 0; i < cell->length; i++) {
 		if (i)
-			buffer_add_text(out, separator);
+			write_word(out, separator);
 		if (cell->kind == CELL_ARGUMENTS) {
-			buffer_add_text(out, cell->items[i].label);
+			write_word(out, cell->items[i++].text);
 			buffer_add_char(out, '=');
 		}
 		cell_write_text(out, &cell->items[i], also);
@@ -90,27 +105,20 @@ void cell_write_text(struct buffer *out, const struct cell *cell, unsigned also)
 {
 	switch (cell->kind) {
 	case CELL_UNKNOWN:
-	case CELL_NONE:
-		buffer_add_char(out, cell->kind == CELL_UNKNOWN ? '?' : '-');
-		break;
-	case CELL_TEXT:
-		write_string(out, cell, also);
-		break;
+	case CELL_NONE: buffer_add_char(out, cell->kind == CELL_UNKNOWN ? '?' : '-'); break;
+	case CELL_TEXT: write_string(out, cell, also); break;
 	case CELL_ARRAY:
 		buffer_add_char(out, '{');
 		write_items(out, cell, ",", also | ESCAPE_QUOTE);
 		buffer_add_char(out, '}');
 		break;
-	case CELL_STACK:
-		write_items(out, cell, ";", also | ESCAPE_SEMICOLON);
-		break;
+	case CELL_STACK: write_items(out, cell, ";", also | ESCAPE_SEMICOLON); break;
 	case CELL_ARGUMENTS:
 		if (!cell->length && (also & ESCAPE_SPACE))
 			buffer_add_text(out, "\"\"");
 		write_items(out, cell, also & ESCAPE_SPACE ? "\\x20" : " ", also | ESCAPE_QUOTE);
 		break;
-	default:
-		write_number(out, cell);
+	default: write_number(out, cell);
 	}
 }
 
@@ -132,7 +140,7 @@ static void write_json_items(struct buffer *out, const struct cell *cell)
 		if (i)
 			buffer_add_char(out, ',');
 		if (labelled)
-			json_write_key(out, cell->items[i].label);
+			json_write_key(out, cell->items[i++].text);
 		cell_write_json(out, &cell->items[i]);
 	}
 	if (cell->cut)

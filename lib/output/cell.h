@@ -4,30 +4,30 @@
 #include "base/base.h"
 
 enum cell_kind {
-	CELL_UNKNOWN,   /* ? */
-	CELL_NONE,      /* -, where a column does not apply */
+	CELL_UNKNOWN, /* ? */
+	CELL_NONE,    /* -, where a column does not apply */
 	CELL_SIGNED,
 	CELL_UNSIGNED,
 	CELL_HEX,
-	CELL_SECONDS,   /* from nanoseconds */
+	CELL_SECONDS, /* from nanoseconds */
 	CELL_REAL,
 	CELL_TEXT,
-	CELL_ARRAY,     /* {1,2} */
-	CELL_STACK,     /* inner;outer */
-	CELL_ARGUMENTS, /* a=1 b="x", each item with its label */
+	CELL_ARRAY,	/* {1,2} */
+	CELL_STACK,	/* inner;outer */
+	CELL_ARGUMENTS, /* a=1 b="x", the items are labels and values in turn */
 };
 
+/* Two words, so that it travels in registers. */
 struct cell {
-	enum cell_kind kind;
+	uint8_t kind; /* an enum cell_kind */
 	bool cut;
-	size_t length; /* of text or items */
+	uint32_t length; /* of text or items */
 	union {
 		uint64_t number;
 		double real;
 		const char *text;
 		const struct cell *items;
 	};
-	const char *label;
 };
 
 #define CUT_MARK "\\..."
@@ -36,7 +36,7 @@ struct cell {
 
 static inline struct cell number_cell(enum cell_kind kind, uint64_t number)
 {
-	return (struct cell){ .kind = kind, .number = number };
+	return (struct cell){ .kind = (uint8_t)kind, .number = number };
 }
 
 /* An id of 0 is unknown. */
@@ -48,7 +48,10 @@ static inline struct cell id_cell(pid_t id)
 /* NULL is unknown. */
 static inline struct cell bytes_cell(const char *text, size_t length, bool cut)
 {
-	return (struct cell){ .kind = text ? CELL_TEXT : CELL_UNKNOWN, .cut = cut, .length = length, .text = text };
+	return (struct cell){ .kind = text ? CELL_TEXT : CELL_UNKNOWN,
+			      .cut = cut,
+			      .length = (uint32_t)length,
+			      .text = text };
 }
 
 static inline struct cell text_cell(const char *text)

@@ -38,7 +38,9 @@ static uint64_t percentile(const struct histogram *histogram, uint64_t percent)
 	for (size_t octave = 0; octave < LENGTH(histogram->octaves); octave++)
 		for (uint64_t step = 0; histogram->octaves[octave] && step < STEPS; step++)
 			if ((seen += histogram->octaves[octave][step]) >= rank)
-				return MIN(octave_start(octave) + ((step + 1) << step_shift(octave)) - 1, histogram->maximum);
+				return MIN(octave_start(octave) +
+						   ((step + 1) << step_shift(octave)) - 1,
+					   histogram->maximum);
 	return histogram->maximum;
 }
 
@@ -61,7 +63,11 @@ static const char *format_duration(char text[static 32], uint64_t nanoseconds)
 
 	for (; value >= 1000 && unit + 1 < LENGTH(units); unit++)
 		value /= 1000;
-	snprintf(text, 32, "%.*f%s", !unit || value >= 100 ? 0 : value >= 10 ? 1 : 2, value, units[unit]);
+	snprintf(text, 32, "%.*f%s",
+		 !unit || value >= 100 ? 0
+		 : value >= 10	       ? 1
+				       : 2,
+		 value, units[unit]);
 	return text;
 }
 
@@ -72,7 +78,8 @@ void histogram_draw(const struct histogram *histogram, struct writer *out)
 
 	cell_write_text(&out->pending, &name, ESCAPE_SPACE);
 	buffer_printf(&out->pending, " count=%" PRIu64 " median=%s p99=%s max=%s", histogram->count,
-		      DURATION(percentile(histogram, 50)), DURATION(percentile(histogram, 99)), DURATION(histogram->maximum));
+		      DURATION(percentile(histogram, 50)), DURATION(percentile(histogram, 99)),
+		      DURATION(histogram->maximum));
 	writer_end_line(out);
 	for (size_t octave = 0; octave < LENGTH(histogram->octaves); octave++)
 		tallest = MAX(tallest, octave_count(histogram, octave));
@@ -81,14 +88,17 @@ void histogram_draw(const struct histogram *histogram, struct writer *out)
 
 		if (!(drawn += count))
 			continue;
-		buffer_printf(&out->pending, "%9s .. %-7s %9" PRIu64 " |%-*.*s|", DURATION(octave_start(octave)),
+		buffer_printf(&out->pending, "%9s .. %-7s %9" PRIu64 " |%-*.*s|",
+			      DURATION(octave_start(octave)),
 			      DURATION(MAX(2 * octave_start(octave), 1)), count, BAR_WIDTH,
-			      (int)((count * BAR_WIDTH + tallest - 1) / tallest), "########################################");
+			      (int)((count * BAR_WIDTH + tallest - 1) / tallest),
+			      "########################################");
 		writer_end_line(out);
 	}
 }
 
-void histogram_write_json(const struct histogram *histogram, const char *key, uint64_t interval, struct writer *out)
+void histogram_write_json(const struct histogram *histogram, const char *key, uint64_t interval,
+			  struct writer *out)
 {
 	const struct cell name = text_cell(histogram->name);
 	const char *separator = "";
@@ -98,13 +108,16 @@ void histogram_write_json(const struct histogram *histogram, const char *key, ui
 		buffer_printf(&out->pending, "\"interval\":%" PRIu64 ",", interval);
 	json_write_key(&out->pending, key);
 	cell_write_json(&out->pending, &name);
-	buffer_printf(&out->pending, ",\"count\":%" PRIu64 ",\"median_ns\":%" PRIu64 ",\"p99_ns\":%" PRIu64 ",\"max_ns\":%" PRIu64 ",\"buckets\":[",
-		      histogram->count, percentile(histogram, 50), percentile(histogram, 99), histogram->maximum);
+	buffer_printf(&out->pending,
+		      ",\"count\":%" PRIu64 ",\"median_ns\":%" PRIu64 ",\"p99_ns\":%" PRIu64
+		      ",\"max_ns\":%" PRIu64 ",\"buckets\":[",
+		      histogram->count, percentile(histogram, 50), percentile(histogram, 99),
+		      histogram->maximum);
 	for (size_t octave = 0; octave < LENGTH(histogram->octaves); octave++) {
 		if (!histogram->octaves[octave])
 			continue;
-		buffer_printf(&out->pending, "%s{\"from_ns\":%" PRIu64 ",\"count\":%" PRIu64 "}", separator, octave_start(octave),
-			      octave_count(histogram, octave));
+		buffer_printf(&out->pending, "%s{\"from_ns\":%" PRIu64 ",\"count\":%" PRIu64 "}",
+			      separator, octave_start(octave), octave_count(histogram, octave));
 		separator = ",";
 	}
 	buffer_add_text(&out->pending, "]}");

@@ -14,4 +14,5 @@ void histogram_free(struct histogram *histogram);
 void histogram_draw(const struct histogram *histogram, struct writer *out);
 
 /* One object, with the name under `key`. An `interval` other than 0 numbers the report. */
-void histogram_write_json(const struct histogram *histogram, const char *key, uint64_t interval, struct writer *out);
+void histogram_write_json(const struct histogram *histogram, const char *key, uint64_t interval,
+			  struct writer *out);

@@ -47,14 +47,17 @@ static bool show(struct table *table, const char *name, struct error *error)
 	return fail_usage(error, "no column \"%s\"; the columns are:%s", name, known.data);
 }
 
-bool table_open(struct table *table, const struct column *columns, size_t count, const char *defaults,
-		const struct table_options *options, struct error *error)
+bool table_open(struct table *table, const struct column *columns, size_t count,
+		const char *defaults, const struct table_options *options, struct error *error)
 {
 	const char *asked = options->columns.data ? options->columns.data : "+";
 	AUTO_FREE char *list = text_format("%s,%s", *asked == '+' ? defaults : "", asked);
 
-	*table = (struct table){ .columns = columns, .column_count = count, .no_header = options->no_header,
-				 .json = options->json, .out.fd = STDOUT_FILENO };
+	*table = (struct table){ .columns = columns,
+				 .column_count = count,
+				 .no_header = options->no_header,
+				 .json = options->json,
+				 .out.fd = STDOUT_FILENO };
 	for (char *rest = list, *name; (name = strsep(&rest, COLUMN_SEPARATORS));)
 		if (*name && !show(table, name, error))
 			return false;
@@ -77,13 +80,14 @@ static inline void align(struct buffer *out, size_t start, int width, bool last)
 
 	if (last && !padding)
 		return;
-	char *end = buffer_reserve(out, padding + 1);
+	char *end = buffer_reserve(out, padding + 16);
 
-	memset(end, ' ', padding + 1);
-	if (width < 0) {
-		memmove(out->data + start + padding, out->data + start, length);
-		memset(out->data + start, ' ', padding);
-	}
+	/* For so few bytes, a call to memset() or memmove() costs more than the rest of the cell.
+	 */
+	for (size_t done = 0; done <= padding; done += 16)
+		memcpy(end + done, "                ", 16);
+	for (char *at = end; width < 0 && padding && at-- > end - length; *at = ' ')
+		at[padding] = *at;
 	out->length += padding + !last;
 }
 
@@ -98,7 +102,8 @@ void table_header(struct table *table)
 		size_t start = out->length;
 
 		for (const char *at = column->name; *at; at++)
-			buffer_add_char(out, column->help ? *at : (char)toupper((unsigned char)*at));
+			buffer_add_char(out,
+					column->help ? *at : (char)toupper((unsigned char)*at));
 		align(out, start, column->width, i + 1 == table->count);
 	}
 	writer_end_line(&table->out);

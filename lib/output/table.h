@@ -7,7 +7,7 @@
 
 struct column {
 	const char *name;
-	int width; /* negative to align right */
+	int width;	  /* negative to align right */
 	const char *help; /* NULL for a probe's argument, which JSON puts under "args" */
 };
 
@@ -40,8 +40,8 @@ struct table {
 };
 
 /* `defaults` is a list as for -o. The table writes to stdout until told otherwise. */
-bool table_open(struct table *table, const struct column *columns, size_t count, const char *defaults,
-		const struct table_options *options, struct error *error);
+bool table_open(struct table *table, const struct column *columns, size_t count,
+		const char *defaults, const struct table_options *options, struct error *error);
 bool table_close(struct table *table, struct error *error);
 bool table_shows(const struct table *table, size_t index);
 

@@ -19,7 +19,8 @@ static void add(struct tally *tally, const char *key, size_t length, uint64_t co
 	while ((entry = map_get(&tally->entries, hash)) &&
 	       (entry->length != length || memcmp(entry->key, key, length) != 0))
 		hash++;
-	if (!entry && bounded && (tally->entries.count == MAX_KEYS || tally->bytes + length > MAX_BYTES)) {
+	if (!entry && bounded &&
+	    (tally->entries.count == MAX_KEYS || tally->bytes + length > MAX_BYTES)) {
 		tally->other += count;
 		return;
 	}
@@ -61,7 +62,8 @@ static struct entry **take_sorted(struct tally *tally, const char *other_key, si
 	return sorted;
 }
 
-void tally_print_table(struct tally *tally, struct table *table, size_t most_rows, uint64_t interval)
+void tally_print_table(struct tally *tally, struct table *table, size_t most_rows,
+		       uint64_t interval)
 {
 	AUTO_FREE struct cell *cells = allocate(table->column_count, sizeof(*cells));
 	AUTO_BUFFER struct buffer other = { 0 };

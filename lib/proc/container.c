@@ -66,7 +66,8 @@ static bool enter(pid_t pid, const char *name)
 /* Only a member of the namespace can ask for its hostname, so a child of ours joins it. */
 static char *ask_hostname(pid_t pid)
 {
-	char *shared = mmap(NULL, CONTAINER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	char *shared = mmap(NULL, CONTAINER_SIZE, PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	if (shared == MAP_FAILED)
 		return text_copy("");
@@ -180,9 +181,12 @@ bool container_find(const char *prefix, pid_t *pid, struct error *error)
 	sort(found, count, sizeof(*found), by_group_then_age);
 	for (size_t i = 0; i < count && found[i].exact == found[0].exact; i++)
 		if (i == 0 || found[i].group != found[i - 1].group)
-			buffer_printf(&list, "%s%s (PID %d)", groups++ ? ", " : "", found[i].name, found[i].pid);
+			buffer_printf(&list, "%s%s (PID %d)", groups++ ? ", " : "", found[i].name,
+				      found[i].pid);
 	*pid = found[0].pid;
 	return groups == 1 ||
-	       fail_usage(error, "\"%s\" matches %zu containers: %s; give more of the id, or --target-ns PID",
-			  prefix, groups, list.data);
+	       fail_usage(
+		       error,
+		       "\"%s\" matches %zu containers: %s; give more of the id, or --target-ns PID",
+		       prefix, groups, list.data);
 }

@@ -7,14 +7,14 @@ static bool parse_line(struct mapping *mapping, char *line)
 	const char *at = line;
 	uint64_t major, minor;
 
-	if (!scan_number(&at, 16, &mapping->start) || !skip(&at, "-") || !scan_number(&at, 16, &mapping->end) ||
-	    strnlen(at, 6) < 6)
+	if (!scan_number(&at, 16, &mapping->start) || !skip(&at, "-") ||
+	    !scan_number(&at, 16, &mapping->end) || strnlen(at, 6) < 6)
 		return false;
 	mapping->executable = at[3] == 'x';
 	at += 6;
-	if (!scan_number(&at, 16, &mapping->file_offset) || !skip(&at, " ") || !scan_number(&at, 16, &major) ||
-	    !skip(&at, ":") || !scan_number(&at, 16, &minor) || !skip(&at, " ") ||
-	    !scan_number(&at, 10, &mapping->inode))
+	if (!scan_number(&at, 16, &mapping->file_offset) || !skip(&at, " ") ||
+	    !scan_number(&at, 16, &major) || !skip(&at, ":") || !scan_number(&at, 16, &minor) ||
+	    !skip(&at, " ") || !scan_number(&at, 10, &mapping->inode))
 		return false;
 	mapping->device = major << 32 | minor;
 
@@ -69,7 +69,8 @@ static int open_if_mapped(const struct root *root, const char *path, const struc
 
 int mapping_open(const struct root *root, const struct mapping *mapping)
 {
-	AUTO_FREE char *name = text_format("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+	AUTO_FREE char *name =
+		text_format("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
 	int fd = root_open_file(&OWN_ROOT, PROC_PATH(root->pid, name), NULL);
 
 	/* map_files is for root only. */
@@ -78,7 +79,8 @@ int mapping_open(const struct root *root, const struct mapping *mapping)
 
 		fd = program && strcmp(program, mapping->path) == 0
 			     ? open_if_mapped(&OWN_ROOT, PROC_PATH(root->pid, "exe"), mapping)
-			     : open_if_mapped(root, root_strip_prefix(root, mapping->path), mapping);
+			     : open_if_mapped(root, root_strip_prefix(root, mapping->path),
+					      mapping);
 	}
 	return fd;
 }
@@ -86,7 +88,8 @@ int mapping_open(const struct root *root, const struct mapping *mapping)
 char *mapping_path(const struct root *root, const struct mapping *mapping)
 {
 	char *path = text_copy(root_strip_prefix(root, mapping->path));
-	AUTO_CLOSE int really_named_so = ends_with(path, DELETED) ? open_if_mapped(root, path, mapping) : -1;
+	AUTO_CLOSE int really_named_so =
+		ends_with(path, DELETED) ? open_if_mapped(root, path, mapping) : -1;
 
 	if (ends_with(path, DELETED) && really_named_so < 0)
 		path[strlen(path) - strlen(DELETED)] = '\0';

@@ -54,7 +54,8 @@ bool process_status(pid_t pid, struct process_status *status)
 	AUTO_FREE char *text = read_file(AT_FDCWD, PROC_PATH(pid, "status"));
 	pid_t uid;
 
-	if (!text || !read_ids(text, "\nTgid:", &status->pid, 1) || !read_ids(text, "\nUid:", &uid, 1))
+	if (!text || !read_ids(text, "\nTgid:", &status->pid, 1) ||
+	    !read_ids(text, "\nUid:", &uid, 1))
 		return false;
 	status->uid = uid;
 	status->ns_pids[0] = status->pid;
@@ -81,7 +82,8 @@ bool process_is_running(pid_t pid, uint64_t start)
 {
 	struct process_stat stat;
 
-	return process_stat(pid, &stat) && stat.start == start && (!has_exited(&stat) || stat.threads > 1);
+	return process_stat(pid, &stat) && stat.start == start &&
+	       (!has_exited(&stat) || stat.threads > 1);
 }
 
 bool process_is_alive(pid_t pid)
@@ -118,7 +120,8 @@ uint64_t process_namespace(pid_t pid, const char *name)
 
 size_t process_read_memory(pid_t pid, uint64_t runtime_address, void *bytes, size_t length)
 {
-	struct iovec here = { bytes, length }, there = { (void *)(uintptr_t)runtime_address, length };
+	struct iovec here = { bytes, length },
+		     there = { (void *)(uintptr_t)runtime_address, length };
 	ssize_t got = process_vm_readv(pid, &here, 1, &there, 1, 0);
 
 	return MAX(got, 0);

@@ -149,7 +149,9 @@ int root_resolve(const struct root *root, const char *path, char **canonical)
 		return -1;
 	}
 	if (root->pid && starts_with(path, "/proc/self/") && process_status(root->pid, &status)) {
-		path = absolute = text_format("/proc/%d%s", status.ns_pids[root->fd < 0 ? 0 : status.levels - 1], path + strlen("/proc/self"));
+		path = absolute = text_format("/proc/%d%s",
+					      status.ns_pids[root->fd < 0 ? 0 : status.levels - 1],
+					      path + strlen("/proc/self"));
 	} else if (*path != '/' && root->pid) {
 		AUTO_FREE char *cwd = read_link(AT_FDCWD, PROC_PATH(root->pid, "cwd"));
 
@@ -157,7 +159,8 @@ int root_resolve(const struct root *root, const char *path, char **canonical)
 			return -1;
 		path = absolute = text_format("%s/%s", root_strip_prefix(root, cwd), path);
 	}
-	return root->fd < 0 ? resolve_here(path, canonical) : resolve_inside(root->fd, path, canonical);
+	return root->fd < 0 ? resolve_here(path, canonical)
+			    : resolve_inside(root->fd, path, canonical);
 }
 
 /* Opening a FIFO would block, and opening a device can have effects. */
@@ -203,12 +206,14 @@ char *root_former_path(const struct root *root, const char *path)
 	AUTO_FREE char *parent = NULL;
 	AUTO_CLOSE int parent_fd = root_resolve(root, *directory ? directory : ".", &parent);
 
-	return parent ? text_format("%s/%s", parent[1] ? parent : "", base_name(path)) : text_copy(path);
+	return parent ? text_format("%s/%s", parent[1] ? parent : "", base_name(path))
+		      : text_copy(path);
 }
 
 char *root_path_from_here(const struct root *root, const char *canonical)
 {
-	return root->fd < 0 ? text_copy(canonical) : text_format("/proc/%d/root%s", root->pid, canonical);
+	return root->fd < 0 ? text_copy(canonical)
+			    : text_format("/proc/%d/root%s", root->pid, canonical);
 }
 
 const char *describe_open_error(int cause)

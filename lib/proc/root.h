@@ -5,7 +5,7 @@
 
 struct root {
 	pid_t pid;    /* a live thread of the process; 0 for our own view */
-	int fd;       /* -1 if the process sees the same files as we do */
+	int fd;	      /* -1 if the process sees the same files as we do */
 	char *prefix; /* what /proc puts before the paths of a chrooted process; else empty */
 };
 

@@ -28,8 +28,8 @@ static _Noreturn void run(char **arguments, int gate, const sigset_t *mask)
 
 	int status = errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
 
-	dprintf(STDERR_FILENO, "%s: cannot run %s: %s\n", program_invocation_short_name, arguments[0],
-		strerror(errno));
+	dprintf(STDERR_FILENO, "%s: cannot run %s: %s\n", program_invocation_short_name,
+		arguments[0], strerror(errno));
 	_exit(status);
 }
 

@@ -10,7 +10,8 @@ struct command {
 	int status;
 };
 
-bool command_fork(struct command *command, char **arguments, bool keeps_stdout, struct error *error);
+bool command_fork(struct command *command, char **arguments, bool keeps_stdout,
+		  struct error *error);
 void command_release(const struct command *command);
 
 /* Whether it and all its descendants have ended. Sets `status`. */

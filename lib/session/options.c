@@ -32,7 +32,8 @@ bool compile_regex(regex_t *regex, const char *pattern, struct error *error)
 	if (!failure)
 		return true;
 	regerror(failure, regex, reason, sizeof(reason));
-	return fail_usage(error, "\"%s\" is not an extended regular expression: %s", pattern, reason);
+	return fail_usage(error, "\"%s\" is not an extended regular expression: %s", pattern,
+			  reason);
 }
 
 static void set_reader(struct session_options *options, struct error *error)
@@ -56,7 +57,10 @@ bool session_option(struct session_options *options, int key, struct error *erro
 	case KEY_CHILDREN: scope->children = true; break;
 	case KEY_TARGET_NS: cli_ids("--target-ns", &scope->containers, error); break;
 	case KEY_CONTAINER: strings_take(&scope->container_names, text_copy(optarg)); break;
-	case 'd': cli_seconds("-d", &options->duration, error); options->duration_text = optarg; break;
+	case 'd':
+		cli_seconds("-d", &options->duration, error);
+		options->duration_text = optarg;
+		break;
 	case 'i': cli_seconds("-i", &options->interval, error); break;
 	case 'M': cli_number("-M", 1, INT64_MAX, &options->most_rows, error); break;
 	case 'b': cli_number("-b", 1, MAX_BUFFER_KB, &options->buffer_kb, error); break;
@@ -77,23 +81,30 @@ bool scope_has_roots(const struct scope *scope)
 	return scope->pids.count || scope->tids.count || scope->command;
 }
 
-static bool check_usage(const struct session_options *options, const struct cli *cli, struct error *error)
+static bool check_usage(const struct session_options *options, const struct cli *cli,
+			struct error *error)
 {
 	const struct scope *scope = &options->scope;
 	uint64_t number;
 
 	for (size_t i = 0; i < cli->operands.count && (scope->pids.count || scope->tids.count); i++)
 		if (parse_number(cli->operands.items[i], 10, &number))
-			return fail_usage(error, "\"%s\" looks like another PID; quote the list: -p \"$(pidof NAME)\"",
+			return fail_usage(error,
+					  "\"%s\" looks like another PID; quote the list: -p "
+					  "\"$(pidof NAME)\"",
 					  cli->operands.items[i]);
 	if (scope->command && !*scope->command)
 		return fail_usage(error, "no command follows --");
 	if (scope->command && (scope->pids.count || scope->tids.count))
-		return fail_usage(error, "give either a command or -p or -L: a new command is none of those");
+		return fail_usage(
+			error, "give either a command or -p or -L: a new command is none of those");
 	if (scope->children && !scope->pids.count && !scope->command)
 		return fail_usage(error, "--children needs -p");
-	if (options->compat && (options->count || options->table.json || options->table.columns.data))
-		return fail_usage(error, "--compat has a fixed layout, so it cannot go with -c, -o or --json");
+	if (options->compat &&
+	    (options->count || options->table.json || options->table.columns.data))
+		return fail_usage(
+			error,
+			"--compat has a fixed layout, so it cannot go with -c, -o or --json");
 	return true;
 }
 
@@ -105,14 +116,19 @@ static bool find_running(struct ids *ids, bool whole, struct error *error)
 		struct process_status status;
 
 		if (!proc_is_ours())
-			return fail(error, "/proc belongs to another PID namespace, so %d would name the wrong "
-					   "process; mount this namespace's /proc (unshare --mount-proc)", id);
+			return fail(error,
+				    "/proc belongs to another PID namespace, so %d would name the "
+				    "wrong "
+				    "process; mount this namespace's /proc (unshare --mount-proc)",
+				    id);
 		if (!process_find(id, &status, error))
 			return false;
 		if (!process_is_alive(id))
 			return fail(error, "process %d has already exited", id);
 		if (whole && status.pid != id)
-			notice("%d is a thread of process %d, which is traced whole; -L selects one thread", id, status.pid);
+			notice("%d is a thread of process %d, which is traced whole; -L selects "
+			       "one thread",
+			       id, status.pid);
 		ids->items[i] = whole ? status.pid : id;
 	}
 	return true;
@@ -122,7 +138,8 @@ static bool find_containers(struct scope *scope, struct error *error)
 {
 	for (size_t i = 0; i < scope->container_names.count; i++)
 		if (!container_find(scope->container_names.items[i],
-				    APPEND(scope->containers.items, scope->containers.count), error))
+				    APPEND(scope->containers.items, scope->containers.count),
+				    error))
 			return false;
 	if (!find_running(&scope->containers, false, error))
 		return false;
@@ -133,19 +150,24 @@ static bool find_containers(struct scope *scope, struct error *error)
 		if (!namespace)
 			return fail_errno(error, "cannot see the namespaces of process %d", pid);
 		if (namespace == process_namespace(getpid(), "ns/mnt"))
-			return fail_usage(error, "process %d is in our own mount namespace, not in a container; "
-						 "use -p %d, with --children for its descendants", pid, pid);
+			return fail_usage(
+				error,
+				"process %d is in our own mount namespace, not in a container; "
+				"use -p %d, with --children for its descendants",
+				pid, pid);
 	}
 	return true;
 }
 
-bool session_options_finish(struct session_options *options, const struct cli *cli, struct error *error)
+bool session_options_finish(struct session_options *options, const struct cli *cli,
+			    struct error *error)
 {
 	struct scope *scope = &options->scope;
 
 	/* The line that says "Tracing" is the first on stderr. */
 	notices_hold();
 	scope->command = cli->command;
-	return !error->status && check_usage(options, cli, error) && find_running(&scope->pids, true, error) &&
+	return !error->status && check_usage(options, cli, error) &&
+	       find_running(&scope->pids, true, error) &&
 	       find_running(&scope->tids, false, error) && find_containers(scope, error);
 }

@@ -23,7 +23,7 @@ struct scope {
 	bool children;
 	regex_t *names;
 	size_t name_count;
-	const char *name; /* the first, as typed */
+	const char *name;      /* the first, as typed */
 	struct ids containers; /* one process of each */
 	struct strings container_names;
 	char **command;
@@ -44,7 +44,8 @@ extern const struct flag session_flags[];
 bool session_option(struct session_options *options, int key, struct error *error);
 
 /* After the last flag: checks the whole, and finds the processes and containers that it names. */
-bool session_options_finish(struct session_options *options, const struct cli *cli, struct error *error);
+bool session_options_finish(struct session_options *options, const struct cli *cli,
+			    struct error *error);
 
 /* Whether anything narrows the trace to particular processes. */
 bool scope_has_roots(const struct scope *scope);

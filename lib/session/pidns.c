@@ -27,7 +27,8 @@ static void on_wait(void *context, const struct event *event)
 
 	if (translation->ids && translation->answered < translation->ids->count &&
 	    length == strlen(translation->token) && memcmp(comm, translation->token, length) == 0)
-		translation->ids->items[translation->answered++] = (pid_t)event_number(event, translation->pid);
+		translation->ids->items[translation->answered++] =
+			(pid_t)event_number(event, translation->pid);
 }
 
 static bool ask(struct session *session, struct translation *translation, struct error *error)
@@ -35,11 +36,13 @@ static bool ask(struct session *session, struct translation *translation, struct
 	for (size_t asked = 0; asked < translation->ids->count;) {
 		siginfo_t ignored;
 
-		waitid(P_PID, translation->ids->items[asked++], &ignored, WEXITED | WNOHANG | WNOWAIT);
+		waitid(P_PID, translation->ids->items[asked++], &ignored,
+		       WEXITED | WNOHANG | WNOWAIT);
 		if (asked % BATCH && asked < translation->ids->count)
 			continue;
 		if (!session_catch_up(session, error) || translation->answered != asked)
-			return fail(error, "cannot learn the kernel's ids for this PID namespace; try a larger -b, "
+			return fail(error, "cannot learn the kernel's ids for this PID namespace; "
+					   "try a larger -b, "
 					   "or trace from the host");
 	}
 	return true;
@@ -51,11 +54,13 @@ bool pidns_translate(struct session *session, struct ids *ids, struct error *err
 	char name[COMM_SIZE];
 
 	if (!translation.pid) {
-		const struct format *format = stream_subscribe(&session->stream, WAIT_EVENT, on_wait, &translation, error);
+		const struct format *format = stream_subscribe(&session->stream, WAIT_EVENT,
+							       on_wait, &translation, error);
 
 		if (!format || !(translation.comm = format_field(format, "comm")) ||
 		    !(translation.pid = format_field(format, "pid")))
-			return fail(error, "this kernel cannot be traced from inside a PID namespace");
+			return fail(error,
+				    "this kernel cannot be traced from inside a PID namespace");
 	}
 	translation.ids = ids;
 	translation.answered = 0;
@@ -79,7 +84,8 @@ static void on_fork_return(void *context, const struct event *event)
 	struct task *child = map_get(&tasks->by_tid, parent->unnumbered_child);
 	pid_t tid = (pid_t)event_number(event, watch->result);
 
-	if (child && tid > 0 && !parent->numbers_differently && child->known_at >= tasks->stream->blind_until) {
+	if (child && tid > 0 && !parent->numbers_differently &&
+	    child->known_at >= tasks->stream->blind_until) {
 		child->tid = tid;
 		child->pid = child->is_leader ? tid : child->pid;
 	}

@@ -31,7 +31,10 @@ bool session_prepare(struct session *session, const struct session_options *opti
 
 	asked.columns = (struct buffer){ 0 };
 	buffer_printf(&asked.columns, "%s,%s,%s", options->timestamps ? "TIMEs" : "",
-		      *list != '+' ? "" : options->count ? count_key : defaults, list);
+		      *list != '+'     ? ""
+		      : options->count ? count_key
+				       : defaults,
+		      list);
 	table_open(table, session->columns, COMMON_COLUMNS + count, "", &asked, error);
 	buffer_free(&asked.columns);
 	session->wants_wall = table_shows(table, COLUMN_WALL);
@@ -61,14 +64,16 @@ static void read_details(const struct session *session, struct task *task)
 	}
 }
 
-bool session_admit(struct session *session, struct task *task, const struct event *event, struct origin *origin)
+bool session_admit(struct session *session, struct task *task, const struct event *event,
+		   struct origin *origin)
 {
 	enum verdict verdict = session->running ? selection_judge(session, task, event->time) : NO;
 
 	session->unjudged += verdict == UNSURE;
 	if (verdict != YES)
 		return false;
-	if ((session->wants_details || session->wants_container) && task->details_round != session->round)
+	if ((session->wants_details || session->wants_container) &&
+	    task->details_round != session->round)
 		read_details(session, task);
 	origin->time = event->time;
 	origin->cpu = event->cpu;
@@ -97,7 +102,8 @@ static void format_wall(const struct session *session, uint64_t time, char text[
 	localtime_r(&(time_t){ (time_t)(wall / SECOND) }, &local);
 	strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%S", &local);
 	strftime(zone, sizeof(zone), "%z", &local);
-	snprintf(text, 64, "%s.%06" PRIu64 "%.3s:%s", date, wall % SECOND / MICROSECOND, zone, zone + 3);
+	snprintf(text, 64, "%s.%06" PRIu64 "%.3s:%s", date, wall % SECOND / MICROSECOND, zone,
+		 zone + 3);
 }
 
 bool session_take_row(struct session *session)
@@ -127,11 +133,13 @@ void session_emit(struct session *session, const struct origin *origin)
 	session_set_task_cells(session, origin);
 	if (session->wants_details) {
 		cells[COLUMN_NSPID] = id_cell(origin->ns_pid);
-		cells[COLUMN_UID] = number_cell(origin->has_uid ? CELL_UNSIGNED : CELL_UNKNOWN, origin->uid);
+		cells[COLUMN_UID] =
+			number_cell(origin->has_uid ? CELL_UNSIGNED : CELL_UNKNOWN, origin->uid);
 	}
 	if (session->wants_container)
 		cells[COLUMN_CONTAINER] = !origin->has_container ? UNKNOWN_CELL
-					  : *origin->container ? text_cell(origin->container) : NONE_CELL;
+					  : *origin->container	 ? text_cell(origin->container)
+								 : NONE_CELL;
 	if (session->wants_wall) {
 		format_wall(session, origin->time, wall);
 		cells[COLUMN_WALL] = text_cell(wall);

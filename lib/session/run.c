@@ -34,9 +34,11 @@ static void give_hints(struct run *run)
 {
 	const struct session *session = run->session;
 
-	if (session->tasks.left_child_out && session->options->scope.pids.count && !run->hinted_at_children) {
+	if (session->tasks.left_child_out && session->options->scope.pids.count &&
+	    !run->hinted_at_children) {
 		run->hinted_at_children = true;
-		notice("the target has child processes, which are not shown; add --children for them");
+		notice("the target has child processes, which are not shown; add --children for "
+		       "them");
 	}
 	if (session->stream.blind_until && !run->warned_of_loss) {
 		run->warned_of_loss = true;
@@ -46,7 +48,8 @@ static void give_hints(struct run *run)
 
 static void write_compat_banner(const struct run *run)
 {
-	const char *subject = run->tool->compat_subject, *seconds = run->session->options->duration_text;
+	const char *subject = run->tool->compat_subject,
+		   *seconds = run->session->options->duration_text;
 	struct buffer *out = &run->session->table.out.pending;
 
 	buffer_add_text(out, "Tracing ");
@@ -67,7 +70,8 @@ static void begin(struct run *run)
 	AUTO_BUFFER struct buffer line = { 0 };
 	struct stat file;
 
-	if (options->output_file && fstat(out->fd, &file) == 0 && S_ISREG(file.st_mode) && ftruncate(out->fd, 0) != 0)
+	if (options->output_file && fstat(out->fd, &file) == 0 && S_ISREG(file.st_mode) &&
+	    ftruncate(out->fd, 0) != 0)
 		out->failure = errno;
 	buffer_printf(&line, "Tracing %s", run->tool->subject);
 	describe_ids(&line, " for PID ", &options->scope.pids);
@@ -75,9 +79,11 @@ static void begin(struct run *run)
 	describe_ids(&line, " in the namespace of PID ", &options->scope.containers);
 	buffer_add_text(&line, ". Ctrl-C to end.");
 	give_hints(run);
-	stop_arm(openat(session->instance.directory, "events/enable", O_WRONLY | O_CLOEXEC), options->duration);
+	stop_arm(openat(session->instance.directory, "events/enable", O_WRONLY | O_CLOEXEC),
+		 options->duration);
 	session->running = true;
-	run->next_report = options->interval ? stream_now(&session->stream) + options->interval : UINT64_MAX;
+	run->next_report =
+		options->interval ? stream_now(&session->stream) + options->interval : UINT64_MAX;
 
 	/* perf-tools says this on stdout, and nobody needs it twice in one place. */
 	notices_release(options->compat && share_a_file(out->fd, STDERR_FILENO) ? NULL : line.data);
@@ -95,7 +101,8 @@ static void report(struct run *run)
 	struct session *session = run->session;
 	struct table *table = &session->table;
 	struct winsize screen = { 0 };
-	bool redraw = session->options->interval && !table->json && ioctl(table->out.fd, TIOCGWINSZ, &screen) == 0;
+	bool redraw = session->options->interval && !table->json &&
+		      ioctl(table->out.fd, TIOCGWINSZ, &screen) == 0;
 
 	session->reports += session->options->interval != 0;
 	run->rows_reported = session->rows;
@@ -104,7 +111,9 @@ static void report(struct run *run)
 	if (run->tool->summarize)
 		run->tool->summarize(run->tool->context);
 	else if (session->options->count)
-		tally_print_table(&session->tally, table, screen.ws_row > 2 ? screen.ws_row - 2U : SIZE_MAX, session->reports);
+		tally_print_table(&session->tally, table,
+				  screen.ws_row > 2 ? screen.ws_row - 2U : SIZE_MAX,
+				  session->reports);
 }
 
 /* A task may have forked just before it ended, so the table must be up to date to say so. */

@@ -27,8 +27,10 @@ static struct candidate *list_family(struct session *session, size_t *count)
 
 		if (by_parent)
 			process_stat(all.items[i], &stat);
-		processes[i] = (struct candidate){ all.items[i], stat.parent,
-						   !session->roots.count || ids_contain(&session->roots, all.items[i]) };
+		processes[i] =
+			(struct candidate){ all.items[i], stat.parent,
+					    !session->roots.count ||
+						    ids_contain(&session->roots, all.items[i]) };
 	}
 	*count = all.count;
 	free(all.items);
@@ -37,9 +39,11 @@ static struct candidate *list_family(struct session *session, size_t *count)
 		changed = false;
 		for (struct candidate *child = processes; child < processes + *count; child++) {
 			const struct candidate key = { .pid = child->parent };
-			const struct candidate *parent = bsearch(&key, processes, *count, sizeof(key), by_pid);
+			const struct candidate *parent =
+				bsearch(&key, processes, *count, sizeof(key), by_pid);
 
-			if (!parent || !parent->selected || child->selected || child->pid == getpid())
+			if (!parent || !parent->selected || child->selected ||
+			    child->pid == getpid())
 				continue;
 			if (session->tasks.follow_children)
 				child->selected = changed = true;
@@ -55,9 +59,12 @@ struct scan {
 	struct ids ids;
 };
 
-static void scan_thread(struct session *session, struct scan *scan, const struct candidate *process, pid_t tid)
+static void scan_thread(struct session *session, struct scan *scan, const struct candidate *process,
+			pid_t tid)
 {
-	AUTO_FREE char *comm = session->tasks.can_read_proc ? read_file(AT_FDCWD, PROC_PATH(tid, "comm")) : text_copy("\n");
+	AUTO_FREE char *comm = session->tasks.can_read_proc
+				       ? read_file(AT_FDCWD, PROC_PATH(tid, "comm"))
+				       : text_copy("\n");
 	size_t count = scan->ids.count;
 
 	if (!comm || !*comm)
@@ -74,15 +81,17 @@ static void scan_thread(struct session *session, struct scan *scan, const struct
 	task->before_exec = task->pid == session->command.pid;
 	task->known_at = stream_now(&session->stream);
 	task->name_matches = UNSURE;
-	task->numbers_differently = !session->tasks.same_numbers && session->tasks.can_read_proc &&
-				    process_namespace(tid, "ns/pid") != process_namespace(getpid(), "ns/pid");
+	task->numbers_differently =
+		!session->tasks.same_numbers && session->tasks.can_read_proc &&
+		process_namespace(tid, "ns/pid") != process_namespace(getpid(), "ns/pid");
 	task_check_namespace(&session->tasks, task);
 }
 
 static void scan_processes(struct session *session, struct scan *scan)
 {
 	const struct scope *scope = &session->options->scope;
-	const struct candidate self = { .pid = getpid() }, command = { session->command.pid, 0, true };
+	const struct candidate self = { .pid = getpid() },
+			       command = { session->command.pid, 0, true };
 	AUTO_FREE struct candidate *processes = NULL;
 	size_t count = 0;
 
@@ -103,7 +112,8 @@ static void scan_processes(struct session *session, struct scan *scan)
 }
 
 /* Adds the tasks that exist now. `unlisted` gets those that the kernel's list still lacks. */
-static bool scan_tasks(struct session *session, bool own_events, struct buffer *unlisted, struct error *error)
+static bool scan_tasks(struct session *session, bool own_events, struct buffer *unlisted,
+		       struct error *error)
 {
 	struct scan scan = { 0 };
 
@@ -115,7 +125,8 @@ static bool scan_tasks(struct session *session, bool own_events, struct buffer *
 
 		if (!kernel_tid)
 			continue;
-		if (!map_get(&session->tasks.by_tid, kernel_tid) && (!scan.tasks[i].ours || (i == 0 && own_events)))
+		if (!map_get(&session->tasks.by_tid, kernel_tid) &&
+		    (!scan.tasks[i].ours || (i == 0 && own_events)))
 			buffer_printf(unlisted, "%d ", kernel_tid);
 		scan.tasks[i].kernel_tid = kernel_tid;
 		*tasks_add(&session->tasks, kernel_tid) = scan.tasks[i];
@@ -147,7 +158,8 @@ static bool follow_tasks(struct session *session, struct error *error)
 		instance_set_event(&session->instance, task_events[i], "enable", "1", error);
 	if ((session->tasks.mount_namespaces || !numbered) &&
 	    !session_watch_syscall(session, "setns", on_namespace_change, error) && numbered)
-		notice("this kernel cannot trace setns, so tasks that enter the container later are not shown");
+		notice("this kernel cannot trace setns, so tasks that enter the container later "
+		       "are not shown");
 	/* Without the first of these, the second could number a task wrongly. */
 	if (!numbered && session_watch_syscall(session, "unshare", on_namespace_change, error))
 		pidns_follow_forks(session, error);
@@ -171,10 +183,12 @@ static void choose_roots(struct session *session)
 			process_namespace(scope->containers.items[i], "ns/mnt");
 
 	/* Without event-fork the kernel's list would miss new threads, so we filter alone. */
-	session->kernel_filters = session->roots.count && tracefs_has(session->instance.directory, "options/event-fork");
+	session->kernel_filters = session->roots.count &&
+				  tracefs_has(session->instance.directory, "options/event-fork");
 	tasks->roots = &session->roots;
 	tasks->follow_children = !session->roots.count || scope->children || scope->command;
-	tasks->strangers_selected = !session->roots.count || (session->kernel_filters && tasks->follow_children);
+	tasks->strangers_selected =
+		!session->roots.count || (session->kernel_filters && tasks->follow_children);
 }
 
 /*
@@ -198,7 +212,8 @@ bool selection_start(struct session *session, bool own_events, struct error *err
 	for (int scans = 0; scans < MAX_SCANS && !error->status; scans++) {
 		AUTO_BUFFER struct buffer unlisted = { 0 };
 
-		if (!scan_tasks(session, own_events, &unlisted, error) || !session->kernel_filters || (following && !unlisted.length))
+		if (!scan_tasks(session, own_events, &unlisted, error) ||
+		    !session->kernel_filters || (following && !unlisted.length))
 			break;
 		if (!unlisted.length)
 			return fail(error, "the process has already exited");

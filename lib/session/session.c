@@ -25,7 +25,8 @@ bool session_open(struct session *session, bool own_events, struct error *error)
 
 	/* First, so that the command inherits nothing of what follows. */
 	if (!open_output(session, error) ||
-	    (options->scope.command && !command_fork(&session->command, options->scope.command, options->output_file, error)))
+	    (options->scope.command &&
+	     !command_fork(&session->command, options->scope.command, options->output_file, error)))
 		return false;
 	stop_catch_signals();
 	raise_file_limit();
@@ -39,7 +40,8 @@ bool session_open(struct session *session, bool own_events, struct error *error)
 	session->tasks.tracefs = instance->tracefs;
 	session->tasks.same_numbers = in_initial_pid_namespace();
 	if (!session->tasks.same_numbers && !scope_has_roots(&options->scope))
-		notice("we are inside a PID namespace: tasks outside it have no PID here, and show ?");
+		notice("we are inside a PID namespace: tasks outside it have no PID here, and show "
+		       "?");
 	return selection_start(session, own_events, error);
 }
 
@@ -49,7 +51,8 @@ bool session_catch_up(struct session *session, struct error *error)
 	return stream_drain(&session->stream, stream_now(&session->stream) + MICROSECOND, error);
 }
 
-bool session_enable(struct session *session, const char *event, const char *filter, struct error *error)
+bool session_enable(struct session *session, const char *event, const char *filter,
+		    struct error *error)
 {
 	const struct ids *tids = &session->options->scope.tids;
 	AUTO_BUFFER struct buffer whole = { 0 };
@@ -63,15 +66,18 @@ bool session_enable(struct session *session, const char *event, const char *filt
 	}
 	if (filter)
 		buffer_add_text(&whole, filter);
-	return (!whole.length || instance_set_event(&session->instance, event, "filter", whole.data, error)) &&
+	return (!whole.length ||
+		instance_set_event(&session->instance, event, "filter", whole.data, error)) &&
 	       instance_set_event(&session->instance, event, "enable", "1", error);
 }
 
-bool session_watch_syscall(struct session *session, const char *name, event_handler *handle, struct error *error)
+bool session_watch_syscall(struct session *session, const char *name, event_handler *handle,
+			   struct error *error)
 {
 	AUTO_FREE char *event = text_format("syscalls/sys_exit_%s", name);
 	struct syscall_watch *watch = allocate(1, sizeof(*watch));
-	const struct format *format = stream_subscribe(&session->stream, event, handle, watch, NULL);
+	const struct format *format =
+		stream_subscribe(&session->stream, event, handle, watch, NULL);
 
 	if (!format) {
 		free(watch);
@@ -86,16 +92,21 @@ static void report_unknowns(const struct session *session)
 	uint64_t lost = instance_losses(session->instance.directory).count;
 
 	if (lost)
-		notice("lost %" PRIu64 " event%s; a larger buffer (-b) or a narrower trace would help", lost, PLURAL(lost));
+		notice("lost %" PRIu64
+		       " event%s; a larger buffer (-b) or a narrower trace would help",
+		       lost, PLURAL(lost));
 	if (session->unpaired)
-		notice("left out %" PRIu64 " call%s whose beginning may have been lost", session->unpaired,
-		       PLURAL(session->unpaired));
+		notice("left out %" PRIu64 " call%s whose beginning may have been lost",
+		       session->unpaired, PLURAL(session->unpaired));
 	if (session->stream.garbled)
-		notice("lost %" PRIu64 " line%s of trace_pipe that could not be parsed; use --reader raw",
+		notice("lost %" PRIu64
+		       " line%s of trace_pipe that could not be parsed; use --reader raw",
 		       session->stream.garbled, PLURAL(session->stream.garbled));
 	if (session->unjudged)
-		notice("left out %" PRIu64 " row%s that a filter could not judge: the task was gone, or a value was "
-		       "unknown or cut", session->unjudged, PLURAL(session->unjudged));
+		notice("left out %" PRIu64
+		       " row%s that a filter could not judge: the task was gone, or a value was "
+		       "unknown or cut",
+		       session->unjudged, PLURAL(session->unjudged));
 }
 
 int session_close(struct session *session, struct error *error)

@@ -31,7 +31,7 @@ extern const struct column common_columns[COMMON_COLUMNS];
 
 /* What a tool does beside handling its events. Any of the functions may be NULL. */
 struct tool {
-	const char *subject; /* as in "Tracing SUBJECT" */
+	const char *subject;	    /* as in "Tracing SUBJECT" */
 	const char *compat_subject; /* the same, as perf-tools words it */
 	void *context;
 
@@ -88,7 +88,8 @@ int session_cleanup(void);
 bool session_catch_up(struct session *session, struct error *error);
 
 /* Enables an event for the selected tasks. `filter`, in the kernel's syntax, may be NULL. */
-bool session_enable(struct session *session, const char *event, const char *filter, struct error *error);
+bool session_enable(struct session *session, const char *event, const char *filter,
+		    struct error *error);
 
 /* The context of a handler for the return from a system call. */
 struct syscall_watch {
@@ -98,7 +99,8 @@ struct syscall_watch {
 };
 
 /* False without an error if the kernel has no such tracepoint. */
-bool session_watch_syscall(struct session *session, const char *name, event_handler *handle, struct error *error);
+bool session_watch_syscall(struct session *session, const char *name, event_handler *handle,
+			   struct error *error);
 
 /* rows.c */
 
@@ -113,7 +115,8 @@ struct origin {
 };
 
 /* Whether the task's event should make a row. If so, fills `origin`. */
-bool session_admit(struct session *session, struct task *task, const struct event *event, struct origin *origin);
+bool session_admit(struct session *session, struct task *task, const struct event *event,
+		   struct origin *origin);
 
 /* Sets COMM, PID, TID and CPU, for a filter to see. */
 void session_set_task_cells(struct session *session, const struct origin *origin);

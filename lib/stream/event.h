@@ -40,7 +40,8 @@ static inline uint64_t event_number(const struct event *event, const struct fiel
 }
 
 /* Not terminated. NULL if the kernel could not read the string. */
-static inline const char *event_text(const struct event *event, const struct field *field, size_t *length)
+static inline const char *event_text(const struct event *event, const struct field *field,
+				     size_t *length)
 {
 	size_t offset = field->offset, room = field->size;
 
@@ -53,6 +54,8 @@ static inline const char *event_text(const struct event *event, const struct fie
 	*length = 0;
 	if (!room || offset + room > event->size)
 		return NULL;
-	*length = strnlen((const char *)event->data + offset, room);
+	/* A string's room is its length and a NUL, except on the oldest kernels. */
+	*length = field->kind == FIELD_STRING ? room - !event->data[offset + room - 1]
+					      : strnlen((const char *)event->data + offset, room);
 	return (const char *)event->data + offset;
 }

@@ -49,7 +49,8 @@ static uint64_t read_number(const char *text, bool bare_hex)
 	return scan_signed(&text, &number) ? number : 0;
 }
 
-static void store_array(struct buffer *record, const struct field *field, const char *text, size_t length)
+static void store_array(struct buffer *record, const struct field *field, const char *text,
+			size_t length)
 {
 	size_t count = 1;
 
@@ -64,7 +65,8 @@ static void store_array(struct buffer *record, const struct field *field, const 
 /* With the option `fields`, text that is not ASCII is dotted out and dumped: "a.. (61:e9:00)". */
 static bool add_hex_dump(struct buffer *record, const char *text, size_t length)
 {
-	size_t count = length / 4; /* with the NUL; each byte takes a character and three in the dump */
+	size_t count =
+		length / 4; /* with the NUL; each byte takes a character and three in the dump */
 	const char *at = text + count + 1;
 	uint64_t byte;
 
@@ -76,10 +78,12 @@ static bool add_hex_dump(struct buffer *record, const char *text, size_t length)
 	return true;
 }
 
-static void store_field(struct buffer *record, const struct field *field, const char *text, size_t length)
+static void store_field(struct buffer *record, const struct field *field, const char *text,
+			size_t length)
 {
 	if (field->kind == FIELD_NUMBER) {
-		store(record, field->offset, field->size, read_number(text, field->prints_bare_hex));
+		store(record, field->offset, field->size,
+		      read_number(text, field->prints_bare_hex));
 	} else if (field->kind == FIELD_ARRAY) {
 		store_array(record, field, text, length);
 	} else if (field->kind == FIELD_CHARS) {
@@ -95,7 +99,8 @@ static void store_field(struct buffer *record, const struct field *field, const 
 }
 
 /* A probe's body starts with "(IP)", or "(CALLER <- FUNCTION)" for a return. */
-static const char *store_addresses(struct buffer *record, const struct format *format, const char *body)
+static const char *store_addresses(struct buffer *record, const struct format *format,
+				   const char *body)
 {
 	const char *end = strchr(body, ')'), *arrow = strstr(body, " <- ");
 
@@ -105,12 +110,15 @@ static const char *store_addresses(struct buffer *record, const struct format *f
 
 		if (starts_with(field->name, "__probe_"))
 			store(record, field->offset, field->size,
-			      read_number(is_function && arrow ? arrow + 4 : body + strspn(body, ": "), false));
+			      read_number(is_function && arrow ? arrow + 4
+							       : body + strspn(body, ": "),
+					  false));
 	}
 	return end ? end + 1 : NULL;
 }
 
-/* Where the field starts in " NAME=VALUE ...". Text that is not quoted could imitate it, earlier. */
+/* Where the field starts in " NAME=VALUE ...". Text that is not quoted could imitate it, earlier.
+ */
 static const char *find_key(const char *text, const struct field *field, bool last)
 {
 	size_t length = strlen(field->name);
@@ -151,7 +159,8 @@ bool line_encode(const struct line *line, const struct format *format, struct bu
 		bool quoted = is_probe && is_text && *value == '"';
 		const char *from = quoted ? strchrnul(value + 1, '"') : value;
 
-		at = i + 1 < format->count ? find_key(from, field + 1, is_text && !is_probe) : strchr(from, '\0');
+		at = i + 1 < format->count ? find_key(from, field + 1, is_text && !is_probe)
+					   : strchr(from, '\0');
 		if (!at || (quoted && (at - value < 2 || at[-1] != '"')))
 			return false;
 		/* A probe's string without quotes is "(fault)". */

@@ -25,7 +25,8 @@ static size_t read_page_size(int directory)
 	AUTO_FREE char *text = read_file(directory, "events/header_page");
 	struct format header = { 0 };
 	bool parsed = text && format_parse(&header, text);
-	const struct field *commit = format_field(&header, "commit"), *data = format_field(&header, "data");
+	const struct field *commit = format_field(&header, "commit"),
+			   *data = format_field(&header, "data");
 	bool known = parsed && commit && data && commit->offset == 8 && commit->size == 8 &&
 		     data->offset == PAGE_HEADER_SIZE;
 	size_t size = known ? data->offset + data->size : 0;
@@ -50,7 +51,8 @@ bool raw_open(struct stream *stream, struct error *error)
 	raw->heap.entries = allocate(names.count, sizeof(*raw->heap.entries));
 	raw->page_size = read_page_size(stream->directory);
 	if (!raw->page_size || !names.count)
-		return fail(error, "the layout of this kernel's trace buffer is unknown to us" TRY_TEXT);
+		return fail(error,
+			    "the layout of this kernel's trace buffer is unknown to us" TRY_TEXT);
 	for (size_t i = 0; i < names.count; i++) {
 		const char *name = names.items[i];
 
@@ -60,8 +62,9 @@ bool raw_open(struct stream *stream, struct error *error)
 
 		if (fd < 0)
 			return fail_errno(error, "cannot open the trace buffer of CPU %s", name);
-		*APPEND(raw->cpus, raw->count) = (struct cpu){
-			.fd = fd, .bytes = allocate(raw->page_size, 1), .next.cpu = (uint32_t)number };
+		*APPEND(raw->cpus, raw->count) = (struct cpu){ .fd = fd,
+							       .bytes = allocate(raw->page_size, 1),
+							       .next.cpu = (uint32_t)number };
 		*APPEND(stream->sources, stream->source_count) = (struct pollfd){ fd, POLLIN, 0 };
 	}
 	return true;
@@ -104,7 +107,8 @@ static inline bool advance(struct stream *stream, struct cpu *cpu, struct error 
 {
 	while (!page_next(&cpu->page, &cpu->next)) {
 		if (cpu->page.corrupt)
-			return fail(error, "the trace buffer holds a record that we do not understand" TRY_TEXT);
+			return fail(error, "the trace buffer holds a record that we do not "
+					   "understand" TRY_TEXT);
 		if (!read_page(stream, cpu, error))
 			return false;
 	}
@@ -119,7 +123,8 @@ bool raw_drain(struct stream *stream, uint64_t horizon, struct error *error)
 	for (size_t i = 0; i < raw->count; i++) {
 		struct cpu *cpu = &raw->cpus[i];
 
-		if (!cpu->in_heap && horizon >= cpu->retry_at && (cpu->in_heap = advance(stream, cpu, error)))
+		if (!cpu->in_heap && horizon >= cpu->retry_at &&
+		    (cpu->in_heap = advance(stream, cpu, error)))
 			heap_push(heap, (struct heap_entry){ cpu->next.time, i });
 	}
 	while (heap->count && heap->entries[0].key <= horizon) {
@@ -129,7 +134,8 @@ bool raw_drain(struct stream *stream, uint64_t horizon, struct error *error)
 			map_get(&stream->by_id, load_unsigned(cpu->next.data + EVENT_ID_OFFSET, 2));
 
 		if (subscription && cpu->next.size < subscription->format.size)
-			return fail(error, "a record of %s is shorter than its format" TRY_TEXT, subscription->format.name);
+			return fail(error, "a record of %s is shorter than its format" TRY_TEXT,
+				    subscription->format.name);
 		if (subscription)
 			subscription->handle(subscription->context, &cpu->next);
 		stream->delivered++;

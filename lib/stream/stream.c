@@ -18,7 +18,8 @@ static int64_t time_namespace_offset(void)
 
 bool stream_open(struct stream *stream, int directory, enum reader reader, struct error *error)
 {
-	*stream = (struct stream){ .directory = directory, .clock_offset = time_namespace_offset() };
+	*stream =
+		(struct stream){ .directory = directory, .clock_offset = time_namespace_offset() };
 	*APPEND(stream->sources, stream->source_count) = (struct pollfd){ .fd = -1 };
 	return reader == READER_RAW ? raw_open(stream, error) : text_open(stream, error);
 }
@@ -33,8 +34,8 @@ void stream_close(struct stream *stream)
 	stream->text = NULL;
 }
 
-const struct format *stream_subscribe(struct stream *stream, const char *event, event_handler *handle,
-				      void *context, struct error *error)
+const struct format *stream_subscribe(struct stream *stream, const char *event,
+				      event_handler *handle, void *context, struct error *error)
 {
 	struct format format = { 0 };
 

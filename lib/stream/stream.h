@@ -35,8 +35,8 @@ bool stream_open(struct stream *stream, int directory, enum reader reader, struc
 void stream_close(struct stream *stream);
 
 /* `event` is "GROUP/EVENT". The format lives as long as the program. */
-const struct format *stream_subscribe(struct stream *stream, const char *event, event_handler *handle,
-				      void *context, struct error *error);
+const struct format *stream_subscribe(struct stream *stream, const char *event,
+				      event_handler *handle, void *context, struct error *error);
 
 /* Hands over every event up to `horizon`. */
 bool stream_drain(struct stream *stream, uint64_t horizon, struct error *error);

@@ -7,7 +7,10 @@
 enum { FIRST_PURGE = 4096 };
 
 const char *const task_events[4] = {
-	"task/task_newtask", "task/task_rename", "sched/sched_process_exec", "sched/sched_process_exit",
+	"task/task_newtask",
+	"task/task_rename",
+	"sched/sched_process_exec",
+	"sched/sched_process_exit",
 };
 
 static void forget(struct tasks *tasks, pid_t kernel_tid)
@@ -43,7 +46,8 @@ void task_check_namespace(const struct tasks *tasks, struct task *task)
 }
 
 /* For a task that is gone, the kernel may still remember its last name. */
-static bool current_name(const struct tasks *tasks, const struct task *task, char comm[static COMM_SIZE])
+static bool current_name(const struct tasks *tasks, const struct task *task,
+			 char comm[static COMM_SIZE])
 {
 	struct process_stat stat;
 
@@ -99,7 +103,8 @@ static void purge(struct tasks *tasks)
 	size_t position = 0;
 
 	for (const struct task *task; (task = map_next(&tasks->by_tid, &position));)
-		if (task->known_at < tasks->stream->blind_until && access(PROC_PATH(task->tid, ""), F_OK) != 0)
+		if (task->known_at < tasks->stream->blind_until &&
+		    access(PROC_PATH(task->tid, ""), F_OK) != 0)
 			*APPEND(gone.items, gone.count) = task->kernel_tid;
 	for (size_t i = 0; i < gone.count; i++)
 		forget(tasks, gone.items[i]);
@@ -118,7 +123,8 @@ struct task *tasks_look_up(struct tasks *tasks, pid_t kernel_tid)
 	return tasks->latest = task;
 }
 
-static void announce(struct tasks *tasks, const struct task *parent, const struct task *task, uint64_t time)
+static void announce(struct tasks *tasks, const struct task *parent, const struct task *task,
+		     uint64_t time)
 {
 	if (tasks->on_new_process && task->selected == YES)
 		tasks->on_new_process(tasks->context, parent, task, time);
@@ -132,7 +138,8 @@ static void on_fork(void *context, const struct event *event)
 	uint64_t flags = event_number(event, fields->other);
 	bool is_thread = flags & CLONE_THREAD;
 
-	if (tasks->stream->blind_until && tasks->by_tid.count > MAX(tasks->purge_above, FIRST_PURGE))
+	if (tasks->stream->blind_until &&
+	    tasks->by_tid.count > MAX(tasks->purge_above, FIRST_PURGE))
 		purge(tasks);
 	if (kernel_tid == event_tid(event))
 		return;
@@ -212,7 +219,8 @@ static bool follow(struct tasks *tasks, const char *event, event_handler *handle
 
 	if (!format)
 		return false;
-	*fields = (struct task_event){ tasks, format_field(format, "pid"), format_field(format, other) };
+	*fields = (struct task_event){ tasks, format_field(format, "pid"),
+				       format_field(format, other) };
 	return (fields->other && (fields->pid || fields != &tasks->fork)) ||
 	       fail(error, "this kernel's event %s lacks a field that we need", event);
 }

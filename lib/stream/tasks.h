@@ -13,14 +13,14 @@ enum verdict { NO, YES, UNSURE };
 
 struct task {
 	pid_t kernel_tid;
-	pid_t tid, pid;      /* in our PID namespace; 0 if unknown */
+	pid_t tid, pid; /* in our PID namespace; 0 if unknown */
 	char comm[COMM_SIZE];
 	uint64_t named_from; /* `comm` holds for events from this time on */
 	uint64_t known_at;   /* when all this was last sure; a later loss puts it in doubt */
 
 	enum verdict selected, in_namespace;
 	bool is_leader;
-	bool ours;        /* this tracer, or a helper of it */
+	bool ours;	  /* this tracer, or a helper of it */
 	bool before_exec; /* the user's command, while it still runs our code */
 	bool shares_less; /* has a thread with its own working directory or descriptors */
 
@@ -63,7 +63,8 @@ struct tasks {
 	bool left_child_out;
 
 	/* A process began to run a program: forked from `parent`, or by exec if that is NULL. */
-	void (*on_new_process)(void *context, const struct task *parent, const struct task *task, uint64_t time);
+	void (*on_new_process)(void *context, const struct task *parent, const struct task *task,
+			       uint64_t time);
 	void *context;
 
 	struct task_event fork, rename, exec;

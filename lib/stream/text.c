@@ -73,7 +73,8 @@ static void deliver(struct stream *stream, const struct line *line)
 	stream->delivered++;
 	if (subscription && !text->after_gap)
 		subscription->handle(subscription->context,
-				     &(struct event){ line->time, line->cpu, (uint32_t)text->record.length,
+				     &(struct event){ line->time, line->cpu,
+						      (uint32_t)text->record.length,
 						      (const uint8_t *)text->record.data });
 }
 
@@ -84,7 +85,9 @@ bool text_drain(struct stream *stream, uint64_t horizon, struct error *error)
 	for (stream->holding = false; !stream->holding;) {
 		char *start = text->input.data + text->consumed;
 		size_t left = text->input.length - text->consumed;
-		size_t comm = left > LINE_COMM_WIDTH && start[LINE_COMM_WIDTH] == '-' ? LINE_COMM_WIDTH : 0;
+		size_t comm = left > LINE_COMM_WIDTH && start[LINE_COMM_WIDTH] == '-'
+				      ? LINE_COMM_WIDTH
+				      : 0;
 		char *end = memchr(start + comm, '\n', left - comm);
 		struct line line;
 

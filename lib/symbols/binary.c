@@ -13,7 +13,9 @@ struct binary *binary_adopt(int fd, const char *path, const struct root *root, s
 	struct binary *binary = allocate(1, sizeof(*binary));
 
 	binary->elf = elf;
-	binary->root = (struct root){ .pid = root->pid, .fd = root->fd < 0 ? -1 : fcntl(root->fd, F_DUPFD_CLOEXEC, 0) };
+	binary->root =
+		(struct root){ .pid = root->pid,
+			       .fd = root->fd < 0 ? -1 : fcntl(root->fd, F_DUPFD_CLOEXEC, 0) };
 	/* With no descriptor left for the root, ours must not stand in for it. */
 	binary->looked_for_debug = root->fd >= 0 && binary->root.fd < 0;
 	return binary;
@@ -27,7 +29,8 @@ struct binary *binary_open(const struct root *root, const char *path, struct err
 	if (fd >= 0)
 		return binary_adopt(fd, canonical, root, error);
 	if (root->fd >= 0)
-		fail(error, "cannot open %s in the root of process %d: %s", path, root->pid, describe_open_error(errno));
+		fail(error, "cannot open %s in the root of process %d: %s", path, root->pid,
+		     describe_open_error(errno));
 	else
 		fail(error, "cannot open %s: %s", path, describe_open_error(errno));
 	return NULL;
@@ -54,15 +57,17 @@ static bool is_on_overlay(const struct binary *binary)
 	return fstatfs(binary->elf.fd, &system) == 0 && system.f_type == OVERLAYFS_MAGIC;
 }
 
-/* Each overlay gives a layer's file a device of its own, and may set high bits of its inode number. */
+/* Each overlay gives a layer's file a device of its own, and may set high bits of its inode number.
+ */
 bool binary_is_same(const struct binary *a, const struct binary *b)
 {
 	const struct stat *first = &a->elf.file, *second = &b->elf.file;
 
-	return same_inode(first, second) ||
-	       ((uint32_t)first->st_ino == (uint32_t)second->st_ino && first->st_size == second->st_size &&
-		first->st_ctim.tv_sec == second->st_ctim.tv_sec && first->st_ctim.tv_nsec == second->st_ctim.tv_nsec &&
-		(is_on_overlay(a) || is_on_overlay(b)));
+	return same_inode(first, second) || ((uint32_t)first->st_ino == (uint32_t)second->st_ino &&
+					     first->st_size == second->st_size &&
+					     first->st_ctim.tv_sec == second->st_ctim.tv_sec &&
+					     first->st_ctim.tv_nsec == second->st_ctim.tv_nsec &&
+					     (is_on_overlay(a) || is_on_overlay(b)));
 }
 
 struct binary *binaries_add(struct binaries *list, struct binary *binary)
@@ -104,7 +109,9 @@ const char *binary_symbol_source(struct binary *binary)
 {
 	if (!binary_is_stripped(binary))
 		return has_table(&binary->elf, SHT_SYMTAB) ? "symtab" : "debug";
-	return elf_is_go(&binary->elf) ? "gopclntab" : has_table(&binary->elf, SHT_DYNSYM) ? "dynsym" : "none";
+	return elf_is_go(&binary->elf)		     ? "gopclntab"
+	       : has_table(&binary->elf, SHT_DYNSYM) ? "dynsym"
+						     : "none";
 }
 
 bool binary_read_symbols(struct binary *binary, struct error *error)
@@ -118,7 +125,8 @@ bool binary_read_symbols(struct binary *binary, struct error *error)
 	/* A partly stripped file has a .symtab and yet less than its debug file. */
 	if (!has_table(elf, SHT_SYMTAB) || elf_section(elf, ".gnu_debuglink"))
 		binary_find_debug_file(binary);
-	if (!symtab_add(symtab, elf, SHT_DYNSYM, false, error) || !symtab_add(symtab, elf, SHT_SYMTAB, false, error) ||
+	if (!symtab_add(symtab, elf, SHT_DYNSYM, false, error) ||
+	    !symtab_add(symtab, elf, SHT_SYMTAB, false, error) ||
 	    (elf_is_go(elf) && !symtab_add_go(symtab, elf, !has_table(elf, SHT_SYMTAB), error)))
 		return false;
 	return !binary->debug.path || symtab_add(symtab, &binary->debug, SHT_SYMTAB, true, error);
@@ -127,14 +135,16 @@ bool binary_read_symbols(struct binary *binary, struct error *error)
 /* Later wins: the inner of nested symbols, and of several names for one thing the plainest. */
 static int by_preference(const void *left, const void *right)
 {
-	const struct symbol *a = *(const struct symbol *const *)left, *b = *(const struct symbol *const *)right;
+	const struct symbol *a = *(const struct symbol *const *)left,
+			    *b = *(const struct symbol *const *)right;
 
 	if (a->vaddr != b->vaddr)
 		return COMPARE(a->vaddr, b->vaddr);
 	if (a->size != b->size)
 		return !a->size || !b->size ? COMPARE(a->size, b->size) : COMPARE(b->size, a->size);
 	if (a->is_local != b->is_local || a->is_old_version != b->is_old_version)
-		return COMPARE(2 * b->is_local + b->is_old_version, 2 * a->is_local + a->is_old_version);
+		return COMPARE(2 * b->is_local + b->is_old_version,
+			       2 * a->is_local + a->is_old_version);
 	size_t first = strspn(a->name, "_"), second = strspn(b->name, "_");
 
 	if (first == second) {
@@ -154,15 +164,21 @@ static void build_index(struct binary *binary)
 	binary->has_index = true;
 	if (!binary_read_symbols(binary, &error))
 		notice("%s", error.text);
-	AUTO_FREE const struct symbol **order = allocate(symtab->count, sizeof(const struct symbol *));
+	AUTO_FREE const struct symbol **order =
+		allocate(symtab->count, sizeof(const struct symbol *));
 
-	/* A function without a size names only its first byte. Other such symbols are mere marks. */
-	for (const struct symbol *symbol = symtab->items; symbol && symbol < symtab->items + symtab->count; symbol++)
-		if (symbol->kind != SYMBOL_IMPORTED && (symbol->size || symbol->kind <= SYMBOL_IFUNC))
+	/* A function without a size names only its first byte. Other such symbols are mere marks.
+	 */
+	for (const struct symbol *symbol = symtab->items;
+	     symbol && symbol < symtab->items + symtab->count; symbol++)
+		if (symbol->kind != SYMBOL_IMPORTED &&
+		    (symbol->size || symbol->kind <= SYMBOL_IFUNC))
 			order[count++] = symbol;
 	sort(order, count, sizeof(const struct symbol *), by_preference);
 	for (size_t i = 0; i < count; i++)
-		*APPEND(ranges->items, ranges->count) = (struct range){ order[i]->vaddr, order[i]->vaddr + MAX(order[i]->size, 1), i };
+		*APPEND(ranges->items, ranges->count) =
+			(struct range){ order[i]->vaddr, order[i]->vaddr + MAX(order[i]->size, 1),
+					i };
 	ranges_flatten(ranges);
 	for (size_t i = 0; i < ranges->count; i++)
 		ranges->items[i].index = order[ranges->items[i].index] - symtab->items;

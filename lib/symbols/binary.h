@@ -1,4 +1,5 @@
-/* A program or library, with everything that can name its code. Tables are read when first needed. */
+/* A program or library, with everything that can name its code. Tables are read when first needed.
+ */
 #pragma once
 
 #include "elf/symtab.h"
@@ -9,7 +10,7 @@
 struct binary {
 	struct elf elf; /* its path is the one inside `root` */
 	struct root root;
-	struct elf debug; /* its path is NULL if there is none */
+	struct elf debug;	/* its path is NULL if there is none */
 	char *wrong_debug_file; /* one that was found, but is of another build */
 
 	bool looked_for_debug, has_symbols, has_index, has_unwind;

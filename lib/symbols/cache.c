@@ -8,7 +8,8 @@
 
 static char *default_path(void)
 {
-	const char *chosen = getenv("SNOOPKIT_CACHE"), *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+	const char *chosen = getenv("SNOOPKIT_CACHE"), *base = getenv("XDG_CACHE_HOME"),
+		   *home = getenv("HOME");
 
 	if (chosen && *chosen)
 		return text_copy(chosen);
@@ -35,11 +36,15 @@ static int trusted(const struct cache *cache, int fd, const char *name, struct e
 		fail_errno(error, "cannot open %s/%s", cache->path, name);
 	if (fd < 0)
 		return -1;
-	if (fstat(fd, &file) == 0 && (file.st_uid == geteuid() || file.st_uid == 0) && !(file.st_mode & (S_IWGRP | S_IWOTH)))
+	if (fstat(fd, &file) == 0 && (file.st_uid == geteuid() || file.st_uid == 0) &&
+	    !(file.st_mode & (S_IWGRP | S_IWOTH)))
 		return fd;
 	close(fd);
 	errno = EPERM;
-	fail(error, "the cache is refused, as others can write to %s/%s; fix its owner and mode, or use --cache-dir", cache->path, name);
+	fail(error,
+	     "the cache is refused, as others can write to %s/%s; fix its owner and mode, or use "
+	     "--cache-dir",
+	     cache->path, name);
 	return -1;
 }
 
@@ -59,10 +64,12 @@ bool cache_open(struct cache *cache, const char *directory, bool for_writing, st
 {
 	*cache = (struct cache){ directory ? text_copy(directory) : default_path(), -1 };
 	if (!cache->path)
-		return !for_writing || fail(error, "there is no home folder for the cache; give --cache-dir");
+		return !for_writing ||
+		       fail(error, "there is no home folder for the cache; give --cache-dir");
 	if (for_writing)
 		make_directories(cache->path);
-	cache->fd = trusted(cache, open(cache->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), "", error);
+	cache->fd =
+		trusted(cache, open(cache->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), "", error);
 	if (for_writing && (cache->fd < 0 || flock(cache->fd, LOCK_EX) != 0))
 		return fail_errno(error, "cannot create the cache %s", cache->path);
 	if (for_writing)
@@ -79,7 +86,8 @@ void cache_close(struct cache *cache)
 }
 
 /* Follows no symlink and no "..", so nothing leads outside. */
-int cache_open_directory(const struct cache *cache, const char *path, bool create, struct error *error)
+int cache_open_directory(const struct cache *cache, const char *path, bool create,
+			 struct error *error)
 {
 	AUTO_FREE char *copy = text_copy(path);
 	int fd = cache->fd < 0 ? -1 : fcntl(cache->fd, F_DUPFD_CLOEXEC, 0);
@@ -91,7 +99,9 @@ int cache_open_directory(const struct cache *cache, const char *path, bool creat
 
 		if (create && mkdirat(parent, name, 0700) != 0 && errno != EEXIST)
 			fail_errno(error, "cannot create %s/%s", cache->path, path);
-		fd = trusted(cache, openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), path, error);
+		fd = trusted(cache,
+			     openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
+			     path, error);
 	}
 	return fd;
 }
@@ -103,7 +113,10 @@ int cache_open_file(const struct cache *cache, const char *path, struct error *e
 
 	if (directory < 0)
 		return -1;
-	return trusted(cache, openat(directory, base_name(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC), path, error);
+	return trusted(
+		cache,
+		openat(directory, base_name(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC),
+		path, error);
 }
 
 /* Holes stay holes, so a file that costs a container nothing costs us nothing. */
@@ -113,7 +126,9 @@ static bool copy(int to, int from, off_t size)
 		if (at < 0)
 			return errno == ENXIO && ftruncate(to, size) == 0;
 		off_t end = lseek(from, at, SEEK_HOLE);
-		ssize_t sent = lseek(to, at, SEEK_SET) < 0 ? -1 : sendfile(to, from, &at, MIN(end, size) - at);
+		ssize_t sent = lseek(to, at, SEEK_SET) < 0
+				       ? -1
+				       : sendfile(to, from, &at, MIN(end, size) - at);
 
 		if (sent == 0)
 			errno = ENODATA;
@@ -123,17 +138,19 @@ static bool copy(int to, int from, off_t size)
 	return ftruncate(to, size) == 0;
 }
 
-bool cache_put(const struct cache *cache, const char *path, const char *bytes, int from, uint64_t size, struct error *error)
+bool cache_put(const struct cache *cache, const char *path, const char *bytes, int from,
+	       uint64_t size, struct error *error)
 {
 	AUTO_FREE char *folder = directory_name(path);
 	AUTO_CLOSE int directory = cache_open_directory(cache, folder, true, error);
 
 	if (directory < 0)
 		return fail_errno(error, "cannot create %s/%s", cache->path, folder);
-	AUTO_CLOSE int fd = openat(cache->fd, INCOMING, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	AUTO_CLOSE int fd =
+		openat(cache->fd, INCOMING, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	if (fd >= 0 && (bytes ? write_all(fd, bytes, size) : copy(fd, from, (off_t)size)) && fdatasync(fd) == 0 &&
-	    renameat(cache->fd, INCOMING, directory, base_name(path)) == 0)
+	if (fd >= 0 && (bytes ? write_all(fd, bytes, size) : copy(fd, from, (off_t)size)) &&
+	    fdatasync(fd) == 0 && renameat(cache->fd, INCOMING, directory, base_name(path)) == 0)
 		return true;
 	fail_errno(error, "cannot write %s/%s", cache->path, path);
 	unlinkat(cache->fd, INCOMING, 0);

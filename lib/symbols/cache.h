@@ -13,16 +13,19 @@ struct cache {
 	int fd; /* -1 if there is no cache yet */
 };
 
-/* `directory` may be NULL. Writers wait for each other; readers need not, as files are replaced whole. */
+/* `directory` may be NULL. Writers wait for each other; readers need not, as files are replaced
+ * whole. */
 bool cache_open(struct cache *cache, const char *directory, bool for_writing, struct error *error);
 void cache_close(struct cache *cache);
 
 /* Paths are relative to the cache. These return -1; a file that is simply absent sets no error. */
-int cache_open_directory(const struct cache *cache, const char *path, bool create, struct error *error);
+int cache_open_directory(const struct cache *cache, const char *path, bool create,
+			 struct error *error);
 int cache_open_file(const struct cache *cache, const char *path, struct error *error);
 
 /* The content is `bytes`, or if that is NULL the first `size` bytes of `from`. */
-bool cache_put(const struct cache *cache, const char *path, const char *bytes, int from, uint64_t size, struct error *error);
+bool cache_put(const struct cache *cache, const char *path, const char *bytes, int from,
+	       uint64_t size, struct error *error);
 
 /* Removes a file, and the folders that this leaves empty. */
 void cache_delete(const struct cache *cache, const char *path);
@@ -47,13 +50,16 @@ void record_add(struct buffer *body, ...) __attribute__((sentinel));
 #define HEX(number) hex_word((char[17]){ 0 }, number)
 const char *hex_word(char text[static 17], uint64_t number);
 
-bool record_write(const struct cache *cache, const char *kind, const char *name, const struct buffer *body, struct error *error);
+bool record_write(const struct cache *cache, const char *kind, const char *name,
+		  const struct buffer *body, struct error *error);
 
 /* Takes over `text`. */
-bool record_parse(struct record *record, const char *kind, char *text, size_t length, struct error *error);
+bool record_parse(struct record *record, const char *kind, char *text, size_t length,
+		  struct error *error);
 
 /* A damaged record is reported here, and reads as absent. */
-bool record_read(const struct cache *cache, const char *kind, const char *name, struct record *record);
+bool record_read(const struct cache *cache, const char *kind, const char *name,
+		 struct record *record);
 void record_free(struct record *record);
 #define AUTO_RECORD __attribute__((cleanup(record_free)))
 

@@ -17,7 +17,8 @@ static uint32_t checksum(const struct elf *elf)
 		for (int bit = 0; bit < 8; bit++)
 			table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
 	}
-	for (uint64_t at = 0; at < size && elf_read(elf, at, MIN(size - at, MIB), &chunk, NULL); at += MIB)
+	for (uint64_t at = 0; at < size && elf_read(elf, at, MIN(size - at, MIB), &chunk, NULL);
+	     at += MIB)
 		for (size_t i = 0; i < chunk.length; i++)
 			crc = crc >> 8 ^ table[(crc ^ (uint8_t)chunk.data[i]) & 0xff];
 	return ~crc;
@@ -28,8 +29,10 @@ static bool has_same_layout(const struct elf *a, const struct elf *b)
 {
 	const Elf64_Shdr *first = elf_section(a, ".text"), *second = elf_section(b, ".text");
 
-	return a->header.e_machine == b->header.e_machine && a->header.e_entry == b->header.e_entry &&
-	       (!first || (second && first->sh_addr == second->sh_addr && first->sh_size == second->sh_size));
+	return a->header.e_machine == b->header.e_machine &&
+	       a->header.e_entry == b->header.e_entry &&
+	       (!first ||
+		(second && first->sh_addr == second->sh_addr && first->sh_size == second->sh_size));
 }
 
 static void try_file(struct binary *binary, const struct root *root, const char *path, uint32_t crc)
@@ -40,11 +43,13 @@ static void try_file(struct binary *binary, const struct root *root, const char 
 
 	if (fd < 0 || !elf_open(&debug, fd, path, NULL))
 		return;
-	bool useful = !same_inode(&debug.file, &elf->file) && elf_section_of_type(&debug, SHT_SYMTAB);
+	bool useful =
+		!same_inode(&debug.file, &elf->file) && elf_section_of_type(&debug, SHT_SYMTAB);
 
 	if (useful && has_same_layout(elf, &debug) &&
 	    (*elf->build_id ? strcmp(elf->build_id, debug.build_id) == 0
-			    : (uint64_t)debug.file.st_size <= MAX_CHECKSUMMED && checksum(&debug) == crc)) {
+			    : (uint64_t)debug.file.st_size <= MAX_CHECKSUMMED &&
+				      checksum(&debug) == crc)) {
 		binary->debug = debug;
 		return;
 	}
@@ -56,10 +61,13 @@ static void try_file(struct binary *binary, const struct root *root, const char 
 /* The section holds a file name, padding to four bytes, and the file's CRC-32. */
 static void try_link(struct binary *binary)
 {
-	static const char *const places[][2] = { { "", "" }, { "", ".debug/" }, { DEBUG_ROOT, "" } };
+	static const char *const places[][2] = { { "", "" },
+						 { "", ".debug/" },
+						 { DEBUG_ROOT, "" } };
 	AUTO_BUFFER struct buffer link = { 0 };
 
-	if (!elf_read_section(&binary->elf, elf_section(&binary->elf, ".gnu_debuglink"), &link, NULL) ||
+	if (!elf_read_section(&binary->elf, elf_section(&binary->elf, ".gnu_debuglink"), &link,
+			      NULL) ||
 	    !*link.data || strchr(link.data, '/'))
 		return;
 	struct cursor after_name = cursor_over(&link, (strlen(link.data) + 4) & ~(size_t)3);
@@ -67,7 +75,8 @@ static void try_link(struct binary *binary)
 	AUTO_FREE char *directory = directory_name(binary->elf.path);
 
 	for (size_t i = 0; i < LENGTH(places); i++) {
-		AUTO_FREE char *path = text_format("%s%s%s%s", places[i][0], directory, places[i][1], link.data);
+		AUTO_FREE char *path =
+			text_format("%s%s%s%s", places[i][0], directory, places[i][1], link.data);
 
 		try_file(binary, &binary->root, path, crc);
 	}
@@ -80,7 +89,8 @@ void binary_find_debug_file(struct binary *binary)
 	if (binary->looked_for_debug)
 		return;
 	binary->looked_for_debug = true;
-	AUTO_FREE char *by_id = *id ? text_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2) : NULL;
+	AUTO_FREE char *by_id =
+		*id ? text_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2) : NULL;
 
 	if (by_id)
 		try_file(binary, &binary->root, by_id, 0);

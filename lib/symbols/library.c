@@ -1,10 +1,12 @@
-/* Searching for programs and libraries as the shell and the loader would, without running either. */
+/* Searching for programs and libraries as the shell and the loader would, without running either.
+ */
 #include "symbols/locate.h"
 
 #include <ctype.h>
 
 #define USUAL_PROGRAMS "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#define USUAL_LIBRARIES "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib:/lib/x86_64-linux-gnu:" \
+#define USUAL_LIBRARIES                                                                            \
+	"/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib:/lib/x86_64-linux-gnu:"                    \
 	"/usr/lib/x86_64-linux-gnu:/lib/aarch64-linux-gnu:/usr/lib/aarch64-linux-gnu"
 
 enum { MAX_DIRECTORIES = 256, MAX_LIBRARIES = 2048 };
@@ -34,14 +36,17 @@ static void add_directories(struct strings *directories, const char *list, const
 {
 	AUTO_FREE char *copy = text_copy(list ? list : "");
 
-	for (char *rest = copy, *word; directories->count < MAX_DIRECTORIES && (word = strsep(&rest, separators));)
-		if (*word && *word != '#' && !starts_with(word, "include") && !strings_contain(directories, word))
+	for (char *rest = copy, *word;
+	     directories->count < MAX_DIRECTORIES && (word = strsep(&rest, separators));)
+		if (*word && *word != '#' && !starts_with(word, "include") &&
+		    !strings_contain(directories, word))
 			strings_take(directories, text_copy(word));
 }
 
 static void add_variable(struct strings *directories, const struct root *root, const char *name)
 {
-	AUTO_CLOSE int fd = root->pid ? open(PROC_PATH(root->pid, "environ"), O_RDONLY | O_CLOEXEC) : -1;
+	AUTO_CLOSE int fd =
+		root->pid ? open(PROC_PATH(root->pid, "environ"), O_RDONLY | O_CLOEXEC) : -1;
 	size_t length = 0;
 	AUTO_FREE char *environment = read_all(fd, 16 * MIB, &length);
 
@@ -66,7 +71,8 @@ static char *find_on_path(const struct root *root, const char *name)
 		AUTO_CLOSE int fd = root_resolve(root, path, NULL);
 		struct stat file;
 
-		if (fd >= 0 && fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && (file.st_mode & 0111))
+		if (fd >= 0 && fstat(fd, &file) == 0 && S_ISREG(file.st_mode) &&
+		    (file.st_mode & 0111))
 			return path;
 		free(path);
 	}
@@ -104,12 +110,14 @@ static void add_library_directories(struct strings *directories, const struct ro
 	add_directories(directories, USUAL_LIBRARIES, ":");
 }
 
-static struct binary *open_for_machine(const struct root *root, const char *directory, const char *name, const struct elf *like)
+static struct binary *open_for_machine(const struct root *root, const char *directory,
+				       const char *name, const struct elf *like)
 {
 	AUTO_FREE char *path = text_format("%s/%s", directory, name);
 	struct binary *binary = binary_open(root, path, NULL);
 
-	if (binary && binary->elf.word == like->word && binary->elf.header.e_machine == like->header.e_machine)
+	if (binary && binary->elf.word == like->word &&
+	    binary->elf.header.e_machine == like->header.e_machine)
 		return binary;
 	binary_free(binary);
 	return NULL;
@@ -143,9 +151,13 @@ struct binary *find_library(const struct root *root, const char *name, struct er
 
 		for (size_t j = 0; j < files.count && found.count < MAX_DIRECTORIES; j++) {
 			/* Beside another C library, musl is only a guest. */
-			bool is_guest = found.count && starts_with(files.items[j], "ld-musl-") && !starts_with(name, "ld-musl");
-			struct binary *binary = !is_guest && is_library_name(files.items[j], name)
-							? open_for_machine(root, directories.items[i], files.items[j], &native) : NULL;
+			bool is_guest = found.count && starts_with(files.items[j], "ld-musl-") &&
+					!starts_with(name, "ld-musl");
+			struct binary *binary =
+				!is_guest && is_library_name(files.items[j], name)
+					? open_for_machine(root, directories.items[i],
+							   files.items[j], &native)
+					: NULL;
 
 			if (binary)
 				add_candidate(&found, &sonames, binary);
@@ -176,7 +188,8 @@ static void add_own_directories(struct strings *directories, const struct elf *e
 	}
 }
 
-static void add_needed(const struct elf *elf, const struct strings *system, struct strings *seen, struct binaries *found)
+static void add_needed(const struct elf *elf, const struct strings *system, struct strings *seen,
+		       struct binaries *found)
 {
 	AUTO_STRINGS struct strings needed = elf_dynamic_strings(elf, DT_NEEDED);
 	AUTO_STRINGS struct strings directories = { 0 };
@@ -190,11 +203,16 @@ static void add_needed(const struct elf *elf, const struct strings *system, stru
 
 		if (strings_contain(seen, name))
 			continue;
-		struct binary *binary = strchr(name, '/') ? binary_open(&OWN_ROOT, name, NULL) : NULL;
+		struct binary *binary =
+			strchr(name, '/') ? binary_open(&OWN_ROOT, name, NULL) : NULL;
 
 		strings_take(seen, text_copy(name));
 		for (size_t j = 0; !binary && j < directories.count + system->count; j++)
-			binary = open_for_machine(&OWN_ROOT, j < directories.count ? directories.items[j] : system->items[j - directories.count], name, elf);
+			binary = open_for_machine(&OWN_ROOT,
+						  j < directories.count
+							  ? directories.items[j]
+							  : system->items[j - directories.count],
+						  name, elf);
 		binaries_add(found, binary);
 	}
 }
@@ -202,7 +220,8 @@ static void add_needed(const struct elf *elf, const struct strings *system, stru
 /* Follows "#!/bin/sh" and "#!/usr/bin/env python3" to the program that will really run. */
 static struct binary *open_command(const char *command, int depth)
 {
-	AUTO_FREE char *path = strchr(command, '/') ? text_copy(command) : find_on_path(&OWN_ROOT, command);
+	AUTO_FREE char *path =
+		strchr(command, '/') ? text_copy(command) : find_on_path(&OWN_ROOT, command);
 	AUTO_CLOSE int fd = path ? root_open_file(&OWN_ROOT, path, NULL) : -1;
 	char line[256] = "", *rest;
 

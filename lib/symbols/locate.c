@@ -2,7 +2,8 @@
 #include "base/map.h"
 #include "proc/maps.h"
 
-bool view_open(struct view *view, pid_t pid, bool whole_namespace, char **command, struct error *error)
+bool view_open(struct view *view, pid_t pid, bool whole_namespace, char **command,
+	       struct error *error)
 {
 	*view = (struct view){ .command = pid ? NULL : command };
 	if (!root_open(&view->root, pid, error))
@@ -34,7 +35,8 @@ static bool path_fits(const char *path, const char *name)
 
 	if (!name || strchr(name, '/'))
 		return !name || strcmp(path, name) == 0;
-	return strcmp(file_name, name) == 0 || (skip(&file_name, "memfd:") && strcmp(file_name, name) == 0) ||
+	return strcmp(file_name, name) == 0 ||
+	       (skip(&file_name, "memfd:") && strcmp(file_name, name) == 0) ||
 	       is_library_name(file_name, name);
 }
 
@@ -46,11 +48,14 @@ static size_t add_mapped(const struct view *view, const char *name, struct binar
 
 	for (size_t i = 0; i < view->processes.count; i++) {
 		AUTO_ROOT struct root root = OWN_ROOT;
-		AUTO_MAPS struct maps maps = root_open(&root, view->processes.items[i], NULL) ? maps_read(root.pid) : (struct maps){ 0 };
+		AUTO_MAPS struct maps maps = root_open(&root, view->processes.items[i], NULL)
+						     ? maps_read(root.pid)
+						     : (struct maps){ 0 };
 
 		for (size_t j = 0; j < maps.count; j++) {
 			const struct mapping *mapping = &maps.items[j];
-			uint64_t key = hash_bytes(mapping->device, &mapping->inode, sizeof(mapping->inode));
+			uint64_t key = hash_bytes(mapping->device, &mapping->inode,
+						  sizeof(mapping->inode));
 
 			if (!mapping->executable || !mapping->inode || map_get(&seen, key))
 				continue;
@@ -59,7 +64,8 @@ static size_t add_mapped(const struct view *view, const char *name, struct binar
 
 			if (fd >= 0) {
 				map_put(&seen, key, &present);
-				count += binaries_add(found, binary_adopt(fd, path, &root, NULL)) != NULL;
+				count += binaries_add(found, binary_adopt(fd, path, &root, NULL)) !=
+					 NULL;
 			}
 		}
 	}
@@ -90,22 +96,25 @@ void view_add_loaded(const struct view *view, struct binaries *found)
 	add_loaded(view, NULL, found);
 }
 
-static bool locate_path(const struct view *view, const struct root *root, const char *path, struct binaries *found,
-			struct error *error)
+static bool locate_path(const struct view *view, const struct root *root, const char *path,
+			struct binaries *found, struct error *error)
 {
 	AUTO_FREE char *canonical = root_former_path(root, path);
 
-	return add_mapped(view, canonical, found) || binaries_add(found, binary_open(root, path, error));
+	return add_mapped(view, canonical, found) ||
+	       binaries_add(found, binary_open(root, path, error));
 }
 
-bool view_locate(const struct view *view, const char *name, struct binaries *found, struct error *error)
+bool view_locate(const struct view *view, const char *name, struct binaries *found,
+		 struct error *error)
 {
 	const struct root *root = &view->root;
 	struct error search = { 0 };
 
 	/* A relative path is the process's; failing that it is ours, if we see the same files. */
 	if (strchr(name, '/') && *name != '/' && root->pid && root->fd < 0)
-		return locate_path(view, root, name, found, NULL) || locate_path(view, &OWN_ROOT, name, found, error);
+		return locate_path(view, root, name, found, NULL) ||
+		       locate_path(view, &OWN_ROOT, name, found, error);
 	if (strchr(name, '/'))
 		return locate_path(view, root, name, found, error);
 	if (add_loaded(view, name, found))
@@ -134,15 +143,18 @@ bool binary_load_bias(const struct binary *binary, const struct root *root, uint
 {
 	AUTO_MAPS struct maps maps = maps_read(root->pid);
 
-	for (const struct mapping *mapping = maps.items; mapping && mapping < maps.items + maps.count; mapping++) {
-		if (!mapping->executable || (uint32_t)mapping->inode != (uint32_t)binary->elf.file.st_ino)
+	for (const struct mapping *mapping = maps.items;
+	     mapping && mapping < maps.items + maps.count; mapping++) {
+		if (!mapping->executable ||
+		    (uint32_t)mapping->inode != (uint32_t)binary->elf.file.st_ino)
 			continue;
 		for (size_t i = 0; i < binary->elf.segment_count; i++) {
 			const Elf64_Phdr *segment = &binary->elf.segments[i];
 			uint64_t inside = segment->p_offset - mapping->file_offset;
 
 			*bias = mapping->start + inside - segment->p_vaddr;
-			if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && inside < mapping->end - mapping->start)
+			if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+			    inside < mapping->end - mapping->start)
 				return true;
 		}
 	}

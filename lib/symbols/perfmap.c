@@ -16,7 +16,9 @@ void perfmap_index(struct perfmap *map)
 {
 	map->by_address = (struct ranges){ allocate(map->count, sizeof(struct range)), map->count };
 	for (size_t i = 0; i < map->count; i++)
-		map->by_address.items[i] = (struct range){ map->symbols[i].start, map->symbols[i].start + map->symbols[i].size, i };
+		map->by_address.items[i] =
+			(struct range){ map->symbols[i].start,
+					map->symbols[i].start + map->symbols[i].size, i };
 	ranges_flatten(&map->by_address);
 }
 
@@ -30,7 +32,8 @@ void perfmap_parse(struct perfmap *map, char *text, size_t length)
 
 		end[end > line && end[-1] == '\r' ? -1 : 0] = '\0';
 		skip(&symbol.name, BYTE_ORDER_MARK);
-		if (!scan_column(&symbol.name, &symbol.start) || !scan_column(&symbol.name, &symbol.size) ||
+		if (!scan_column(&symbol.name, &symbol.start) ||
+		    !scan_column(&symbol.name, &symbol.size) ||
 		    symbol.start + symbol.size < symbol.start) {
 			map->bad_lines += line[strspn(line, " \t")] != '\0';
 			continue;
@@ -38,7 +41,8 @@ void perfmap_parse(struct perfmap *map, char *text, size_t length)
 		symbol.name += strspn(symbol.name, " \t");
 		*APPEND(map->symbols, map->count) = symbol;
 	}
-	/* A last line without its newline is still being written, and its name may be incomplete. */
+	/* A last line without its newline is still being written, and its name may be incomplete.
+	 */
 	map->bad_lines += line < text + length;
 	perfmap_index(map);
 }
@@ -49,7 +53,8 @@ bool perfmap_read(struct perfmap *map, int fd, const char *path, struct error *e
 	size_t length;
 
 	if (fstat(fd, &file) == 0 && (uint64_t)file.st_size > MAX_MAP_MIB * MIB)
-		return fail(error, "%s is above the limit of %d MiB for a JIT map", path, MAX_MAP_MIB);
+		return fail(error, "%s is above the limit of %d MiB for a JIT map", path,
+			    MAX_MAP_MIB);
 	char *text = read_all(fd, MAX_MAP_MIB * MIB, &length);
 
 	if (!text)
@@ -80,11 +85,13 @@ static bool is_older_than_process(const struct stat *file, pid_t pid)
 	struct timespec since_boot;
 
 	clock_gettime(CLOCK_BOOTTIME, &since_boot);
-	return process_stat(pid, &stat) && file->st_mtime + OLDER_THAN_PROCESS_SECONDS <
+	return process_stat(pid, &stat) &&
+	       file->st_mtime + OLDER_THAN_PROCESS_SECONDS <
 		       time(NULL) - since_boot.tv_sec + (time_t)stat.start / sysconf(_SC_CLK_TCK);
 }
 
-static int open_in(const struct root *root, pid_t number, const struct process_status *process, char **path, struct error *error)
+static int open_in(const struct root *root, pid_t number, const struct process_status *process,
+		   char **path, struct error *error)
 {
 	AUTO_FREE char *name = text_format("/tmp/perf-%d.map", number);
 	AUTO_FREE char *canonical = NULL;
@@ -97,7 +104,8 @@ static int open_in(const struct root *root, pid_t number, const struct process_s
 		return -1;
 	/* Anyone can write to our /tmp. */
 	if (root->fd < 0 && file.st_uid != 0 && file.st_uid != process->uid) {
-		fail(error, "%s belongs neither to root nor to the process's user, and is not used", name);
+		fail(error, "%s belongs neither to root nor to the process's user, and is not used",
+		     name);
 	} else if (is_older_than_process(&file, process->pid)) {
 		fail(error, "%s is older than process %d, and is not used", name, process->pid);
 	} else {
@@ -118,7 +126,8 @@ int perfmap_open(const struct root *root, char **path, struct error *error)
 	int fd = open_in(root, process.ns_pids[process.levels - 1], &process, path, &inside);
 
 	if (fd < 0)
-		fd = open_in(&OWN_ROOT, process.pid, &process, path, inside.status ? NULL : &inside);
+		fd = open_in(&OWN_ROOT, process.pid, &process, path,
+			     inside.status ? NULL : &inside);
 	if (fd < 0 && inside.status)
 		fail(error, "%s", inside.text);
 	return fd;

@@ -26,7 +26,8 @@ void ranges_flatten(struct ranges *ranges)
 		uint64_t end = next < count ? MIN(top->end, given[next].start) : top->end;
 
 		if (end > at) {
-			*APPEND(ranges->items, ranges->count) = (struct range){ at, end, top->index };
+			*APPEND(ranges->items, ranges->count) =
+				(struct range){ at, end, top->index };
 			at = end;
 		}
 		if (top->end <= at)
@@ -40,7 +41,8 @@ const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
 
 	if (!ranges->count)
 		return NULL;
-	/* No branch depends on the address, which makes this several times faster than bsearch(). */
+	/* No branch depends on the address, which makes this several times faster than bsearch().
+	 */
 	for (size_t count = ranges->count; count > 1; count -= count / 2)
 		first += first[count / 2].start <= address ? count / 2 : 0;
 	return first->start <= address && address < first->end ? first : NULL;

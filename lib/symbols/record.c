@@ -27,7 +27,8 @@ void record_add(struct buffer *body, ...)
 	body->data[body->length - 1] = '\n';
 }
 
-bool record_write(const struct cache *cache, const char *kind, const char *name, const struct buffer *body, struct error *error)
+bool record_write(const struct cache *cache, const char *kind, const char *name,
+		  const struct buffer *body, struct error *error)
 {
 	AUTO_FREE char *path = path_of(kind, name);
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -36,21 +37,25 @@ bool record_write(const struct cache *cache, const char *kind, const char *name,
 	buffer_add(&text, body->data, body->length);
 	buffer_printf(&text, "end %016" PRIx64 "\n", hash_bytes(0, text.data, text.length));
 	if (text.length > MAX_RECORD_MIB * MIB)
-		return fail(error, "%s would be above the limit of %d MiB for a cache entry", path, MAX_RECORD_MIB);
+		return fail(error, "%s would be above the limit of %d MiB for a cache entry", path,
+			    MAX_RECORD_MIB);
 	return cache_put(cache, path, text.data, -1, text.length, error);
 }
 
-bool record_parse(struct record *record, const char *kind, char *text, size_t length, struct error *error)
+bool record_parse(struct record *record, const char *kind, char *text, size_t length,
+		  struct error *error)
 {
 	const size_t trailer = strlen("end 0123456789abcdef\n");
 	const char *at = text, *end = text + (length > trailer ? length - trailer : 0);
 	uint64_t version = 0, checksum;
 
 	record->text = text;
-	if (skip(&at, "snoopkit ") && skip(&at, kind) && skip(&at, " ") && scan_number(&at, 10, &version) && version > VERSION)
-		return fail(error, "has format version %" PRIu64 ", which needs a newer snoopkit", version);
-	if (!version || !skip(&end, "end ") || !scan_number(&end, 16, &checksum) || length <= trailer ||
-	    checksum != hash_bytes(0, text, length - trailer))
+	if (skip(&at, "snoopkit ") && skip(&at, kind) && skip(&at, " ") &&
+	    scan_number(&at, 10, &version) && version > VERSION)
+		return fail(error, "has format version %" PRIu64 ", which needs a newer snoopkit",
+			    version);
+	if (!version || !skip(&end, "end ") || !scan_number(&end, 16, &checksum) ||
+	    length <= trailer || checksum != hash_bytes(0, text, length - trailer))
 		return fail(error, "is damaged");
 	text[length - trailer] = '\0';
 	next_line(&text);
@@ -68,7 +73,8 @@ bool record_parse(struct record *record, const char *kind, char *text, size_t le
 	return true;
 }
 
-bool record_read(const struct cache *cache, const char *kind, const char *name, struct record *record)
+bool record_read(const struct cache *cache, const char *kind, const char *name,
+		 struct record *record)
 {
 	AUTO_FREE char *path = path_of(kind, name);
 	struct error error = { 0 };
@@ -79,9 +85,11 @@ bool record_read(const struct cache *cache, const char *kind, const char *name, 
 		notice("%s", error.text);
 	if (fd < 0)
 		return false;
-	char *text = fstat(fd, &record->file) == 0 ? read_all(fd, MAX_RECORD_MIB * MIB, &length) : NULL;
+	char *text =
+		fstat(fd, &record->file) == 0 ? read_all(fd, MAX_RECORD_MIB * MIB, &length) : NULL;
 
-	if (text ? record_parse(record, kind, text, length, &error) : fail_errno(&error, "is damaged"))
+	if (text ? record_parse(record, kind, text, length, &error)
+		 : fail_errno(&error, "is damaged"))
 		return true;
 	notice("the cache entry %s/%s %s, and is ignored", cache->path, path, error.text);
 	return false;

@@ -26,7 +26,8 @@ static size_t count_namesakes(const struct cache *cache, const char *key)
 	size_t count = 0;
 
 	for (size_t i = 0; i < keys.count; i++)
-		count += strncmp(keys.items[i], key, strcspn(key, "-") + 1) == 0 && strcmp(keys.items[i], key) != 0;
+		count += strncmp(keys.items[i], key, strcspn(key, "-") + 1) == 0 &&
+			 strcmp(keys.items[i], key) != 0;
 	return count;
 }
 
@@ -45,7 +46,8 @@ static char *folder_for(const char *path, const char *name)
 
 static char *link_for(const char *key)
 {
-	return text_format(".build-id/%.2s/%.*s", key, (int)MAX(strcspn(key, "-"), 2) - 2, key + MIN(strlen(key), 2));
+	return text_format(".build-id/%.2s/%.*s", key, (int)MAX(strcspn(key, "-"), 2) - 2,
+			   key + MIN(strlen(key), 2));
 }
 
 static uint64_t richness(const struct elf *elf)
@@ -56,7 +58,8 @@ static uint64_t richness(const struct elf *elf)
 	       (elf_section(elf, ".debug_info") ? 2 : 0) + (elf->section_count != 0);
 }
 
-static bool open_stored(const struct cache *cache, const char *folder, const char *name, struct elf *elf)
+static bool open_stored(const struct cache *cache, const char *folder, const char *name,
+			struct elf *elf)
 {
 	AUTO_FREE char *path = text_format("%s/%s", folder, name);
 	int fd = cache_open_file(cache, path, NULL);
@@ -64,12 +67,13 @@ static bool open_stored(const struct cache *cache, const char *folder, const cha
 	return fd >= 0 && elf_open(elf, fd, path, NULL);
 }
 
-static bool put_unless_poorer(const struct cache *cache, const char *folder, const char *name, const struct elf *elf,
-			      struct error *error)
+static bool put_unless_poorer(const struct cache *cache, const char *folder, const char *name,
+			      const struct elf *elf, struct error *error)
 {
 	AUTO_FREE char *path = text_format("%s/%s", folder, name);
 	struct elf stored = { 0 };
-	bool keep = open_stored(cache, folder, name, &stored) && richness(&stored) >= richness(elf) &&
+	bool keep = open_stored(cache, folder, name, &stored) &&
+		    richness(&stored) >= richness(elf) &&
 		    elf_fingerprint(&stored) == elf_fingerprint(elf);
 
 	elf_close(&stored);
@@ -77,8 +81,8 @@ static bool put_unless_poorer(const struct cache *cache, const char *folder, con
 }
 
 /* perf knows a file by its build id alone, so one that several programs share gets no link. */
-static bool link_for_perf(const struct cache *cache, const struct elf *elf, const char *key, const char *folder,
-			  bool clashes, struct error *error)
+static bool link_for_perf(const struct cache *cache, const struct elf *elf, const char *key,
+			  const char *folder, bool clashes, struct error *error)
 {
 	AUTO_FREE char *link = link_for(key);
 	AUTO_FREE char *link_folder = directory_name(link);
@@ -87,7 +91,9 @@ static bool link_for_perf(const struct cache *cache, const struct elf *elf, cons
 	if (strlen(elf->build_id) <= 2)
 		return true;
 	if (clashes) {
-		notice("%s shares its build id with a different file in the cache; both are kept, but perf is given neither", elf->path);
+		notice("%s shares its build id with a different file in the cache; both are kept, "
+		       "but perf is given neither",
+		       elf->path);
 		cache_delete(cache, link);
 		return true;
 	}
@@ -100,7 +106,8 @@ static bool link_for_perf(const struct cache *cache, const struct elf *elf, cons
 static bool check_size(const struct elf *elf, struct error *error)
 {
 	return (uint64_t)elf->file.st_size <= MAX_STORED_FILE ||
-	       fail(error, "%s is above the limit of %" PRIu64 " MiB for a cached file", elf->path, MAX_STORED_FILE / MIB);
+	       fail(error, "%s is above the limit of %" PRIu64 " MiB for a cached file", elf->path,
+		    MAX_STORED_FILE / MIB);
 }
 
 /* The record comes first, so that nothing is ever stored that a purge would not find. */
@@ -112,19 +119,24 @@ char *store_add(const struct cache *cache, struct binary *binary, struct error *
 
 	binary_find_debug_file(binary);
 	if (elf_is_debug_file(elf))
-		fail(error, "%s is a debug file; add the program, and its debug file comes along", elf->path);
+		fail(error, "%s is a debug file; add the program, and its debug file comes along",
+		     elf->path);
 	if (error->status || !check_size(elf, error) || !check_size(&binary->debug, error))
 		return NULL;
 	char *key = store_key(elf);
-	bool known = record_read(cache, STORED_FILES, key, &old), clashes = count_namesakes(cache, key);
-	AUTO_FREE char *folder = known ? text_copy(record_find(&old, "folder")[1])
-				       : folder_for(elf->path, clashes || !*elf->build_id ? key : elf->build_id);
+	bool known = record_read(cache, STORED_FILES, key, &old),
+	     clashes = count_namesakes(cache, key);
+	AUTO_FREE char *folder =
+		known ? text_copy(record_find(&old, "folder")[1])
+		      : folder_for(elf->path, clashes || !*elf->build_id ? key : elf->build_id);
 
 	record_add(&body, "path", known ? record_find(&old, "path")[1] : elf->path, NULL);
 	record_add(&body, "folder", folder, NULL);
 	if (record_write(cache, STORED_FILES, key, &body, error) &&
-	    (!binary->debug.path || put_unless_poorer(cache, folder, "debug", &binary->debug, error)) &&
-	    put_unless_poorer(cache, folder, "elf", elf, error) && link_for_perf(cache, elf, key, folder, clashes, error))
+	    (!binary->debug.path ||
+	     put_unless_poorer(cache, folder, "debug", &binary->debug, error)) &&
+	    put_unless_poorer(cache, folder, "elf", elf, error) &&
+	    link_for_perf(cache, elf, key, folder, clashes, error))
 		return key;
 	if (!known)
 		store_remove(cache, key);
@@ -142,11 +154,14 @@ struct binary *store_open(const struct cache *cache, const char *key)
 	AUTO_FREE char *path = text_format("%s/elf", folder);
 	struct error error = { 0 };
 	int fd = cache_open_file(cache, path, &error);
-	struct binary *binary = fd < 0 ? NULL : binary_adopt(fd, record_find(&record, "path")[1], &OWN_ROOT, &error);
+	struct binary *binary =
+		fd < 0 ? NULL
+		       : binary_adopt(fd, record_find(&record, "path")[1], &OWN_ROOT, &error);
 
 	if (error.status)
 		notice("the cache's copy is damaged, and is ignored: %s", error.text);
-	/* Its path was one inside some container: what lies beside that path here is not its own. */
+	/* Its path was one inside some container: what lies beside that path here is not its own.
+	 */
 	if (binary) {
 		binary->looked_for_debug = true;
 		open_stored(cache, folder, "debug", &binary->debug);
@@ -159,7 +174,8 @@ struct binary *store_find_richer(const struct cache *cache, struct binary *binar
 	AUTO_FREE char *any_key = text_format("%s-", store_id(&binary->elf));
 
 	/* The fingerprint reads the whole file, so it is taken only when there is hope. */
-	if (!binary_is_stripped(binary) || !count_namesakes(cache, any_key) || !check_size(&binary->elf, NULL))
+	if (!binary_is_stripped(binary) || !count_namesakes(cache, any_key) ||
+	    !check_size(&binary->elf, NULL))
 		return NULL;
 	AUTO_FREE char *key = store_key(&binary->elf);
 	struct binary *stored = store_open(cache, key);

@@ -7,7 +7,8 @@ enum { MAX_SPACES = 4096, MAX_MODULES = 4096 };
 
 static bool is_due(const struct symbolizer *symbolizer, const struct pace *pace)
 {
-	return !pace->read_at || (pace->read_at < symbolizer->now && pace->again_at <= symbolizer->now);
+	return !pace->read_at ||
+	       (pace->read_at < symbolizer->now && pace->again_at <= symbolizer->now);
 }
 
 static void set_pace(struct pace *pace, uint64_t began)
@@ -53,7 +54,8 @@ static void make_room(struct symbolizer *symbolizer)
 	if (!modules_too)
 		return;
 	position = 0;
-	for (struct module *module; (module = map_next(&symbolizer->modules, &position)); free(module))
+	for (struct module *module; (module = map_next(&symbolizer->modules, &position));
+	     free(module))
 		binary_free(module->binary);
 	map_free(&symbolizer->modules);
 }
@@ -62,10 +64,11 @@ static void make_room(struct symbolizer *symbolizer)
  * Files with code are opened at once, while the process lives; their symbols are read later.
  * Holding one open also keeps its inode number from being reused.
  */
-static struct module *module_of(struct symbolizer *symbolizer, const struct root *root, const struct mapping *mapping,
-				const char *path, bool open_if_new)
+static struct module *module_of(struct symbolizer *symbolizer, const struct root *root,
+				const struct mapping *mapping, const char *path, bool open_if_new)
 {
-	uint64_t key = hash_bytes(hash_bytes(mapping->device, path, strlen(path)), &mapping->inode, sizeof(mapping->inode));
+	uint64_t key = hash_bytes(hash_bytes(mapping->device, path, strlen(path)), &mapping->inode,
+				  sizeof(mapping->inode));
 	struct module *module = map_get(&symbolizer->modules, key);
 	int fd = !module && open_if_new ? mapping_open(root, mapping) : -1;
 	struct binary *binary = fd < 0 ? NULL : binary_adopt(fd, path, root, NULL);
@@ -84,24 +87,35 @@ static void read_regions(struct symbolizer *symbolizer, struct space *space)
 	uint64_t began = monotonic_now();
 	AUTO_ROOT struct root root = OWN_ROOT;
 	struct process_stat stat;
-	bool same = process_stat(space->pid, &stat) && (!space->count || stat.start == space->start);
-	AUTO_MAPS struct maps maps = same && root_open(&root, space->pid, NULL) ? maps_read(root.pid) : (struct maps){ 0 };
+	bool same =
+		process_stat(space->pid, &stat) && (!space->count || stat.start == space->start);
+	AUTO_MAPS struct maps maps = same && root_open(&root, space->pid, NULL)
+					     ? maps_read(root.pid)
+					     : (struct maps){ 0 };
 
 	if (maps.count) {
 		space_clear(space);
 		space->start = stat.start;
 	}
-	for (const struct mapping *mapping = maps.items; mapping && mapping < maps.items + maps.count; mapping++) {
+	for (const struct mapping *mapping = maps.items;
+	     mapping && mapping < maps.items + maps.count; mapping++) {
 		bool is_named = mapping->inode || strcmp(mapping->path, "[vdso]") == 0;
 		char *path = is_named ? mapping_path(&root, mapping) : NULL;
 
-		*APPEND(space->regions, space->count) = (struct region){
-			mapping->start, mapping->end, mapping->file_offset, mapping->executable, path,
-			mapping->inode && mapping->executable ? module_of(symbolizer, &root, mapping, path, true) : NULL };
+		*APPEND(space->regions, space->count) =
+			(struct region){ mapping->start,
+					 mapping->end,
+					 mapping->file_offset,
+					 mapping->executable,
+					 path,
+					 mapping->inode && mapping->executable
+						 ? module_of(symbolizer, &root, mapping, path, true)
+						 : NULL };
 	}
 	for (size_t i = 0; i < maps.count; i++)
 		if (maps.items[i].inode && !maps.items[i].executable)
-			space->regions[i].module = module_of(symbolizer, &root, &maps.items[i], space->regions[i].path, false);
+			space->regions[i].module = module_of(symbolizer, &root, &maps.items[i],
+							     space->regions[i].path, false);
 	set_pace(&space->maps_pace, began);
 }
 
@@ -126,15 +140,20 @@ static int holds_address(const void *address, const void *item)
 {
 	const struct region *region = item;
 
-	return *(const uint64_t *)address < region->start ? -1 : *(const uint64_t *)address >= region->end;
+	return *(const uint64_t *)address < region->start
+		       ? -1
+		       : *(const uint64_t *)address >= region->end;
 }
 
 static const struct region *find_region(const struct space *space, uint64_t runtime_address)
 {
-	return space->count ? bsearch(&runtime_address, space->regions, space->count, sizeof(*space->regions), holds_address) : NULL;
+	return space->count ? bsearch(&runtime_address, space->regions, space->count,
+				      sizeof(*space->regions), holds_address)
+			    : NULL;
 }
 
-const struct region *space_region(struct symbolizer *symbolizer, struct space *space, uint64_t runtime_address)
+const struct region *space_region(struct symbolizer *symbolizer, struct space *space,
+				  uint64_t runtime_address)
 {
 	const struct region *region = find_region(space, runtime_address);
 
@@ -146,8 +165,8 @@ const struct region *space_region(struct symbolizer *symbolizer, struct space *s
 
 static bool is_unchanged(const struct stat *a, const struct stat *b)
 {
-	return same_inode(a, b) && a->st_size == b->st_size && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
-	       a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+	return same_inode(a, b) && a->st_size == b->st_size &&
+	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
 /* node appends to its map and Java rewrites it, so any change means reading it again. */
@@ -159,14 +178,16 @@ void space_read_jit(const struct symbolizer *symbolizer, struct space *space)
 	AUTO_ROOT struct root root = OWN_ROOT;
 	AUTO_FREE char *path = NULL;
 	struct error error = { 0 };
-	bool running = process_is_running(space->pid, space->start) && root_open(&root, space->pid, NULL);
+	bool running =
+		process_is_running(space->pid, space->start) && root_open(&root, space->pid, NULL);
 	AUTO_CLOSE int fd = running ? perfmap_open(&root, &path, &error) : -1;
 	struct stat file;
 
 	if (fd >= 0 && fstat(fd, &file) == 0 && !is_unchanged(&file, &space->jit_file)) {
 		space->jit_file = file;
 		if (perfmap_read(&space->jit, fd, path, &error) && space->jit.bad_lines)
-			fail(&error, "skipped %zu bad or unfinished line%s of %s", space->jit.bad_lines, PLURAL(space->jit.bad_lines), path);
+			fail(&error, "skipped %zu bad or unfinished line%s of %s",
+			     space->jit.bad_lines, PLURAL(space->jit.bad_lines), path);
 		if (!space->jit_path)
 			space->jit_path = text_copy(path);
 	}
@@ -181,7 +202,8 @@ struct binary *module_binary(const struct symbolizer *symbolizer, struct module 
 	if (!module || !module->binary)
 		return NULL;
 	struct binary *richer = module->looked_in_cache || symbolizer->cache.fd < 0
-					? NULL : store_find_richer(&symbolizer->cache, module->binary);
+					? NULL
+					: store_find_richer(&symbolizer->cache, module->binary);
 
 	module->looked_in_cache = true;
 	if (richer) {
@@ -193,16 +215,19 @@ struct binary *module_binary(const struct symbolizer *symbolizer, struct module 
 }
 
 /* A page of the file can be mapped twice, as the end of one segment and the start of the next. */
-static const struct symbol *symbol_in(struct binary *binary, const struct region *region, uint64_t file_offset, uint64_t *vaddr)
+static const struct symbol *symbol_in(struct binary *binary, const struct region *region,
+				      uint64_t file_offset, uint64_t *vaddr)
 {
 	bool is_code = elf_vaddr(&binary->elf, file_offset, PF_X, vaddr);
 
-	if (is_code != region->executable || (!is_code && !elf_vaddr(&binary->elf, file_offset, 0, vaddr)))
+	if (is_code != region->executable ||
+	    (!is_code && !elf_vaddr(&binary->elf, file_offset, 0, vaddr)))
 		return NULL;
 	return binary_symbol_at(binary, *vaddr);
 }
 
-struct location space_locate(struct symbolizer *symbolizer, struct space *space, uint64_t runtime_address)
+struct location space_locate(struct symbolizer *symbolizer, struct space *space,
+			     uint64_t runtime_address)
 {
 	const struct region *region = space_region(symbolizer, space, runtime_address);
 	struct location location = { .is_code = region && region->executable };
@@ -212,13 +237,17 @@ struct location space_locate(struct symbolizer *symbolizer, struct space *space,
 		location.file = region->path;
 		location.offset = runtime_address - region->start + region->file_offset;
 		struct binary *binary = module_binary(symbolizer, region->module);
-		const struct symbol *symbol = binary ? symbol_in(binary, region, location.offset, &vaddr) : NULL;
+		const struct symbol *symbol =
+			binary ? symbol_in(binary, region, location.offset, &vaddr) : NULL;
 
 		if (symbol)
-			return (struct location){ symbol->name, region->path, vaddr - symbol->vaddr, location.is_code };
+			return (struct location){ symbol->name, region->path, vaddr - symbol->vaddr,
+						  location.is_code };
 	}
 	space_read_jit(symbolizer, space);
 	const struct jit_symbol *compiled = perfmap_find(&space->jit, runtime_address);
 
-	return compiled ? (struct location){ compiled->name, space->jit_path, runtime_address - compiled->start, true } : location;
+	return compiled ? (struct location){ compiled->name, space->jit_path,
+					     runtime_address - compiled->start, true }
+			: location;
 }

@@ -48,7 +48,7 @@ struct symbolizer {
 
 struct location {
 	const char *symbol, *file; /* NULL if unknown */
-	uint64_t offset;           /* in the symbol, else in the file */
+	uint64_t offset;	   /* in the symbol, else in the file */
 	bool is_code;
 };
 
@@ -57,8 +57,10 @@ struct space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid);
 void symbolizer_forget(struct symbolizer *symbolizer, pid_t pid);
 
 void space_clear(struct space *space);
-const struct region *space_region(struct symbolizer *symbolizer, struct space *space, uint64_t runtime_address);
-struct location space_locate(struct symbolizer *symbolizer, struct space *space, uint64_t runtime_address);
+const struct region *space_region(struct symbolizer *symbolizer, struct space *space,
+				  uint64_t runtime_address);
+struct location space_locate(struct symbolizer *symbolizer, struct space *space,
+			     uint64_t runtime_address);
 void space_read_jit(const struct symbolizer *symbolizer, struct space *space);
 
 /* The file to take the module's symbols from: its own, or a richer copy in the cache. */

@@ -15,7 +15,8 @@ static bool parse_field(struct field *field, char *line)
 	const char *declaration = strsep(&line, ";"), *name = strrchr(declaration, ' ');
 	uint64_t offset, size;
 
-	if (!line || !name || !number_after(line, "offset:", &offset) || !number_after(line, "size:", &size))
+	if (!line || !name || !number_after(line, "offset:", &offset) ||
+	    !number_after(line, "size:", &size))
 		return false;
 	name++;
 	snprintf(field->name, sizeof(field->name), "%.*s", (int)strcspn(name, "["), name);
@@ -70,7 +71,8 @@ bool format_read(struct format *format, int directory, const char *event, struct
 
 	if (!text)
 		return fail_errno(error, "cannot read this kernel's event %s", event);
-	return format_parse(format, text) || fail(error, "cannot understand the format of the event %s", event);
+	return format_parse(format, text) ||
+	       fail(error, "cannot understand the format of the event %s", event);
 }
 
 const struct field *format_field(const struct format *format, const char *name)

@@ -15,7 +15,7 @@ struct field {
 struct format {
 	char name[64];
 	uint16_t id;
-	uint32_t size; /* of the fixed part */
+	uint32_t size;	      /* of the fixed part */
 	struct field *fields; /* without the common ones */
 	size_t count;
 };

@@ -10,8 +10,20 @@ static const char *const options_on[] = {
 	"context-info",
 };
 static const char *const options_off[] = {
-	"stacktrace", "userstacktrace", "block", "latency-format", "irq-info", "record-tgid", "raw",
-	"hex", "bin", "fields", "verbose", "event-fork", "pause-on-trace", "copy_trace_marker",
+	"stacktrace",
+	"userstacktrace",
+	"block",
+	"latency-format",
+	"irq-info",
+	"record-tgid",
+	"raw",
+	"hex",
+	"bin",
+	"fields",
+	"verbose",
+	"event-fork",
+	"pause-on-trace",
+	"copy_trace_marker",
 };
 
 static bool set_options(const struct instance *instance, const char *const *names, size_t count,
@@ -20,7 +32,8 @@ static bool set_options(const struct instance *instance, const char *const *name
 	for (size_t i = 0; i < count; i++) {
 		AUTO_FREE char *file = text_format("options/%s", names[i]);
 
-		if (tracefs_has(instance->directory, file) && !instance_set(instance, file, value, error))
+		if (tracefs_has(instance->directory, file) &&
+		    !instance_set(instance, file, value, error))
 			return false;
 	}
 	return true;
@@ -29,17 +42,20 @@ static bool set_options(const struct instance *instance, const char *const *name
 static bool configure(const struct instance *instance, uint64_t buffer_kb, struct error *error)
 {
 	uint64_t share = DEFAULT_KB_TOTAL / sysconf(_SC_NPROCESSORS_ONLN);
-	AUTO_FREE char *size = text_format("%" PRIu64, buffer_kb ? buffer_kb : MIN(share, DEFAULT_KB_PER_CPU));
+	AUTO_FREE char *size =
+		text_format("%" PRIu64, buffer_kb ? buffer_kb : MIN(share, DEFAULT_KB_PER_CPU));
 
 	/* Such kernels also send an instance's uprobe events to the top-level buffer. */
 	if (!tracefs_has(instance->directory, "options"))
-		return fail(error, "this kernel's trace instances share their options; Linux 4.4 or later is needed");
+		return fail(error, "this kernel's trace instances share their options; Linux 4.4 "
+				   "or later is needed");
 	if (!set_options(instance, options_on, LENGTH(options_on), "1", error) ||
 	    !set_options(instance, options_off, LENGTH(options_off), "0", error) ||
 	    !instance_set(instance, "trace_clock", "mono", error))
 		return false;
 	if (!tracefs_write(instance->directory, "buffer_size_kb", size))
-		return fail_errno(error, "cannot get %s KB of buffer for each CPU; try a smaller -b", size);
+		return fail_errno(
+			error, "cannot get %s KB of buffer for each CPU; try a smaller -b", size);
 	/* By default poll() waits until a buffer is half full. */
 	return !tracefs_has(instance->directory, "buffer_percent") ||
 	       instance_set(instance, "buffer_percent", "0", error);
@@ -47,7 +63,8 @@ static bool configure(const struct instance *instance, uint64_t buffer_kb, struc
 
 bool instance_create(struct instance *instance, uint64_t buffer_kb, struct error *error)
 {
-	*instance = (struct instance){ .tracefs = tracefs_open(error), .directory = -1, .claim = -1 };
+	*instance =
+		(struct instance){ .tracefs = tracefs_open(error), .directory = -1, .claim = -1 };
 	if (instance->tracefs < 0)
 		return false;
 	sweep(instance->tracefs, NULL);
@@ -57,7 +74,8 @@ bool instance_create(struct instance *instance, uint64_t buffer_kb, struct error
 	instance->claim = run_claim(instance->tracefs, instance->name);
 	if (instance->claim < 0)
 		return fail_errno(error, "cannot claim a name in tracefs");
-	if (!watcher_start(&instance->watcher, instance->tracefs, instance->claim, instance->name, error))
+	if (!watcher_start(&instance->watcher, instance->tracefs, instance->claim, instance->name,
+			   error))
 		return false;
 
 	AUTO_FREE char *path = text_format("instances/%s", instance->name);
@@ -74,12 +92,14 @@ void instance_destroy(struct instance *instance, struct error *error)
 	/* The watcher makes the first attempt, so a kill -9 now does not interrupt the work. */
 	watcher_stop(&instance->watcher);
 	if (instance->claim >= 0 && !run_remove(instance->tracefs, instance->name))
-		fail_errno(error, "cannot remove %s from tracefs; try --cleanup later", instance->name);
+		fail_errno(error, "cannot remove %s from tracefs; try --cleanup later",
+			   instance->name);
 	close_variable(&instance->claim);
 	close_variable(&instance->tracefs);
 }
 
-bool instance_set(const struct instance *instance, const char *file, const char *text, struct error *error)
+bool instance_set(const struct instance *instance, const char *file, const char *text,
+		  struct error *error)
 {
 	return tracefs_write(instance->directory, file, text) ||
 	       fail_errno(error, "cannot write to %s in tracefs", file);
@@ -114,7 +134,8 @@ struct losses instance_losses(int directory)
 		uint64_t lost = strtoull(stat_value(stats, "\noverrun:"), NULL, 10) +
 				strtoull(stat_value(stats, "\ncommit overrun:"), NULL, 10) +
 				strtoull(stat_value(stats, "\ndropped events:"), NULL, 10);
-		const char *key = starts_with(stats, "entries: 0\n") ? "\nnow ts:" : "\noldest event ts:";
+		const char *key =
+			starts_with(stats, "entries: 0\n") ? "\nnow ts:" : "\noldest event ts:";
 		uint64_t oldest = (uint64_t)(strtod(stat_value(stats, key), NULL) * (double)SECOND);
 
 		losses.count += lost;

@@ -15,7 +15,8 @@ bool instance_create(struct instance *instance, uint64_t buffer_kb, struct error
 /* Every file of the instance must have been closed. */
 void instance_destroy(struct instance *instance, struct error *error);
 
-bool instance_set(const struct instance *instance, const char *file, const char *text, struct error *error);
+bool instance_set(const struct instance *instance, const char *file, const char *text,
+		  struct error *error);
 
 /* Writes to a file of an event, which is named as "GROUP/EVENT". */
 bool instance_set_event(const struct instance *instance, const char *event, const char *file,

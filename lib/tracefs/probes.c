@@ -18,7 +18,8 @@ struct probe_list probes_list(int tracefs, const char *list)
 		if (probe.place)
 			*APPEND(probes.items, probes.count) = probe;
 	}
-	for (struct defined_probe *probe = probes.items; probe && probe < probes.items + probes.count; probe++) {
+	for (struct defined_probe *probe = probes.items;
+	     probe && probe < probes.items + probes.count; probe++) {
 		uint64_t name = hash_bytes(0, probe->group, probe->place - probe->group);
 		struct defined_probe *first = map_get(&first_sites, name);
 
@@ -65,7 +66,8 @@ bool probe_define(int tracefs, const char *list, const char *definition, struct 
 
 	if (cause == ENODEV && !reason)
 		reason = text_copy("no event ids are left; delete unused probes");
-	fail(error, "the kernel refused a probe (%s): %s", reason ? reason : strerror(cause), definition);
+	fail(error, "the kernel refused a probe (%s): %s", reason ? reason : strerror(cause),
+	     definition);
 	errno = cause;
 	return false;
 }

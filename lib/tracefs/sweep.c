@@ -91,7 +91,8 @@ size_t sweep(int tracefs, struct error *error)
 		if (run_remove(tracefs, name))
 			removed++;
 		else
-			fail_errno(error, "cannot remove %s, which another program may be using", name);
+			fail_errno(error, "cannot remove %s, which another program may be using",
+				   name);
 	}
 	return removed;
 }

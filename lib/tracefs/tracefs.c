@@ -66,7 +66,8 @@ static int open_private_mount(void)
 		if (mount(NULL, "/proc", NULL, MS_PRIVATE, NULL) == 0 &&
 		    mount("tracefs", "/proc", "tracefs", 0, NULL) == 0)
 			top = open_writable("/proc");
-		syscall(SYS_exit, top < 0 || dup3(top, fd, O_CLOEXEC) < 0 || close(top) ? errno : 0);
+		syscall(SYS_exit,
+			top < 0 || dup3(top, fd, O_CLOEXEC) < 0 || close(top) ? errno : 0);
 	}
 	while (child > 0 && waitpid(child, &status, __WCLONE) < 0 && errno == EINTR)
 		continue;
@@ -88,17 +89,23 @@ static bool is_locked_down(void)
 static void explain(int cause, struct error *error)
 {
 	if (is_locked_down() || cause == ENOENT)
-		fail(error, "tracefs is %s kernel lockdown; tracing needs a boot with lockdown=integrity or none",
+		fail(error,
+		     "tracefs is %s kernel lockdown; tracing needs a boot with lockdown=integrity "
+		     "or none",
 		     is_locked_down() ? "closed by" : "empty, as it is under");
 	else if (cause == EROFS)
-		fail(error, "tracefs is mounted read-only; remount it with: mount -o remount,rw /sys/kernel/tracing");
+		fail(error, "tracefs is mounted read-only; remount it with: mount -o remount,rw "
+			    "/sys/kernel/tracing");
 	else if (cause == ENODEV)
 		fail(error, "this kernel has no tracefs; it must be built with CONFIG_FTRACE");
 	else if (geteuid() != 0)
 		fail(error, "tracing needs root, for write access to tracefs; try sudo");
 	else
-		fail(error, "tracefs is not mounted, or not open to us (%s); in a container, tracing needs "
-			    "CAP_SYS_ADMIN or the host's /sys/kernel/tracing", strerror(cause));
+		fail(error,
+		     "tracefs is not mounted, or not open to us (%s); in a container, tracing "
+		     "needs "
+		     "CAP_SYS_ADMIN or the host's /sys/kernel/tracing",
+		     strerror(cause));
 }
 
 int tracefs_open(struct error *error)
@@ -107,7 +114,8 @@ int tracefs_open(struct error *error)
 
 	if (fd < 0 && !cause && (fd = open_private_mount()) < 0)
 		cause = errno;
-	/* A look at this path makes the kernel mount tracefs there for everyone, so it comes last. */
+	/* A look at this path makes the kernel mount tracefs there for everyone, so it comes last.
+	 */
 	if (fd < 0)
 		fd = open_writable("/sys/kernel/debug/tracing");
 	if (fd >= 0 && is_locked_down()) {

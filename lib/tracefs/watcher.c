@@ -50,7 +50,8 @@ static _Noreturn void watch(int tracefs, int claim, int link, const char *name)
 	if (chdir("/") != 0 || write(link, &byte, 1) != 1)
 		_exit(STATUS_FAILURE);
 
-	/* A byte means that the tracer is ending in good order, the end of the file that it died. */
+	/* A byte means that the tracer is ending in good order, the end of the file that it died.
+	 */
 	int attempts = read(link, &byte, 1) == 1 ? 1 : ATTEMPTS;
 
 	/* The instance is busy until the dying tracer's other files are closed too. */
@@ -59,7 +60,8 @@ static _Noreturn void watch(int tracefs, int claim, int link, const char *name)
 	_exit(0);
 }
 
-bool watcher_start(struct watcher *watcher, int tracefs, int claim, const char *name, struct error *error)
+bool watcher_start(struct watcher *watcher, int tracefs, int claim, const char *name,
+		   struct error *error)
 {
 	int ends[2];
 	char byte;

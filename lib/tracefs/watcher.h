@@ -9,7 +9,8 @@ struct watcher {
 };
 
 /* Returns once the watcher is out of reach of signals to our process group. It keeps `claim`. */
-bool watcher_start(struct watcher *watcher, int tracefs, int claim, const char *name, struct error *error);
+bool watcher_start(struct watcher *watcher, int tracefs, int claim, const char *name,
+		   struct error *error);
 
 /* Has the watcher remove whatever is left, and waits for it to exit. */
 void watcher_stop(struct watcher *watcher);

@@ -32,13 +32,16 @@ static bool maps_a_probed_file(const struct binaries *binaries, pid_t pid)
 {
 	AUTO_MAPS struct maps maps = maps_read(pid);
 
-	for (const struct mapping *mapping = maps.items; mapping && mapping < maps.items + maps.count; mapping++) {
+	for (const struct mapping *mapping = maps.items;
+	     mapping && mapping < maps.items + maps.count; mapping++) {
 		for (size_t i = 0; mapping->executable && i < binaries->count; i++) {
 			const struct elf *elf = &binaries->items[i]->elf;
-			uint64_t device = (uint64_t)major(elf->file.st_dev) << 32 | minor(elf->file.st_dev);
+			uint64_t device =
+				(uint64_t)major(elf->file.st_dev) << 32 | minor(elf->file.st_dev);
 
 			if ((uint32_t)mapping->inode == (uint32_t)elf->file.st_ino &&
-			    (mapping->device == device || starts_with(base_name(mapping->path), base_name(elf->path))))
+			    (mapping->device == device ||
+			     starts_with(base_name(mapping->path), base_name(elf->path))))
 				return true;
 		}
 	}
@@ -51,7 +54,8 @@ size_t count_bystanders(const struct tracer *tracer)
 	size_t count = 0;
 
 	for (size_t i = 0; i < all.count; i++)
-		count += all.items[i] != getpid() && maps_a_probed_file(&tracer->plan.binaries, all.items[i]) &&
+		count += all.items[i] != getpid() &&
+			 maps_a_probed_file(&tracer->plan.binaries, all.items[i]) &&
 			 !is_target(tracer, all.items[i]);
 	free(all.items);
 	return count;
@@ -65,8 +69,9 @@ void describe_bystanders(const struct tracer *tracer, size_t count, struct buffe
 		buffer_printf(subject, "%s%s", i ? ", " : " in ", binaries->items[i]->elf.path);
 	if (binaries->count > 3)
 		buffer_printf(subject, " and %zu more", binaries->count - 3);
-	buffer_printf(subject, " (%zu other process%s %s%s)", count, count == 1 ? " maps" : "es map",
-		      binaries->count == 1 ? "it" : "them", count ? ", and each hit costs them too" : "");
+	buffer_printf(subject, " (%zu other process%s %s%s)", count,
+		      count == 1 ? " maps" : "es map", binaries->count == 1 ? "it" : "them",
+		      count ? ", and each hit costs them too" : "");
 }
 
 /* Whoever draws a terminal is an ancestor of what runs in it, and holds its other end. */
@@ -108,7 +113,8 @@ static void follow_output(struct ids *readers, const struct ids *all, pid_t writ
 /* With "p:libc:write | grep", each row would make grep write, and so make another row. */
 void find_readers(struct tracer *tracer)
 {
-	if (scope_has_roots(&tracer->options->session.scope) || tracer->reader_searches == READER_SEARCHES ||
+	if (scope_has_roots(&tracer->options->session.scope) ||
+	    tracer->reader_searches == READER_SEARCHES ||
 	    monotonic_now() < tracer->find_readers_at || !tracer->session.tasks.can_read_proc)
 		return;
 	struct ids all = process_list();

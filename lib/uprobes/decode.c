@@ -11,7 +11,8 @@ uint64_t hit_number(const struct hit *hit, size_t slot)
 }
 
 /* The kernel follows a pointer as 64 bits, so in a 32-bit program it may have gone astray. */
-static bool guards_hold(const struct recipe *recipe, const struct value *value, const struct hit *hit)
+static bool guards_hold(const struct recipe *recipe, const struct value *value,
+			const struct hit *hit)
 {
 	uint64_t limit = recipe->word == 4 ? UINT32_MAX : INT64_MAX;
 
@@ -27,13 +28,18 @@ static bool guards_hold(const struct recipe *recipe, const struct value *value, 
 /* Memory that cannot be read comes as zeros, just like an empty string in a cleared buffer. */
 static bool is_really_empty(const struct value *value, const struct hit *hit)
 {
-	static struct { uint64_t page, round; pid_t tid; bool readable; } last;
+	static struct {
+		uint64_t page, round;
+		pid_t tid;
+		bool readable;
+	} last;
 	const struct binding *binding = &hit->bindings[value->slot];
 	char byte;
 
 	if (!value->guard_count)
 		return true;
-	uint64_t address = hit_number(hit, value->guards[value->guard_count - 1]) + value->place.steps[value->place.depth - 1];
+	uint64_t address = hit_number(hit, value->guards[value->guard_count - 1]) +
+			   value->place.steps[value->place.depth - 1];
 	uint64_t page = address / SMALLEST_PAGE;
 
 	for (size_t i = 0; i < MIN(binding->size, SMALLEST_PAGE - address % SMALLEST_PAGE); i++)
@@ -48,7 +54,8 @@ static bool is_really_empty(const struct value *value, const struct hit *hit)
 	return last.readable;
 }
 
-static struct cell decode_string(const struct recipe *recipe, const struct value *value, const struct hit *hit)
+static struct cell decode_string(const struct recipe *recipe, const struct value *value,
+				 const struct hit *hit)
 {
 	const char *text = (const char *)hit->record + hit->bindings[value->slot].offset;
 	size_t length = strnlen(text, recipe->string_size + 1);
@@ -60,9 +67,15 @@ static struct cell decode_string(const struct recipe *recipe, const struct value
 
 static struct cell real_cell(uint64_t bits, unsigned size)
 {
-	union { uint64_t bits; double wide; float narrow; } number = { bits };
+	union {
+		uint64_t bits;
+		double wide;
+		float narrow;
+	} number = { bits };
 
-	return (struct cell){ .kind = CELL_REAL, .length = size, .real = size == 4 ? (double)number.narrow : number.wide };
+	return (struct cell){ .kind = CELL_REAL,
+			      .length = size,
+			      .real = size == 4 ? (double)number.narrow : number.wide };
 }
 
 static struct cell convert(const struct value *value, uint64_t raw)
@@ -73,47 +86,48 @@ static struct cell convert(const struct value *value, uint64_t raw)
 
 	raw >>= place->shift;
 	if (place->is_typed || place->shift)
-		raw = place->show == SHOW_SIGNED ? sign_extend(raw, place->size * 8) : low_bits(raw, place->size * 8);
+		raw = place->show == SHOW_SIGNED ? sign_extend(raw, place->size * 8)
+						 : low_bits(raw, place->size * 8);
 	raw = low_bits(raw >> type->shift, type->bits ? type->bits : type->size * 8);
 	switch (type->show) {
-	case SHOW_SIGNED:
-		return number_cell(CELL_SIGNED, sign_extend(raw, type->size * 8));
-	case SHOW_REAL:
-		return real_cell(raw, type->size);
-	case SHOW_CHAR:
-		characters[raw] = (char)raw;
-		return bytes_cell(&characters[raw], 1, false);
-	default:
-		return number_cell(type->show == SHOW_HEX ? CELL_HEX : CELL_UNSIGNED, raw);
+	case SHOW_SIGNED: return number_cell(CELL_SIGNED, sign_extend(raw, type->size * 8));
+	case SHOW_REAL: return real_cell(raw, type->size);
+	case SHOW_CHAR: characters[raw] = (char)raw; return bytes_cell(&characters[raw], 1, false);
+	default: return number_cell(type->show == SHOW_HEX ? CELL_HEX : CELL_UNSIGNED, raw);
 	}
 }
 
-static struct cell decode_array(const struct recipe *recipe, const struct value *value, const struct hit *hit)
+static struct cell decode_array(const struct recipe *recipe, const struct value *value,
+				const struct hit *hit)
 {
 	const struct type *type = &value->type;
 
 	for (size_t i = 0; i < type->count; i++)
-		value->cells[i] = value->items ? value_decode(recipe, &value->items[i], hit)
-					       : convert(value, load_unsigned(hit->record + hit->bindings[value->slot].offset + i * type->size, type->size));
+		value->cells[i] =
+			value->items
+				? value_decode(recipe, &value->items[i], hit)
+				: convert(value,
+					  load_unsigned(hit->record +
+								hit->bindings[value->slot].offset +
+								i * type->size,
+							type->size));
 	return (struct cell){ .kind = CELL_ARRAY, .length = type->count, .items = value->cells };
 }
 
-struct cell value_decode(const struct recipe *recipe, const struct value *value, const struct hit *hit)
+struct cell value_decode(const struct recipe *recipe, const struct value *value,
+			 const struct hit *hit)
 {
 	switch (value->source) {
-	case FROM_CONSTANT:
-		return convert(value, value->place.constant);
+	case FROM_CONSTANT: return convert(value, value->place.constant);
 	case FROM_TEXT:
-	case FROM_COMM:
-		return text_cell(value->source == FROM_TEXT ? value->text : hit->comm);
-	case FROM_ITEMS:
-		return decode_array(recipe, value, hit);
-	default:
-		break;
+	case FROM_COMM: return text_cell(value->source == FROM_TEXT ? value->text : hit->comm);
+	case FROM_ITEMS: return decode_array(recipe, value, hit);
+	default: break;
 	}
 	if (value->source == FROM_NOWHERE || !guards_hold(recipe, value, hit))
 		return UNKNOWN_CELL;
 	if (value->type.show == SHOW_STRING)
 		return decode_string(recipe, value, hit);
-	return value->type.count ? decode_array(recipe, value, hit) : convert(value, hit_number(hit, value->slot));
+	return value->type.count ? decode_array(recipe, value, hit)
+				 : convert(value, hit_number(hit, value->slot));
 }

@@ -10,7 +10,7 @@ enum { MAX_FILTER = 4096 };
 /* Longer ones before their prefixes. */
 static const char *const operators[] = {
 	[TEST_EQUAL] = "==", [TEST_UNEQUAL] = "!=", [TEST_AT_MOST] = "<=", [TEST_AT_LEAST] = ">=",
-	[TEST_BELOW] = "<", [TEST_ABOVE] = ">", [TEST_BITS] = "&", [TEST_GLOB] = "~",
+	[TEST_BELOW] = "<",  [TEST_ABOVE] = ">",    [TEST_BITS] = "&",	   [TEST_GLOB] = "~",
 };
 
 bool looks_like_filter(const char *text)
@@ -31,7 +31,8 @@ static bool accept(const char **at, const char *token)
 static bool parse_literal(struct filter_node *node, const char **at)
 {
 	node->is_quoted = accept(at, "\"") || accept(at, "'");
-	size_t length = node->is_quoted ? (size_t)(strchrnul(*at, (*at)[-1]) - *at) : strcspn(*at, "()&|" SPACES);
+	size_t length = node->is_quoted ? (size_t)(strchrnul(*at, (*at)[-1]) - *at)
+					: strcspn(*at, "()&|" SPACES);
 
 	if (node->is_quoted ? !(*at)[length] : !length)
 		return false;
@@ -65,7 +66,8 @@ static bool parse_level(struct filter *filter, const char **at, enum test level)
 	bool negated = level == TEST_NOT && accept(at, "!");
 
 	if (level == TEST_NOT && !negated)
-		return accept(at, "(") ? parse_level(filter, at, TEST_OR) && accept(at, ")") : parse_comparison(filter, at);
+		return accept(at, "(") ? parse_level(filter, at, TEST_OR) && accept(at, ")")
+				       : parse_comparison(filter, at);
 	if (!parse_level(filter, at, negated ? TEST_NOT : level + 1))
 		return false;
 	while (negated || (level != TEST_NOT && accept(at, level == TEST_OR ? "||" : "&&"))) {
@@ -88,7 +90,9 @@ bool filter_parse(struct filter *filter, const char *text, struct error *error)
 		return fail_usage(error, "the filter is above the limit of %d bytes", MAX_FILTER);
 	if (parse_level(filter, &at, TEST_OR) && !at[strspn(at, SPACES)])
 		return true;
-	return fail_usage(error, "cannot understand the filter at %s%s%s; write comparisons such as: size > 100 && name ~ \"*.so\"",
+	return fail_usage(error,
+			  "cannot understand the filter at %s%s%s; write comparisons such as: size "
+			  "> 100 && name ~ \"*.so\"",
 			  *at ? "\"" : "its end", at, *at ? "\"" : "");
 }
 
@@ -106,15 +110,24 @@ bool filter_check(const struct filter_node *node, enum cell_kind kind, struct er
 	bool is_equality = node->test == TEST_EQUAL || node->test == TEST_UNEQUAL;
 
 	if (kind == CELL_ARRAY)
-		return fail_usage(error, "%s is an array, and a filter cannot compare one", node->field);
+		return fail_usage(error, "%s is an array, and a filter cannot compare one",
+				  node->field);
 	if (kind == CELL_TEXT)
 		return ((is_equality || node->test == TEST_GLOB) && !node->is_integer) ||
-		       fail_usage(error, "%s is a string: compare it to quoted text, with ==, != or ~", node->field);
-	if (node->test == TEST_GLOB || !(kind == CELL_REAL && node->test != TEST_BITS ? node->is_real : node->is_integer))
-		return fail_usage(error, "%s is a number, and cannot be compared to \"%s\"; fetch it as :string if it is text", node->field, node->text);
+		       fail_usage(error,
+				  "%s is a string: compare it to quoted text, with ==, != or ~",
+				  node->field);
+	if (node->test == TEST_GLOB ||
+	    !(kind == CELL_REAL && node->test != TEST_BITS ? node->is_real : node->is_integer))
+		return fail_usage(error,
+				  "%s is a number, and cannot be compared to \"%s\"; fetch it as "
+				  ":string if it is text",
+				  node->field, node->text);
 	if (kind != CELL_SIGNED && kind != CELL_REAL && !is_equality && node->test != TEST_BITS &&
 	    (*node->text == '-' || (node->test == TEST_BELOW && !node->integer)))
-		return fail_usage(error, "%s is unsigned, and never below 0; give it a type such as :s32", node->field);
+		return fail_usage(error,
+				  "%s is unsigned, and never below 0; give it a type such as :s32",
+				  node->field);
 	return true;
 }
 
@@ -134,7 +147,10 @@ static enum verdict judge_glob(const char *pattern, const struct cell *cell)
 
 	if (!cell->cut || (matches && ends_with(pattern, "*")))
 		return matches ? YES : NO;
-	return strncmp(pattern, text, MIN(fixed, length)) != 0 || (!pattern[fixed] && fixed <= length) ? NO : UNSURE;
+	return strncmp(pattern, text, MIN(fixed, length)) != 0 ||
+			       (!pattern[fixed] && fixed <= length)
+		       ? NO
+		       : UNSURE;
 }
 
 static enum verdict judge_text(const struct filter_node *node, const struct cell *cell)
@@ -142,8 +158,10 @@ static enum verdict judge_text(const struct filter_node *node, const struct cell
 	size_t length = strlen(node->text);
 
 	if (node->test == TEST_GLOB)
-		return *node->text == '!' ? negate(judge_glob(node->text + 1, cell)) : judge_glob(node->text, cell);
-	bool possible = (cell->cut ? length > cell->length : length == cell->length) && memcmp(node->text, cell->text, cell->length) == 0;
+		return *node->text == '!' ? negate(judge_glob(node->text + 1, cell))
+					  : judge_glob(node->text, cell);
+	bool possible = (cell->cut ? length > cell->length : length == cell->length) &&
+			memcmp(node->text, cell->text, cell->length) == 0;
 	enum verdict equal = !possible ? NO : cell->cut ? UNSURE : YES;
 
 	return node->test == TEST_EQUAL ? equal : negate(equal);
@@ -152,7 +170,7 @@ static enum verdict judge_text(const struct filter_node *node, const struct cell
 static bool holds(const struct filter_node *node, const struct cell *cell)
 {
 	double real = cell->length == sizeof(float) ? (double)(float)node->real : node->real;
-	int order = cell->kind == CELL_REAL     ? COMPARE(cell->real, real)
+	int order = cell->kind == CELL_REAL	? COMPARE(cell->real, real)
 		    : cell->kind == CELL_SIGNED ? COMPARE((int64_t)cell->number, node->integer)
 						: COMPARE(cell->number, (uint64_t)node->integer);
 
@@ -175,9 +193,12 @@ static enum verdict judge(const struct filter_node *nodes, size_t index, const s
 	if (node->test > TEST_NOT) {
 		if (cell->kind == CELL_UNKNOWN)
 			return UNSURE;
-		return cell->kind == CELL_TEXT ? judge_text(node, cell) : holds(node, cell) ? YES : NO;
+		return cell->kind == CELL_TEXT ? judge_text(node, cell)
+		       : holds(node, cell)     ? YES
+					       : NO;
 	}
-	enum verdict left = judge(nodes, node->left, cells), decisive = node->test == TEST_OR ? YES : NO;
+	enum verdict left = judge(nodes, node->left, cells),
+		     decisive = node->test == TEST_OR ? YES : NO;
 
 	if (node->test == TEST_NOT)
 		return negate(left);

@@ -4,7 +4,19 @@
 #include "output/cell.h"
 #include "stream/tasks.h"
 
-enum test { TEST_OR, TEST_AND, TEST_NOT, TEST_EQUAL, TEST_UNEQUAL, TEST_AT_MOST, TEST_AT_LEAST, TEST_BELOW, TEST_ABOVE, TEST_BITS, TEST_GLOB };
+enum test {
+	TEST_OR,
+	TEST_AND,
+	TEST_NOT,
+	TEST_EQUAL,
+	TEST_UNEQUAL,
+	TEST_AT_MOST,
+	TEST_AT_LEAST,
+	TEST_BELOW,
+	TEST_ABOVE,
+	TEST_BITS,
+	TEST_GLOB
+};
 
 struct filter_node {
 	enum test test;

@@ -18,7 +18,8 @@ static void fold(struct tracer *tracer, const struct origin *origin)
 	tally_add(&tracer->folded, key->data, key->length);
 }
 
-static void decode_arguments(struct tracer *tracer, const struct recipe *recipe, const struct hit *hit)
+static void decode_arguments(struct tracer *tracer, const struct recipe *recipe,
+			     const struct hit *hit)
 {
 	struct cell *cells = tracer->session.cells;
 
@@ -27,10 +28,13 @@ static void decode_arguments(struct tracer *tracer, const struct recipe *recipe,
 	for (size_t i = 0; i < recipe->value_count; i++) {
 		const struct value *value = &recipe->values[i];
 
-		tracer->arguments[i] = cells[value->column] = value_decode(recipe, value, hit);
-		tracer->arguments[i].label = value->label;
+		tracer->arguments[2 * i].text = value->label;
+		tracer->arguments[2 * i + 1] = cells[value->column] =
+			value_decode(recipe, value, hit);
 	}
-	cells[COLUMN_ARGS] = (struct cell){ .kind = CELL_ARGUMENTS, .length = recipe->value_count, .items = tracer->arguments };
+	cells[COLUMN_ARGS] = (struct cell){ .kind = CELL_ARGUMENTS,
+					    .length = 2 * (uint32_t)recipe->value_count,
+					    .items = tracer->arguments };
 }
 
 static bool passes_filter(struct tracer *tracer, const struct origin *origin)
@@ -49,7 +53,8 @@ void hit_report(const struct probe_event *probe, const struct site *site, const 
 {
 	struct tracer *tracer = probe->tracer;
 	struct session *session = &tracer->session;
-	const struct hit hit = { record, probe->bindings, origin->tid, origin->has_comm ? origin->comm : NULL, session->round };
+	const struct hit hit = { record, probe->bindings, origin->tid,
+				 origin->has_comm ? origin->comm : NULL, session->round };
 	const struct event event = { .data = record };
 	uint64_t runtime_address = event_number(&event, probe->address_field);
 	uint64_t caller = probe->caller_field ? event_number(&event, probe->caller_field) : 0;
@@ -58,9 +63,11 @@ void hit_report(const struct probe_event *probe, const struct site *site, const 
 	if (!passes_filter(tracer, origin))
 		return;
 	session->cells[COLUMN_NAME] = text_cell(site->name);
-	session->cells[COLUMN_LAT] = site->timing ? number_cell(CELL_UNSIGNED, elapsed / MICROSECOND) : NONE_CELL;
+	session->cells[COLUMN_LAT] =
+		site->timing ? number_cell(CELL_UNSIGNED, elapsed / MICROSECOND) : NONE_CELL;
 	if (tracer->wants_stack)
-		session->cells[COLUMN_STACK] = stack_decode(tracer, site, &hit, origin->pid, runtime_address, caller);
+		session->cells[COLUMN_STACK] =
+			stack_decode(tracer, site, &hit, origin->pid, runtime_address, caller);
 
 	if (!tracer->options->latency && !tracer->options->folded && !tracer->print)
 		session_emit(session, origin);
@@ -79,7 +86,9 @@ static bool reads_our_output(struct tracer *tracer, const struct task *task)
 	if (!tracer->readers.count || !ids_contain(&tracer->readers, task->pid))
 		return false;
 	if (!tracer->told_of_readers)
-		notice("hits in processes that read our output, such as %s (%d), are left out: they would never end", task->comm, task->pid);
+		notice("hits in processes that read our output, such as %s (%d), are left out: "
+		       "they would never end",
+		       task->comm, task->pid);
 	return tracer->told_of_readers = true;
 }
 

@@ -9,8 +9,8 @@
 /* The kernel's own number for an instruction that it cannot probe; libc has no name for it. */
 enum { INSTRUCTION_REFUSED = 524, MAX_SEPARATE_EVENTS = 256 };
 
-static bool define_site(struct tracer *tracer, const struct batch *batch, size_t index, const char *event,
-			bool with_semaphore, struct error *error)
+static bool define_site(struct tracer *tracer, const struct batch *batch, size_t index,
+			const char *event, bool with_semaphore, struct error *error)
 {
 	const struct site *site = batch->sites[index];
 	/* The kernel's parser has no quoting, and this is the very file that we examined. */
@@ -21,20 +21,26 @@ static bool define_site(struct tracer *tracer, const struct batch *batch, size_t
 	batch_write_fetches(&line, batch, index, tracer->dialect);
 	if (probe_define(tracer->session.instance.tracefs, UPROBES, line.data, error))
 		return true;
-	if (errno != EINVAL || !with_semaphore || !site->semaphore_offset || !define_site(tracer, batch, index, event, false, NULL))
+	if (errno != EINVAL || !with_semaphore || !site->semaphore_offset ||
+	    !define_site(tracer, batch, index, event, false, NULL))
 		return false;
 	*error = (struct error){ 0 };
-	notice("the semaphore of %s cannot be raised, so it may never fire: the kernel is older than 4.20, or "
-	       "another probe is defined there without one", site->name);
+	notice("the semaphore of %s cannot be raised, so it may never fire: the kernel is older "
+	       "than 4.20, or "
+	       "another probe is defined there without one",
+	       site->name);
 	return true;
 }
 
-static struct probe_event *subscribe(struct tracer *tracer, const struct batch *batch, const char *event, struct error *error)
+static struct probe_event *subscribe(struct tracer *tracer, const struct batch *batch,
+				     const char *event, struct error *error)
 {
 	const struct site *site = batch->sites[0];
 	const struct recipe *recipe = site->recipe;
-	struct probe_event *probe = allocate(1, sizeof(*probe) + recipe->slot_count * sizeof(*probe->bindings));
-	const struct format *format = stream_subscribe(&tracer->session.stream, event, on_hit, probe, error);
+	struct probe_event *probe =
+		allocate(1, sizeof(*probe) + recipe->slot_count * sizeof(*probe->bindings));
+	const struct format *format =
+		stream_subscribe(&tracer->session.stream, event, on_hit, probe, error);
 
 	if (!format) {
 		free(probe);
@@ -45,7 +51,8 @@ static struct probe_event *subscribe(struct tracer *tracer, const struct batch *
 		.sites = allocate(batch->count, sizeof(const struct site *)),
 		.count = batch->count,
 		.site_field = batch->count > 1 ? format_field(format, SITE_FIELD) : NULL,
-		.address_field = format_field(format, site->is_return ? "__probe_func" : "__probe_ip"),
+		.address_field =
+			format_field(format, site->is_return ? "__probe_func" : "__probe_ip"),
 		.caller_field = format_field(format, "__probe_ret_ip"),
 		.size = format->size,
 	};
@@ -58,11 +65,17 @@ static struct probe_event *subscribe(struct tracer *tracer, const struct batch *
 		const struct field *field = name ? format_field(format, name) : NULL;
 
 		if (field)
-			probe->bindings[i] = (struct binding){ field->offset, borrowed ? field->size : recipe->slots[i].size };
+			probe->bindings[i] =
+				(struct binding){ field->offset,
+						  borrowed ? field->size : recipe->slots[i].size };
 		/* Older kernels drop fetches past their limit without a word. */
-		complete &= !name || (field && field->offset + probe->bindings[i].size <= format->size);
+		complete &=
+			!name || (field && field->offset + probe->bindings[i].size <= format->size);
 	}
-	return complete || fail(error, "this kernel cannot record so many arguments; fetch fewer, or lower --string-size") ? probe : NULL;
+	return complete || fail(error, "this kernel cannot record so many arguments; fetch fewer, "
+				       "or lower --string-size")
+		       ? probe
+		       : NULL;
 }
 
 /*
@@ -78,8 +91,11 @@ static bool arm(struct tracer *tracer, const char *event)
 	AUTO_FREE char *not_us = text_format("common_pid != %d", session->own_kernel_tid);
 
 	for (size_t i = 0; i < binaries->count; i++)
-		views[i] = mmap(NULL, binaries->items[i]->elf.file.st_size, PROT_READ, MAP_PRIVATE, binaries->items[i]->elf.fd, 0);
-	bool armed = session_enable(session, event, session->kernel_filters && session->tasks.same_numbers ? NULL : not_us, NULL);
+		views[i] = mmap(NULL, binaries->items[i]->elf.file.st_size, PROT_READ, MAP_PRIVATE,
+				binaries->items[i]->elf.fd, 0);
+	bool armed = session_enable(
+		session, event,
+		session->kernel_filters && session->tasks.same_numbers ? NULL : not_us, NULL);
 	int cause = errno;
 
 	for (size_t i = 0; i < binaries->count; i++)
@@ -91,10 +107,14 @@ static bool arm(struct tracer *tracer, const char *event)
 
 static bool install(struct tracer *tracer, struct batch batch, bool enable, struct error *error);
 
-static bool install_separately(struct tracer *tracer, struct batch batch, bool enable, struct error *error)
+static bool install_separately(struct tracer *tracer, struct batch batch, bool enable,
+			       struct error *error)
 {
 	if (tracer->plan.count > MAX_SEPARATE_EVENTS)
-		return fail(error, "this kernel cannot put several sites in one event (Linux 5.4), so the limit is %d sites", MAX_SEPARATE_EVENTS);
+		return fail(error,
+			    "this kernel cannot put several sites in one event (Linux 5.4), so the "
+			    "limit is %d sites",
+			    MAX_SEPARATE_EVENTS);
 	for (size_t i = 0; i < batch.count; i++)
 		if (!install(tracer, (struct batch){ batch.sites + i, 1 }, enable, error))
 			return false;
@@ -108,15 +128,21 @@ static bool handle_refusal(struct tracer *tracer, struct batch batch, struct err
 	size_t half = batch.count / 2;
 
 	if (errno == EINVAL && site->semaphore_offset)
-		return fail(error, "cannot arm %s: another tracer probes it without its semaphore", site->name);
+		return fail(error, "cannot arm %s: another tracer probes it without its semaphore",
+			    site->name);
 	if (errno != INSTRUCTION_REFUSED)
-		return fail_errno(error, "the kernel cannot arm %s in %s", site->name, site->binary->elf.path);
+		return fail_errno(error, "the kernel cannot arm %s in %s", site->name,
+				  site->binary->elf.path);
 	if (half)
 		return install(tracer, (struct batch){ batch.sites, half }, true, error) &&
-		       install(tracer, (struct batch){ batch.sites + half, batch.count - half }, true, error);
+		       install(tracer, (struct batch){ batch.sites + half, batch.count - half },
+			       true, error);
 	if (!site->is_optional || ++tracer->skipped == tracer->plan.count)
-		return fail(error, "cannot probe %s: the kernel refuses its first instruction (error 524), as it does one "
-				   "with a lock prefix; probe a caller instead", site->name);
+		return fail(error,
+			    "cannot probe %s: the kernel refuses its first instruction (error "
+			    "524), as it does one "
+			    "with a lock prefix; probe a caller instead",
+			    site->name);
 	notice("skipped %s: the kernel refuses to probe its first instruction", site->name);
 	return true;
 }
@@ -140,7 +166,8 @@ static bool install(struct tracer *tracer, struct batch batch, bool enable, stru
 		return install(tracer, batch, enable, error);
 	}
 	return stop_time() || !enable ||
-	       (subscribe(tracer, &batch, event, error) && (arm(tracer, event) || handle_refusal(tracer, batch, error)));
+	       (subscribe(tracer, &batch, event, error) &&
+		(arm(tracer, event) || handle_refusal(tracer, batch, error)));
 }
 
 static bool borrow(struct tracer *tracer, const struct batch *batch)
@@ -151,14 +178,17 @@ static bool borrow(struct tracer *tracer, const struct batch *batch)
 		return false;
 	if (subscribe(tracer, batch, site->existing, NULL) && arm(tracer, site->existing))
 		return true;
-	notice("%s cannot be shared now, as when perf is recording it; defining our own beside it", site->existing);
+	notice("%s cannot be shared now, as when perf is recording it; defining our own beside it",
+	       site->existing);
 	return false;
 }
 
 bool tracer_install(struct tracer *tracer, bool enable, struct error *error)
 {
 	if (!tracefs_has(tracer->session.instance.tracefs, UPROBES))
-		return fail(error, "this kernel has no uprobes; it must be built with CONFIG_UPROBE_EVENTS");
+		return fail(
+			error,
+			"this kernel has no uprobes; it must be built with CONFIG_UPROBE_EVENTS");
 	struct batch *batches = plan_batches(&tracer->plan);
 
 	for (const struct batch *batch = batches; batch->count; batch++)

@@ -21,7 +21,8 @@ bool is_numbered_after(const char *event, const char *name)
 {
 	uint64_t number;
 
-	return skip(&event, name) && (!*event || (skip(&event, "_") && parse_number(event, 10, &number)));
+	return skip(&event, name) &&
+	       (!*event || (skip(&event, "_") && parse_number(event, 10, &number)));
 }
 
 /* The kernel splits a definition at white space, which to it includes 0xa0, and stops at "#". */
@@ -59,7 +60,8 @@ static char *lasting_path(const struct probe_options *options, const struct bina
 }
 
 /* Others will read this event, so each value gets the type that it really has. */
-static void write_value(struct buffer *out, const struct site *site, const struct value *value, bool unsafe)
+static void write_value(struct buffer *out, const struct site *site, const struct value *value,
+			bool unsafe)
 {
 	const struct place *place = &value->place;
 	const struct type *type = &value->type;
@@ -70,11 +72,15 @@ static void write_value(struct buffer *out, const struct site *site, const struc
 		return;
 	}
 	if (value->source != FROM_RECORD && value->source != FROM_CONSTANT) {
-		notice("%s of %s is left out: %s", value->label, site->name, place->unavailable ? place->unavailable : "only a trace of ours can show it");
+		notice("%s of %s is left out: %s", value->label, site->name,
+		       place->unavailable ? place->unavailable
+					  : "only a trace of ours can show it");
 		return;
 	}
 	if (is_string && !unsafe) {
-		notice("%s is defined as an array of words, as a long string could overrun the kernel's buffer; --unsafe makes it a string", value->label);
+		notice("%s is defined as an array of words, as a long string could overrun the "
+		       "kernel's buffer; --unsafe makes it a string",
+		       value->label);
 		slot_write(out, &site->recipe->slots[value->slot], DIALECT_MODERN);
 		return;
 	}
@@ -88,9 +94,14 @@ static void write_value(struct buffer *out, const struct site *site, const struc
 	if (is_string)
 		buffer_add_text(out, ":string");
 	else if (type->bits || place->shift)
-		buffer_printf(out, ":b%u@%u/%u", type->bits ? type->bits : 8, type->shift + place->shift, place->shift ? 16 : size * 8);
+		buffer_printf(out, ":b%u@%u/%u", type->bits ? type->bits : 8,
+			      type->shift + place->shift, place->shift ? 16 : size * 8);
 	else
-		buffer_printf(out, ":%c%u", type->show == SHOW_SIGNED ? 's' : type->show == SHOW_UNSIGNED ? 'u' : 'x', size * 8);
+		buffer_printf(out, ":%c%u",
+			      type->show == SHOW_SIGNED	    ? 's'
+			      : type->show == SHOW_UNSIGNED ? 'u'
+							    : 'x',
+			      size * 8);
 	if (type->count)
 		buffer_printf(out, "[%u]", type->count);
 }
@@ -107,14 +118,16 @@ static bool is_at(const struct defined_probe *probe, const struct site *site)
 {
 	struct probe_place place;
 	struct stat file;
-	bool same = probe_place_parse(&place, probe->place) && place.file_offset == site->file_offset &&
-		    probe->is_return == site->is_return && stat(place.path, &file) == 0 && same_inode(&file, &site->binary->elf.file);
+	bool same = probe_place_parse(&place, probe->place) &&
+		    place.file_offset == site->file_offset && probe->is_return == site->is_return &&
+		    stat(place.path, &file) == 0 && same_inode(&file, &site->binary->elf.file);
 
 	free(place.path);
 	return same;
 }
 
-/* Defining a name that exists would add a site to someone's event, so we take the first free one. */
+/* Defining a name that exists would add a site to someone's event, so we take the first free one.
+ */
 static char *free_name(const struct adding *adding, const struct site *site, bool *exists)
 {
 	AUTO_FREE char *group = text_slice(site->lasting, strcspn(site->lasting, "/"));
@@ -147,7 +160,10 @@ static bool add_site(struct adding *adding, const struct site *site, struct erro
 	bool exists = false;
 
 	if (!is_identifier(group) || starts_with(group, RUN_PREFIX))
-		return fail_usage(error, "\"%s\" cannot be a group: use letters, digits and _, and do not start with " RUN_PREFIX, group);
+		return fail_usage(error,
+				  "\"%s\" cannot be a group: use letters, digits and _, and do not "
+				  "start with " RUN_PREFIX,
+				  group);
 	AUTO_FREE char *event = free_name(adding, site, &exists);
 
 	if (exists) {
@@ -174,7 +190,8 @@ bool lasting_add(const struct probe_options *options, const struct plan *plan, s
 {
 	bool dry_run = options->session.dry_run;
 	AUTO_CLOSE int tracefs = tracefs_open(dry_run ? NULL : error);
-	struct adding adding = { options, tracefs, probes_list(tracefs, UPROBES), .out.fd = STDOUT_FILENO };
+	struct adding adding = { options, tracefs, probes_list(tracefs, UPROBES),
+				 .out.fd = STDOUT_FILENO };
 
 	for (size_t i = 0; i < plan->count && !error->status; i++)
 		add_site(&adding, &plan->sites[i], error);
@@ -185,7 +202,8 @@ bool lasting_add(const struct probe_options *options, const struct plan *plan, s
 		probe_delete(tracefs, UPROBES, group, event);
 	}
 	if (!error->status && !dry_run && adding.added.count && options->views[0].root.fd >= 0)
-		notice("a definition pins the container's mount, which can keep it from being removed; delete it with: %s --del %s",
+		notice("a definition pins the container's mount, which can keep it from being "
+		       "removed; delete it with: %s --del %s",
 		       program_invocation_short_name, adding.added.items[0]);
 	if (error->status)
 		adding.out.pending.length = 0;
@@ -195,28 +213,37 @@ bool lasting_add(const struct probe_options *options, const struct plan *plan, s
 }
 
 /* "provider:name" names the group sdt_provider too. */
-static bool is_named(const struct defined_probe *probe, const char *operand, const char *default_group)
+static bool is_named(const struct defined_probe *probe, const char *operand,
+		     const char *default_group)
 {
 	operand += *operand == '%';
 	size_t length = strcspn(operand, "/:");
-	AUTO_FREE char *group = operand[length] ? text_slice(operand, length) : text_copy(default_group ? default_group : "*");
-	const char *event = operand[length] ? operand + length + 1 : operand, *provider = probe->group;
+	AUTO_FREE char *group = operand[length] ? text_slice(operand, length)
+						: text_copy(default_group ? default_group : "*");
+	const char *event = operand[length] ? operand + length + 1 : operand,
+		   *provider = probe->group;
 
 	skip(&provider, "sdt_");
-	return !starts_with(probe->group, RUN_PREFIX) && (fnmatch(group, probe->group, 0) == 0 || fnmatch(group, provider, 0) == 0) &&
+	return !starts_with(probe->group, RUN_PREFIX) &&
+	       (fnmatch(group, probe->group, 0) == 0 || fnmatch(group, provider, 0) == 0) &&
 	       (fnmatch(event, probe->event, 0) == 0 || is_numbered_after(probe->event, event));
 }
 
-static void delete_probe(const struct probe_options *options, int tracefs, const struct defined_probe *probe,
-			 struct writer *out, struct error *error)
+static void delete_probe(const struct probe_options *options, int tracefs,
+			 const struct defined_probe *probe, struct writer *out, struct error *error)
 {
 	if (probe->shares_event && !options->unsafe)
-		fail(error, "%s/%s has several sites, and deleting one that is in use crashes some kernels; disable it, then add --unsafe",
+		fail(error,
+		     "%s/%s has several sites, and deleting one that is in use crashes some "
+		     "kernels; disable it, then add --unsafe",
 		     probe->group, probe->event);
-	else if (options->session.dry_run || probe_delete(tracefs, UPROBES, probe->group, probe->event))
-		buffer_printf(&out->pending, "%s%s/%s\n", options->session.dry_run ? "-:" : "", probe->group, probe->event);
+	else if (options->session.dry_run ||
+		 probe_delete(tracefs, UPROBES, probe->group, probe->event))
+		buffer_printf(&out->pending, "%s%s/%s\n", options->session.dry_run ? "-:" : "",
+			      probe->group, probe->event);
 	else if (errno == EBUSY)
-		fail(error, "%s/%s is in use; stop the tracer that has it enabled", probe->group, probe->event);
+		fail(error, "%s/%s is in use; stop the tracer that has it enabled", probe->group,
+		     probe->event);
 	else if (errno != ENOENT)
 		fail_errno(error, "cannot delete %s/%s", probe->group, probe->event);
 }
@@ -238,7 +265,10 @@ bool lasting_delete(const struct probe_options *options, struct error *error)
 			}
 		}
 		if (!found)
-			fail(error, "no event is called %s; see uprobe_events in tracefs for those that exist", operands->items[i]);
+			fail(error,
+			     "no event is called %s; see uprobe_events in tracefs for those that "
+			     "exist",
+			     operands->items[i]);
 	}
 	return writer_finish(&out, error) && !error->status;
 }

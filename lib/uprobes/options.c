@@ -22,7 +22,8 @@ const struct flag probe_flags[] = {
 void probe_set_mode(struct probe_options *options, int key, struct error *error)
 {
 	if (options->mode && options->mode != key)
-		fail_usage(error, "listing, adding, deleting and the cache's options exclude each other; give one");
+		fail_usage(error, "listing, adding, deleting and the cache's options exclude each "
+				  "other; give one");
 	options->mode = key;
 }
 
@@ -34,10 +35,15 @@ void probe_option(struct probe_options *options, int key, struct error *error)
 			fail_usage(error, "only one filter is taken; join the tests with && or ||");
 		options->filter = optarg;
 		break;
-	case KEY_STRING_SIZE: cli_number("--string-size", 1, MAX_STRING_SIZE, &options->string_size, error); break;
+	case KEY_STRING_SIZE:
+		cli_number("--string-size", 1, MAX_STRING_SIZE, &options->string_size, error);
+		break;
 	case KEY_SLOWER:
 		options->slower = parse_duration(optarg, 0, &options->threshold) ||
-				  fail_usage(error, "--slower takes a time with its unit (ns, us, ms or s), such as 10ms, not \"%s\"", optarg);
+				  fail_usage(error,
+					     "--slower takes a time with its unit (ns, us, ms or "
+					     "s), such as 10ms, not \"%s\"",
+					     optarg);
 		break;
 	case 's': options->stacks = true; break;
 	case KEY_FOLDED: options->folded = true; break;
@@ -45,7 +51,8 @@ void probe_option(struct probe_options *options, int key, struct error *error)
 	case KEY_UNSAFE: options->unsafe = true; break;
 	case KEY_GROUP: options->group = optarg; break;
 	case KEY_CACHE_DIR: options->cache_directory = optarg; break;
-	case KEY_ADD: case KEY_DELETE: probe_set_mode(options, key, error); break;
+	case KEY_ADD:
+	case KEY_DELETE: probe_set_mode(options, key, error); break;
 	default: session_option(&options->session, key, error);
 	}
 }
@@ -56,18 +63,25 @@ static bool check_usage(const struct probe_options *options, struct error *error
 	bool summarizes = options->latency || options->folded;
 
 	if (options->latency && (options->slower || options->folded || options->stacks))
-		return fail_usage(error, "--latency prints no rows, so it cannot go with --slower, --folded or -s");
+		return fail_usage(
+			error,
+			"--latency prints no rows, so it cannot go with --slower, --folded or -s");
 	if (summarizes && (session->count || session->table.columns.data || session->timestamps))
-		return fail_usage(error, "--latency and --folded have no columns, so they cannot go with -c, -o or -t");
+		return fail_usage(error, "--latency and --folded have no columns, so they cannot "
+					 "go with -c, -o or -t");
 	if (options->folded && session->table.json)
-		return fail_usage(error, "--folded is a format of its own; for JSON, use -c -o COMM,STACK --json");
+		return fail_usage(
+			error,
+			"--folded is a format of its own; for JSON, use -c -o COMM,STACK --json");
 	if (session->compat && (summarizes || options->slower))
-		return fail_usage(error, "--compat has a fixed layout, so it cannot go with --latency, --slower or --folded");
+		return fail_usage(error, "--compat has a fixed layout, so it cannot go with "
+					 "--latency, --slower or --folded");
 	if (session->interval && !summarizes && !session->count)
 		return fail_usage(error, "-i needs -c, --latency or --folded");
 	if (options->group && options->mode != KEY_ADD && options->mode != KEY_DELETE)
 		return fail_usage(error, "--group is for --add and --del");
-	if (options->mode && (options->filter || summarizes || options->slower || options->stacks || session->count))
+	if (options->mode &&
+	    (options->filter || summarizes || options->slower || options->stacks || session->count))
 		return fail_usage(error, "filters, stacks, counts and times are for tracing only");
 	return true;
 }
@@ -81,7 +95,9 @@ static bool open_views(struct probe_options *options, struct error *error)
 	if (by_container)
 		pids = &scope->containers;
 	for (size_t i = 0; i < MAX(pids->count, 1); i++)
-		if (!view_open(APPEND(options->views, options->view_count), pids->count ? pids->items[i] : 0, by_container, scope->command, error))
+		if (!view_open(APPEND(options->views, options->view_count),
+			       pids->count ? pids->items[i] : 0, by_container, scope->command,
+			       error))
 			return false;
 	return true;
 }
@@ -92,16 +108,19 @@ bool probe_options_finish(struct probe_options *options, struct error *error)
 
 	if (!options->string_size)
 		options->string_size = DEFAULT_STRING_SIZE;
-	if (!options->mode && operands->count > 1 && looks_like_filter(operands->items[operands->count - 1])) {
+	if (!options->mode && operands->count > 1 &&
+	    looks_like_filter(operands->items[operands->count - 1])) {
 		optarg = operands->items[--operands->count];
 		probe_option(options, KEY_FILTER, error);
 	}
-	return !error->status && check_usage(options, error) && session_options_finish(&options->session, &options->cli, error) &&
+	return !error->status && check_usage(options, error) &&
+	       session_options_finish(&options->session, &options->cli, error) &&
 	       open_views(options, error);
 }
 
 /* Among several processes, it is enough that one has the file. */
-bool probe_locate(const struct probe_options *options, const char *name, struct binaries *found, struct error *error)
+bool probe_locate(const struct probe_options *options, const char *name, struct binaries *found,
+		  struct error *error)
 {
 	struct error first = { 0 };
 

@@ -46,7 +46,8 @@ static inline bool probe_is_timed(const struct probe_options *options)
 }
 
 /* Adds what `name` means in each view. */
-bool probe_locate(const struct probe_options *options, const char *name, struct binaries *found, struct error *error);
+bool probe_locate(const struct probe_options *options, const char *name, struct binaries *found,
+		  struct error *error);
 
 /* Cuts a name off the text: up to the closing quote if it starts with one, else `length` bytes. */
 char *take_name(const char **cursor, size_t length, bool *quoted, struct error *error);

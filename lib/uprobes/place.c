@@ -2,11 +2,17 @@
 
 /* Each register by its kernel name, then its 64-, 32-, 8-bit and high-byte names. */
 static const char x86_registers[][5][4] = {
-	{ "ax", "rax", "eax", "al", "ah" }, { "bx", "rbx", "ebx", "bl", "bh" },
-	{ "cx", "rcx", "ecx", "cl", "ch" }, { "dx", "rdx", "edx", "dl", "dh" },
-	{ "si", "rsi", "esi", "sil" }, { "di", "rdi", "edi", "dil" },
-	{ "bp", "rbp", "ebp", "bpl" }, { "sp", "rsp", "esp", "spl" },
-	{ "ip", "rip", "eip" }, { "cs" }, { "ss" },
+	{ "ax", "rax", "eax", "al", "ah" },
+	{ "bx", "rbx", "ebx", "bl", "bh" },
+	{ "cx", "rcx", "ecx", "cl", "ch" },
+	{ "dx", "rdx", "edx", "dl", "dh" },
+	{ "si", "rsi", "esi", "sil" },
+	{ "di", "rdi", "edi", "dil" },
+	{ "bp", "rbp", "ebp", "bpl" },
+	{ "sp", "rsp", "esp", "spl" },
+	{ "ip", "rip", "eip" },
+	{ "cs" },
+	{ "ss" },
 };
 
 static bool set_root(struct place *place, const char *name)
@@ -50,17 +56,19 @@ static bool find_arm64_register(struct place *place, const char *name)
 
 	if (strcmp(name, "xzr") == 0 || strcmp(name, "wzr") == 0)
 		return true;
-	if (strcmp(name, "sp") == 0 || strcmp(name, "pc") == 0 || strcmp(name, "lr") == 0 || strcmp(name, "pstate") == 0)
+	if (strcmp(name, "sp") == 0 || strcmp(name, "pc") == 0 || strcmp(name, "lr") == 0 ||
+	    strcmp(name, "pstate") == 0)
 		return set_root(place, name);
 	place->size = *name == 'w' ? 4 : 8;
-	return (*name == 'x' || *name == 'w') && parse_number(name + 1, 10, &number) && number <= 30 &&
-	       set_numbered_root(place, 'x', number);
+	return (*name == 'x' || *name == 'w') && parse_number(name + 1, 10, &number) &&
+	       number <= 30 && set_numbered_root(place, 'x', number);
 }
 
 bool place_of_register(struct place *place, const struct elf *elf, const char *name)
 {
 	*place = (struct place){ .size = (unsigned)elf->word };
-	return *name && (elf->header.e_machine == EM_AARCH64 ? find_arm64_register(place, name) : find_x86_register(place, name));
+	return *name && (elf->header.e_machine == EM_AARCH64 ? find_arm64_register(place, name)
+							     : find_x86_register(place, name));
 }
 
 static struct place known_register(const struct elf *elf, const char *name)
@@ -84,9 +92,13 @@ struct place place_of_frame_pointer(const struct elf *elf)
 struct place place_of_argument(const struct elf *elf, unsigned number, bool is_go)
 {
 	static const char c_registers[][4] = { "di", "si", "dx", "cx", "r8", "r9" };
-	static const char go_registers[][4] = { "ax", "bx", "cx", "di", "si", "r8", "r9", "r10", "r11" };
+	static const char go_registers[][4] = { "ax", "bx", "cx",  "di", "si",
+						"r8", "r9", "r10", "r11" };
 	bool is_arm = elf->header.e_machine == EM_AARCH64;
-	unsigned in_registers = is_arm ? (is_go ? 16 : 8) : elf->word == 4 ? 0 : is_go ? LENGTH(go_registers) : LENGTH(c_registers);
+	unsigned in_registers = is_arm		 ? (is_go ? 16 : 8)
+				: elf->word == 4 ? 0
+				: is_go		 ? LENGTH(go_registers)
+						 : LENGTH(c_registers);
 	struct place place = { .size = (unsigned)elf->word };
 
 	if (number <= in_registers && is_arm)
@@ -96,7 +108,8 @@ struct place place_of_argument(const struct elf *elf, unsigned number, bool is_g
 	else if (is_go)
 		place.unavailable = "where Go puts later arguments depends on their types";
 	else /* On x86 the return address comes first. */
-		place = place_behind(place_of_stack_pointer(elf), (int64_t)((number - in_registers - is_arm) * elf->word));
+		place = place_behind(place_of_stack_pointer(elf),
+				     (int64_t)((number - in_registers - is_arm) * elf->word));
 	return place;
 }
 
@@ -138,7 +151,8 @@ void place_write(struct buffer *out, const struct place *place, size_t depth, in
 		uint64_t address = (uint64_t)place->steps[0] + extra;
 		bool negative = place->root[1] && (int64_t)address < 0;
 
-		buffer_printf(out, "%s0x%" PRIx64, negative ? "-" : "", negative ? -address : address);
+		buffer_printf(out, "%s0x%" PRIx64, negative ? "-" : "",
+			      negative ? -address : address);
 	}
 	for (size_t i = first; i < depth; i++)
 		buffer_add_char(out, ')');

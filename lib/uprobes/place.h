@@ -1,4 +1,5 @@
-/* Where a value is when a probe fires: a register, and a chain of reads through pointers from it. */
+/* Where a value is when a probe fires: a register, and a chain of reads through pointers from it.
+ */
 #pragma once
 
 #include "elf/elf.h"
@@ -19,7 +20,7 @@ struct place {
 	/* What it holds, unless the user says otherwise. */
 	enum show show;
 	unsigned size, shift;
-	bool is_typed;           /* by a marker's note */
+	bool is_typed;		 /* by a marker's note */
 	const char *unavailable; /* why it cannot be fetched, or NULL */
 };
 

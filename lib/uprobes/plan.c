@@ -12,12 +12,15 @@ bool check_machine(const struct binary *binary, bool to_run, struct error *error
 	uint16_t machine = elf->header.e_machine;
 
 	if (elf_is_debug_file(elf))
-		return fail(error, "%s is a debug file, with no code in it; name the program itself", elf->path);
+		return fail(error,
+			    "%s is a debug file, with no code in it; name the program itself",
+			    elf->path);
 	if (elf->header.e_type != ET_EXEC && elf->header.e_type != ET_DYN)
 		return fail(error, "%s is neither a program nor a shared library", elf->path);
 	if (to_run ? (machine == EM_386 ? EM_X86_64 : machine) != OWN_MACHINE
 		   : machine != EM_X86_64 && machine != EM_386 && machine != EM_AARCH64)
-		return fail(error, "%s is built for another kind of machine (ELF machine %u)", elf->path, machine);
+		return fail(error, "%s is built for another kind of machine (ELF machine %u)",
+			    elf->path, machine);
 	return true;
 }
 
@@ -41,14 +44,17 @@ struct batch *plan_batches(const struct plan *plan)
 
 	/* Returns are armed first, so that each call that is seen to begin is seen to end. */
 	for (int is_return = 1; is_return >= 0; is_return--) {
-		for (const struct site *site = plan->sites; site < plan->sites + plan->count; site++) {
+		for (const struct site *site = plan->sites; site < plan->sites + plan->count;
+		     site++) {
 			if (site->is_return != is_return)
 				continue;
-			struct batch *batch = site->existing ? next++ : map_get(&by_signature, signature(site));
+			struct batch *batch =
+				site->existing ? next++ : map_get(&by_signature, signature(site));
 
 			if (!batch)
 				map_put(&by_signature, signature(site), batch = next++);
-			batch->sites = grow_by_one(batch->sites, batch->count, sizeof(const struct site *));
+			batch->sites = grow_by_one(batch->sites, batch->count,
+						   sizeof(const struct site *));
 			batch->sites[batch->count++] = site;
 		}
 	}
@@ -66,7 +72,9 @@ void batches_free(struct batch *batches)
 char *event_name(const char *name, const char *suffix)
 {
 	const char *lead = isalpha((unsigned char)*name) || *name == '_' ? "" : "_";
-	char *result = text_format("%s%.*s%s", lead, (int)(MAX_EVENT_NAME - strlen(lead) - strlen(suffix)), name, suffix);
+	char *result =
+		text_format("%s%.*s%s", lead, (int)(MAX_EVENT_NAME - strlen(lead) - strlen(suffix)),
+			    name, suffix);
 
 	for (char *at = result; *at; at++)
 		if (!isalnum((unsigned char)*at))
@@ -74,9 +82,11 @@ char *event_name(const char *name, const char *suffix)
 	return result;
 }
 
-void site_write_head(struct buffer *out, const struct site *site, const char *event, const char *path, bool with_semaphore)
+void site_write_head(struct buffer *out, const struct site *site, const char *event,
+		     const char *path, bool with_semaphore)
 {
-	buffer_printf(out, "%c:%s %s:0x%" PRIx64, site->is_return ? 'r' : 'p', event, path, site->file_offset);
+	buffer_printf(out, "%c:%s %s:0x%" PRIx64, site->is_return ? 'r' : 'p', event, path,
+		      site->file_offset);
 	if (site->semaphore_offset && with_semaphore)
 		buffer_printf(out, "(0x%" PRIx64 ")", site->semaphore_offset);
 }
@@ -90,18 +100,21 @@ void slot_write(struct buffer *out, const struct slot *slot, enum dialect dialec
 		uint32_t size = MIN(slot->size - at, most);
 
 		if (at)
-			buffer_printf(out, " __%" PRIx32 "_%" PRIu32 "=", (uint32_t)hash_bytes(0, slot->name, strlen(slot->name)), at);
+			buffer_printf(out, " __%" PRIx32 "_%" PRIu32 "=",
+				      (uint32_t)hash_bytes(0, slot->name, strlen(slot->name)), at);
 		else
 			buffer_printf(out, " %s=", slot->name);
 		place_write(out, &slot->place, slot->place.depth, at);
 		if (size > 8)
 			buffer_printf(out, ":x64[%" PRIu32 "]", size / 8);
 		else
-			buffer_printf(out, ":%c%" PRIu32, dialect == DIALECT_OLD ? 'u' : slot->letter, size * 8);
+			buffer_printf(out, ":%c%" PRIu32,
+				      dialect == DIALECT_OLD ? 'u' : slot->letter, size * 8);
 	}
 }
 
-void batch_write_fetches(struct buffer *out, const struct batch *batch, size_t index, enum dialect dialect)
+void batch_write_fetches(struct buffer *out, const struct batch *batch, size_t index,
+			 enum dialect dialect)
 {
 	const struct recipe *recipe = batch->sites[index]->recipe;
 

@@ -18,10 +18,11 @@ struct site {
 	const char *lasting; /* for --add: its "GROUP/EVENT" */
 
 	enum timing timing;
-	size_t pair;       /* the same for a beginning and its end */
+	size_t pair;	   /* the same for a beginning and its end */
 	bool shows_values; /* of a timed pair, the one whose arguments the row has */
 
-	/* Someone else's event that serves for it, as "GROUP/EVENT", and its field for each slot. */
+	/* Someone else's event that serves for it, as "GROUP/EVENT", and its field for each slot.
+	 */
 	char *existing;
 	char **existing_fields;
 };
@@ -32,7 +33,8 @@ struct plan {
 	struct binaries binaries;
 };
 
-/* Sites that can share an event. The kernel disarms an event in the same time, however many it has. */
+/* Sites that can share an event. The kernel disarms an event in the same time, however many it has.
+ */
 struct batch {
 	const struct site **sites;
 	size_t count;
@@ -54,10 +56,12 @@ bool check_machine(const struct binary *binary, bool to_run, struct error *error
 char *event_name(const char *name, const char *suffix);
 
 /* "p:EVENT PATH:0xOFFSET(0xSEMAPHORE)" */
-void site_write_head(struct buffer *out, const struct site *site, const char *event, const char *path, bool with_semaphore);
+void site_write_head(struct buffer *out, const struct site *site, const char *event,
+		     const char *path, bool with_semaphore);
 
 /* The fetches of the batch's `index`th site. */
-void batch_write_fetches(struct buffer *out, const struct batch *batch, size_t index, enum dialect dialect);
+void batch_write_fetches(struct buffer *out, const struct batch *batch, size_t index,
+			 enum dialect dialect);
 void slot_write(struct buffer *out, const struct slot *slot, enum dialect dialect);
 
 /* --dry-run. Paths are shown as they are; the kernel is given /proc/self/fd/N. */

@@ -23,10 +23,12 @@ void recipe_free(struct recipe *recipe)
 	free(recipe);
 }
 
-size_t recipe_add_slot(struct recipe *recipe, const char *name, const struct place *place, uint32_t size)
+size_t recipe_add_slot(struct recipe *recipe, const char *name, const struct place *place,
+		       uint32_t size)
 {
 	for (size_t i = 0; !name && i < recipe->slot_count; i++) {
-		if (recipe->slots[i].size == size && place_is_same(&recipe->slots[i].place, place)) {
+		if (recipe->slots[i].size == size &&
+		    place_is_same(&recipe->slots[i].place, place)) {
 			recipe->slots[i].needed = size;
 			return i;
 		}
@@ -53,7 +55,8 @@ static uint32_t whole_words(size_t bytes)
 static void add_number(struct recipe *recipe, struct value *value, const char *name)
 {
 	const struct place *place = &value->place;
-	bool in_frame = place->depth == 1 && (strcmp(place->root, "%sp") == 0 || strcmp(place->root, "%bp") == 0);
+	bool in_frame = place->depth == 1 &&
+			(strcmp(place->root, "%sp") == 0 || strcmp(place->root, "%bp") == 0);
 	bool widen = place->shift || (place->is_typed && (!place->depth || in_frame));
 	unsigned size = place->is_typed ? place->size : value->type.size;
 
@@ -62,7 +65,9 @@ static void add_number(struct recipe *recipe, struct value *value, const char *n
 
 	slot->needed = MIN(size + place->shift / 8, 8);
 	if (!place->is_typed && !widen)
-		slot->letter = value->type.show == SHOW_SIGNED ? 's' : value->type.show == SHOW_UNSIGNED ? 'u' : 'x';
+		slot->letter = value->type.show == SHOW_SIGNED	   ? 's'
+			       : value->type.show == SHOW_UNSIGNED ? 'u'
+								   : 'x';
 }
 
 static void add_fetches(struct recipe *recipe, struct value *value, const char *name)
@@ -81,9 +86,11 @@ static void add_fetches(struct recipe *recipe, struct value *value, const char *
 	}
 	/* One byte more than is shown tells whether the string goes on. */
 	if (type->show == SHOW_STRING)
-		value->slot = recipe_add_slot(recipe, name, &value->place, whole_words(recipe->string_size + 1));
+		value->slot = recipe_add_slot(recipe, name, &value->place,
+					      whole_words(recipe->string_size + 1));
 	else if (type->count)
-		value->slot = recipe_add_slot(recipe, name, &value->place, whole_words((size_t)type->count * type->size));
+		value->slot = recipe_add_slot(recipe, name, &value->place,
+					      whole_words((size_t)type->count * type->size));
 	else
 		add_number(recipe, value, name);
 }
@@ -106,7 +113,8 @@ void recipe_add_fetches(struct recipe *recipe)
 		int64_t *step = &pointer.steps[MAX(pointer.depth, 1) - 1];
 
 		*step = (int64_t)((uint64_t)*step + i * recipe->word);
-		value->items[i] = (struct value){ .type.show = SHOW_STRING, .place = place_behind(pointer, 0) };
+		value->items[i] = (struct value){ .type.show = SHOW_STRING,
+						  .place = place_behind(pointer, 0) };
 		add_fetches(recipe, &value->items[i], NULL);
 	}
 }
@@ -116,16 +124,23 @@ bool recipe_check_size(const struct recipe *recipe, struct error *error)
 	AUTO_BUFFER struct buffer text = { 0 };
 	size_t total = 0;
 
-	for (const struct slot *slot = recipe->slots; slot && slot < recipe->slots + recipe->slot_count; slot++) {
+	for (const struct slot *slot = recipe->slots;
+	     slot && slot < recipe->slots + recipe->slot_count; slot++) {
 		total += slot->size;
 		text.length = 0;
-		place_write(&text, &slot->place, slot->place.depth, slot->size > 512 ? slot->size : 0);
+		place_write(&text, &slot->place, slot->place.depth,
+			    slot->size > 512 ? slot->size : 0);
 		if (text.length + strlen(slot->size > 8 ? ":x64[64]" : ":x64") > MAX_FETCH_TEXT)
-			return fail_usage(error, "%s is longer than the kernel allows for one fetch", text.data);
+			return fail_usage(error,
+					  "%s is longer than the kernel allows for one fetch",
+					  text.data);
 	}
 	if (total > MAX_RECORDED_BYTES)
-		return fail_usage(error, "the arguments are too large: %zu bytes, and the limit is %d; fetch fewer, or lower --string-size",
+		return fail_usage(error,
+				  "the arguments are too large: %zu bytes, and the limit is %d; "
+				  "fetch fewer, or lower --string-size",
 				  total, MAX_RECORDED_BYTES);
 	return recipe->slot_count <= MAX_SLOTS ||
-	       fail_usage(error, "too many arguments: they need %zu fetches, and the limit is %d", recipe->slot_count, MAX_SLOTS);
+	       fail_usage(error, "too many arguments: they need %zu fetches, and the limit is %d",
+			  recipe->slot_count, MAX_SLOTS);
 }

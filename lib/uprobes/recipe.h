@@ -17,9 +17,9 @@ enum { MAX_RECORDED_BYTES = 3064, MAX_LABEL = 32, STACK_LINKS = 8 };
 struct slot {
 	char name[MAX_LABEL + 1];
 	struct place place;
-	uint32_t size;   /* above 8, an array of words */
+	uint32_t size;	 /* above 8, an array of words */
 	uint32_t needed; /* of those bytes */
-	char letter;     /* of its type: x, u or s */
+	char letter;	 /* of its type: x, u or s */
 };
 
 struct type {
@@ -58,22 +58,26 @@ struct binding {
 	uint32_t offset, size;
 };
 
-/* Turns a name such as "$arg1" into a place, for one kind of probe. False without an error if it is none of its own. */
+/* Turns a name such as "$arg1" into a place, for one kind of probe. False without an error if it is
+ * none of its own. */
 struct naming {
 	const struct elf *elf;
-	bool (*resolve)(const struct naming *naming, const char *name, struct place *place, struct error *error);
+	bool (*resolve)(const struct naming *naming, const char *name, struct place *place,
+			struct error *error);
 	bool labels_by_name; /* an unlabelled "arg3" is called that, not by its position */
 };
 
 /* fetch.c: adds the values of "[LABEL=]FETCH[:TYPE] ...". */
-bool recipe_parse(struct recipe *recipe, const char *text, const struct naming *naming, struct error *error);
+bool recipe_parse(struct recipe *recipe, const char *text, const struct naming *naming,
+		  struct error *error);
 
 /* recipe.c */
 struct recipe *recipe_new(const struct elf *elf, size_t string_size);
 void recipe_free(struct recipe *recipe);
 
 /* Returns the index of the slot, which may be one that is there already. A `name` may be NULL. */
-size_t recipe_add_slot(struct recipe *recipe, const char *name, const struct place *place, uint32_t size);
+size_t recipe_add_slot(struct recipe *recipe, const char *name, const struct place *place,
+		       uint32_t size);
 
 /* Completes the last of recipe->values, whose label, type and place are set. */
 void recipe_add_fetches(struct recipe *recipe);
@@ -91,4 +95,5 @@ struct hit {
 };
 
 uint64_t hit_number(const struct hit *hit, size_t slot);
-struct cell value_decode(const struct recipe *recipe, const struct value *value, const struct hit *hit);
+struct cell value_decode(const struct recipe *recipe, const struct value *value,
+			 const struct hit *hit);

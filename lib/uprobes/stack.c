@@ -10,10 +10,12 @@
 
 enum { MAX_FRAME_SIZE = 16 * MIB };
 
-void stack_add_fetches(struct recipe *recipe, struct binary *binary, uint64_t vaddr, enum stack_start start)
+void stack_add_fetches(struct recipe *recipe, struct binary *binary, uint64_t vaddr,
+		       enum stack_start start)
 {
 	const struct elf *elf = &binary->elf;
-	struct place stack = place_of_stack_pointer(elf), link = place_of_frame_pointer(elf), caller;
+	struct place stack = place_of_stack_pointer(elf), link = place_of_frame_pointer(elf),
+		     caller;
 	bool is_arm = elf->header.e_machine == EM_AARCH64;
 	struct frame_rule rule = { .base_known = start == FROM_ENTRY, .return_saved = !is_arm };
 
@@ -49,11 +51,16 @@ struct naming_frames {
 	size_t count;
 };
 
-/* Mappings that were read after an exec, or from a later process, do not hold the probe's address. */
-static struct space *space_at_hit(struct tracer *tracer, const struct site *site, pid_t pid, uint64_t runtime_address)
+/* Mappings that were read after an exec, or from a later process, do not hold the probe's address.
+ */
+static struct space *space_at_hit(struct tracer *tracer, const struct site *site, pid_t pid,
+				  uint64_t runtime_address)
 {
-	struct space *space = pid && tracer->session.tasks.can_read_proc ? symbolizer_space(&tracer->symbolizer, pid) : NULL;
-	const struct region *region = space ? space_region(&tracer->symbolizer, space, runtime_address) : NULL;
+	struct space *space = pid && tracer->session.tasks.can_read_proc
+				      ? symbolizer_space(&tracer->symbolizer, pid)
+				      : NULL;
+	const struct region *region =
+		space ? space_region(&tracer->symbolizer, space, runtime_address) : NULL;
 	bool agrees = region && region->module && region->module->binary &&
 		      runtime_address - region->start + region->file_offset == site->file_offset &&
 		      strcmp(region->module->binary->elf.build_id, site->binary->elf.build_id) == 0;
@@ -62,14 +69,18 @@ static struct space *space_at_hit(struct tracer *tracer, const struct site *site
 }
 
 /* False if the address is known not to be code. */
-static bool add_frame(struct naming_frames *frames, uint64_t runtime_address, bool is_return_address)
+static bool add_frame(struct naming_frames *frames, uint64_t runtime_address,
+		      bool is_return_address)
 {
 	struct tracer *tracer = frames->tracer;
 	/* After a call that never returns, the next address belongs to another function. */
 	uint64_t inside = runtime_address - is_return_address, unused;
-	struct location location = { .is_code = runtime_address >= 4096 && runtime_address <= INT64_MAX };
-	const struct symbol *symbol = elf_file_offset(&frames->binary->elf, inside - frames->bias, PF_X, &unused)
-					      ? binary_symbol_at(frames->binary, inside - frames->bias) : NULL;
+	struct location location = { .is_code = runtime_address >= 4096 &&
+						runtime_address <= INT64_MAX };
+	const struct symbol *symbol =
+		elf_file_offset(&frames->binary->elf, inside - frames->bias, PF_X, &unused)
+			? binary_symbol_at(frames->binary, inside - frames->bias)
+			: NULL;
 
 	if (symbol)
 		location.symbol = symbol->name;
@@ -78,7 +89,9 @@ static bool add_frame(struct naming_frames *frames, uint64_t runtime_address, bo
 	/* The kernel's own return trampoline starts a page. */
 	if (frames->count && (!runtime_address || (!location.is_code && runtime_address % 4096)))
 		return false;
-	tracer->frames[frames->count++] = location.symbol && !tracer->print ? text_cell(location.symbol) : number_cell(CELL_HEX, runtime_address);
+	tracer->frames[frames->count++] = location.symbol && !tracer->print
+						  ? text_cell(location.symbol)
+						  : number_cell(CELL_HEX, runtime_address);
 	return true;
 }
 
@@ -87,12 +100,14 @@ static bool is_plausible_link(uint64_t link, uint64_t below)
 	return link % 8 == 0 && link >= below && link - below < MAX_FRAME_SIZE;
 }
 
-struct cell stack_decode(struct tracer *tracer, const struct site *site, const struct hit *hit, pid_t pid,
-			 uint64_t runtime_address, uint64_t caller)
+struct cell stack_decode(struct tracer *tracer, const struct site *site, const struct hit *hit,
+			 pid_t pid, uint64_t runtime_address, uint64_t caller)
 {
 	const struct recipe *recipe = site->recipe;
-	struct naming_frames frames = { tracer, site->binary, space_at_hit(tracer, site, pid, runtime_address), 0, 0 };
-	uint64_t vaddr = 0, below = hit_number(hit, recipe->stack_pointer), link = hit_number(hit, recipe->frame_pointer);
+	struct naming_frames frames = { tracer, site->binary,
+					space_at_hit(tracer, site, pid, runtime_address), 0, 0 };
+	uint64_t vaddr = 0, below = hit_number(hit, recipe->stack_pointer),
+		 link = hit_number(hit, recipe->frame_pointer);
 
 	elf_vaddr(&site->binary->elf, site->file_offset, PF_X, &vaddr);
 	frames.bias = runtime_address - vaddr;
@@ -103,13 +118,17 @@ struct cell stack_decode(struct tracer *tracer, const struct site *site, const s
 		caller = hit_number(hit, recipe->caller);
 	bool going = !caller || add_frame(&frames, caller, true);
 
-	for (size_t i = 0; i < recipe->link_count && (going = going && is_plausible_link(link, below)); i++) {
+	for (size_t i = 0;
+	     i < recipe->link_count && (going = going && is_plausible_link(link, below)); i++) {
 		const uint8_t *words = hit->record + hit->bindings[recipe->links[i]].offset;
 
 		going = add_frame(&frames, load_unsigned(words + 8, 8), true);
 		below = link + 16;
 		link = load_unsigned(words, 8);
 	}
-	return (struct cell){ .kind = CELL_STACK, .length = frames.count, .items = tracer->frames,
-			      .cut = !recipe->link_count || (going && is_plausible_link(link, below)) };
+	return (struct cell){ .kind = CELL_STACK,
+			      .length = (uint32_t)frames.count,
+			      .items = tracer->frames,
+			      .cut = !recipe->link_count ||
+				     (going && is_plausible_link(link, below)) };
 }

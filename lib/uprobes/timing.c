@@ -27,7 +27,8 @@ static void drop_abandoned(struct buffer *state, const struct open_call *call)
 {
 	const struct open_call *old = call_ending_at(state, state->length);
 
-	for (; old && old->stack_pointer <= call->stack_pointer; old = call_ending_at(state, old->below))
+	for (; old && old->stack_pointer <= call->stack_pointer;
+	     old = call_ending_at(state, old->below))
 		if (old->stack_pointer < call->stack_pointer || old->site->pair == call->site->pair)
 			state->length = old->below;
 }
@@ -48,7 +49,8 @@ static void begin(struct buffer *state, struct open_call call, const struct even
 }
 
 /* On x86 the return has popped its address, and in 32 bits perhaps one word more. */
-static bool belongs_to(const struct open_call *call, const struct site *site, uint64_t stack_pointer)
+static bool belongs_to(const struct open_call *call, const struct site *site,
+		       uint64_t stack_pointer)
 {
 	uint64_t popped = stack_pointer - call->stack_pointer;
 	bool pops = site->is_return && site->binary->elf.header.e_machine != EM_AARCH64;
@@ -56,7 +58,8 @@ static bool belongs_to(const struct open_call *call, const struct site *site, ui
 	return call->site->pair == site->pair && (pops ? popped > 0 && popped <= 8 : popped == 0);
 }
 
-void timing_handle(const struct probe_event *probe, const struct site *site, const struct event *event, struct task *task)
+void timing_handle(const struct probe_event *probe, const struct site *site,
+		   const struct event *event, struct task *task)
 {
 	struct tracer *tracer = probe->tracer;
 	struct session *session = &tracer->session;
@@ -67,7 +70,9 @@ void timing_handle(const struct probe_event *probe, const struct site *site, con
 
 	if (site->timing == BEGINS) {
 		if (selection_judge(session, task, event->time) != NO && ++tracer->begun)
-			begin(&task->state, (struct open_call){ probe, site, event->time, stack_pointer, 0, 0 }, event);
+			begin(&task->state,
+			      (struct open_call){ probe, site, event->time, stack_pointer, 0, 0 },
+			      event);
 		return;
 	}
 	const struct open_call *call = call_ending_at(&task->state, task->state.length);
@@ -88,7 +93,8 @@ void timing_handle(const struct probe_event *probe, const struct site *site, con
 	if (site->shows_values)
 		hit_report(probe, site, event->data, &origin, elapsed);
 	else
-		hit_report(call->probe, call->site, (const uint8_t *)task->state.data + call->below, &origin, elapsed);
+		hit_report(call->probe, call->site, (const uint8_t *)task->state.data + call->below,
+			   &origin, elapsed);
 }
 
 void timing_count(struct tracer *tracer, const char *name, uint64_t elapsed)
@@ -106,7 +112,8 @@ void timing_count(struct tracer *tracer, const char *name, uint64_t elapsed)
 
 static int busiest_first(const void *left, const void *right)
 {
-	const struct histogram *a = *(struct histogram *const *)left, *b = *(struct histogram *const *)right;
+	const struct histogram *a = *(struct histogram *const *)left,
+			       *b = *(struct histogram *const *)right;
 
 	return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->name, b->name);
 }
@@ -114,7 +121,8 @@ static int busiest_first(const void *left, const void *right)
 void timing_summarize(struct tracer *tracer)
 {
 	struct table *table = &tracer->session.table;
-	AUTO_FREE struct histogram **all = allocate(tracer->histograms.count + 1, sizeof(struct histogram *));
+	AUTO_FREE struct histogram **all =
+		allocate(tracer->histograms.count + 1, sizeof(struct histogram *));
 	size_t position = 0, count = 0;
 
 	while ((all[count] = map_next(&tracer->histograms, &position)))
@@ -123,7 +131,8 @@ void timing_summarize(struct tracer *tracer)
 	sort(all, count, sizeof(struct histogram *), busiest_first);
 	for (size_t i = 0; i < count; i++) {
 		if (table->json)
-			histogram_write_json(all[i], tracer->name_column->name, tracer->session.reports, &table->out);
+			histogram_write_json(all[i], tracer->name_column->name,
+					     tracer->session.reports, &table->out);
 		else
 			histogram_draw(all[i], &table->out);
 		histogram_free(all[i]);

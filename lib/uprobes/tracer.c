@@ -16,7 +16,8 @@ void tracer_print_help(const struct column *name_column)
 
 bool tracer_wants_stack(const struct probe_options *options)
 {
-	AUTO_FREE char *list = text_copy(options->session.table.columns.data ? options->session.table.columns.data : "");
+	AUTO_FREE char *list = text_copy(
+		options->session.table.columns.data ? options->session.table.columns.data : "");
 
 	for (char *rest = list, *name; (name = strsep(&rest, COLUMN_SEPARATORS));)
 		if (strcasecmp(name, "STACK") == 0)
@@ -43,19 +44,27 @@ struct columns {
 	size_t count, most_values;
 };
 
-static bool add_labels(const struct tracer *tracer, const struct recipe *recipe, struct columns *columns, struct error *error)
+static bool add_labels(const struct tracer *tracer, const struct recipe *recipe,
+		       struct columns *columns, struct error *error)
 {
 	const size_t built_in = FIRST_LABEL_COLUMN - COMMON_COLUMNS;
 
 	columns->most_values = MAX(columns->most_values, recipe->value_count);
-	for (struct value *value = recipe->values; value && value < recipe->values + recipe->value_count; value++) {
-		size_t index = built_in + find_column(columns->items + built_in, columns->count - built_in, value->label);
+	for (struct value *value = recipe->values;
+	     value && value < recipe->values + recipe->value_count; value++) {
+		size_t index = built_in + find_column(columns->items + built_in,
+						      columns->count - built_in, value->label);
 
-		if (!tracer->options->session.compat && (find_column(common_columns, COMMON_COLUMNS, value->label) < COMMON_COLUMNS ||
-							 find_column(columns->items, built_in, value->label) < built_in))
-			return fail_usage(error, "the label \"%s\" is the name of a built-in column; choose another", value->label);
+		if (!tracer->options->session.compat &&
+		    (find_column(common_columns, COMMON_COLUMNS, value->label) < COMMON_COLUMNS ||
+		     find_column(columns->items, built_in, value->label) < built_in))
+			return fail_usage(
+				error,
+				"the label \"%s\" is the name of a built-in column; choose another",
+				value->label);
 		if (index == columns->count)
-			*APPEND(columns->items, columns->count) = (struct column){ value->label, 12, NULL };
+			*APPEND(columns->items, columns->count) =
+				(struct column){ value->label, 12, NULL };
 		value->column = COMMON_COLUMNS + index;
 	}
 	return true;
@@ -64,8 +73,9 @@ static bool add_labels(const struct tracer *tracer, const struct recipe *recipe,
 static enum cell_kind kind_of(const struct value *value)
 {
 	static const enum cell_kind kinds[] = {
-		[SHOW_HEX] = CELL_HEX, [SHOW_UNSIGNED] = CELL_UNSIGNED, [SHOW_SIGNED] = CELL_SIGNED,
-		[SHOW_REAL] = CELL_REAL, [SHOW_CHAR] = CELL_TEXT, [SHOW_STRING] = CELL_TEXT,
+		[SHOW_HEX] = CELL_HEX,	     [SHOW_UNSIGNED] = CELL_UNSIGNED,
+		[SHOW_SIGNED] = CELL_SIGNED, [SHOW_REAL] = CELL_REAL,
+		[SHOW_CHAR] = CELL_TEXT,     [SHOW_STRING] = CELL_TEXT,
 	};
 
 	return value->type.count ? CELL_ARRAY : kinds[value->type.show];
@@ -73,9 +83,12 @@ static enum cell_kind kind_of(const struct value *value)
 
 static bool bind_field(struct filter_node *node, const struct site *site, struct error *error)
 {
-	static const struct { const char *name; size_t column; } task_fields[] = {
-		{ "comm", COLUMN_COMM }, { "pid", COLUMN_PID }, { "tid", COLUMN_TID }, { "common_pid", COLUMN_TID },
-		{ "cpu", COLUMN_CPU }, { "common_cpu", COLUMN_CPU },
+	static const struct {
+		const char *name;
+		size_t column;
+	} task_fields[] = {
+		{ "comm", COLUMN_COMM },      { "pid", COLUMN_PID }, { "tid", COLUMN_TID },
+		{ "common_pid", COLUMN_TID }, { "cpu", COLUMN_CPU }, { "common_cpu", COLUMN_CPU },
 	};
 	AUTO_BUFFER struct buffer known = { 0 };
 
@@ -90,10 +103,12 @@ static bool bind_field(struct filter_node *node, const struct site *site, struct
 	for (size_t i = 0; i < LENGTH(task_fields); i++) {
 		node->column = task_fields[i].column;
 		if (strcasecmp(task_fields[i].name, node->field) == 0)
-			return filter_check(node, node->column == COLUMN_COMM ? CELL_TEXT : CELL_SIGNED, error);
+			return filter_check(
+				node, node->column == COLUMN_COMM ? CELL_TEXT : CELL_SIGNED, error);
 	}
-	return fail_usage(error, "%s has no field \"%s\" to filter on; it has %scomm, pid, tid and cpu", site->name, node->field,
-			  known.data ? known.data : "");
+	return fail_usage(error,
+			  "%s has no field \"%s\" to filter on; it has %scomm, pid, tid and cpu",
+			  site->name, node->field, known.data ? known.data : "");
 }
 
 /* 32-bit pointers can be followed only from registers. */
@@ -110,17 +125,21 @@ static bool check_sites(struct tracer *tracer, struct columns *columns, struct e
 	const struct recipe *previous = NULL;
 	bool warned = false;
 
-	for (const struct site *site = tracer->plan.sites; site < tracer->plan.sites + tracer->plan.count; site++) {
+	for (const struct site *site = tracer->plan.sites;
+	     site < tracer->plan.sites + tracer->plan.count; site++) {
 		if (!is_shown(site) || site->recipe == previous)
 			continue;
 		previous = site->recipe;
-		if (!recipe_check_size(site->recipe, error) || !add_labels(tracer, site->recipe, columns, error))
+		if (!recipe_check_size(site->recipe, error) ||
+		    !add_labels(tracer, site->recipe, columns, error))
 			return false;
 		for (size_t i = 0; i < tracer->filter.count; i++)
-			if (tracer->filter.nodes[i].field && !bind_field(&tracer->filter.nodes[i], site, error))
+			if (tracer->filter.nodes[i].field &&
+			    !bind_field(&tracer->filter.nodes[i], site, error))
 				return false;
 		if (!warned && (warned = loses_pointers(site->recipe)))
-			notice("the kernel reads pointers in memory as 64 bits, so in a 32-bit program what they point to mostly shows as ?");
+			notice("the kernel reads pointers in memory as 64 bits, so in a 32-bit "
+			       "program what they point to mostly shows as ?");
 	}
 	return true;
 }
@@ -129,19 +148,22 @@ bool tracer_prepare(struct tracer *tracer, struct error *error)
 {
 	const struct probe_options *options = tracer->options;
 	const char *name = tracer->name_column->name, *stack = options->stacks ? ",STACK" : "";
-	AUTO_FREE char *defaults = text_format("COMM,PID,%s%s%s,ARGS", name, options->slower ? ",LAT" : "", stack);
+	AUTO_FREE char *defaults =
+		text_format("COMM,PID,%s%s%s,ARGS", name, options->slower ? ",LAT" : "", stack);
 	AUTO_FREE char *key = text_format("%s%s", name, stack);
 	struct columns columns = { 0 };
 
 	*APPEND(columns.items, columns.count) = *tracer->name_column;
 	for (size_t i = 0; i < LENGTH(own_columns); i++)
 		*APPEND(columns.items, columns.count) = own_columns[i];
-	bool prepared = (!options->filter || filter_parse(&tracer->filter, options->filter, error)) &&
-			check_sites(tracer, &columns, error) &&
-			session_prepare(&tracer->session, &options->session, columns.items, columns.count, defaults, key, error);
+	bool prepared =
+		(!options->filter || filter_parse(&tracer->filter, options->filter, error)) &&
+		check_sites(tracer, &columns, error) &&
+		session_prepare(&tracer->session, &options->session, columns.items, columns.count,
+				defaults, key, error);
 
 	free(columns.items);
-	tracer->arguments = allocate(columns.most_values, sizeof(*tracer->arguments));
+	tracer->arguments = allocate(2 * columns.most_values, sizeof(*tracer->arguments));
 	tracer->wants_stack = tracer_wants_stack(options);
 	return prepared;
 }
@@ -166,7 +188,8 @@ static void summarize(void *context)
 		timing_summarize(tracer);
 }
 
-static void on_new_process(void *context, const struct task *parent, const struct task *task, uint64_t time)
+static void on_new_process(void *context, const struct task *parent, const struct task *task,
+			   uint64_t time)
 {
 	(void)parent;
 	(void)time;
@@ -179,18 +202,22 @@ static void prepare_stacks(struct tracer *tracer)
 	struct session *session = &tracer->session;
 	struct error ignored = { 0 };
 
-	if (!cache_open(&tracer->symbolizer.cache, tracer->options->cache_directory, false, &ignored))
+	if (!cache_open(&tracer->symbolizer.cache, tracer->options->cache_directory, false,
+			&ignored))
 		cache_close(&tracer->symbolizer.cache);
 	session->tasks.on_new_process = on_new_process;
 	session->tasks.context = &tracer->symbolizer;
 	for (size_t i = 0; !session->options->scope.command && i < session->roots.count; i++)
-		space_read_jit(&tracer->symbolizer, symbolizer_space(&tracer->symbolizer, session->roots.items[i]));
+		space_read_jit(&tracer->symbolizer,
+			       symbolizer_space(&tracer->symbolizer, session->roots.items[i]));
 }
 
-bool tracer_run(struct tracer *tracer, const char *subject, const char *compat_subject, struct error *error)
+bool tracer_run(struct tracer *tracer, const char *subject, const char *compat_subject,
+		struct error *error)
 {
 	const struct probe_options *options = tracer->options;
-	const struct tool tool = { subject, compat_subject, tracer, after_round, options->latency || options->folded ? summarize : NULL };
+	const struct tool tool = { subject, compat_subject, tracer, after_round,
+				   options->latency || options->folded ? summarize : NULL };
 
 	if (tracer->wants_stack)
 		prepare_stacks(tracer);
@@ -198,7 +225,10 @@ bool tracer_run(struct tracer *tracer, const char *subject, const char *compat_s
 	if (!session_run(&tracer->session, &tool, error))
 		return false;
 	if (tracer->begun > tracer->finished)
-		notice("%" PRIu64 " of %" PRIu64 " were unfinished, and not timed: %s", tracer->begun - tracer->finished, tracer->begun,
-		       tracer->nests ? "still running, left by longjmp, nested above 64 deep, or lost" : "still running, begun again, or lost");
+		notice("%" PRIu64 " of %" PRIu64 " were unfinished, and not timed: %s",
+		       tracer->begun - tracer->finished, tracer->begun,
+		       tracer->nests
+			       ? "still running, left by longjmp, nested above 64 deep, or lost"
+			       : "still running, begun again, or lost");
 	return true;
 }

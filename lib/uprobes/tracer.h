@@ -39,7 +39,8 @@ struct tracer {
 	struct tally folded;
 
 	/* Replaces the usual row, for --compat. */
-	void (*print)(struct tracer *tracer, const struct site *site, const struct origin *origin, uint64_t runtime_address, uint64_t caller);
+	void (*print)(struct tracer *tracer, const struct site *site, const struct origin *origin,
+		      uint64_t runtime_address, uint64_t caller);
 };
 
 /* One event in the kernel: the context of its handler. */
@@ -61,7 +62,8 @@ bool tracer_wants_stack(const struct probe_options *options);
 
 /* Checks the columns and the filter against the plan. */
 bool tracer_prepare(struct tracer *tracer, struct error *error);
-bool tracer_run(struct tracer *tracer, const char *subject, const char *compat_subject, struct error *error);
+bool tracer_run(struct tracer *tracer, const char *subject, const char *compat_subject,
+		struct error *error);
 
 /* install.c: defines the plan's events, and if `enable`, arms them. */
 bool tracer_install(struct tracer *tracer, bool enable, struct error *error);
@@ -76,16 +78,18 @@ void hit_report(const struct probe_event *probe, const struct site *site, const 
 
 /* timing.c */
 
-void timing_handle(const struct probe_event *probe, const struct site *site, const struct event *event, struct task *task);
+void timing_handle(const struct probe_event *probe, const struct site *site,
+		   const struct event *event, struct task *task);
 void timing_count(struct tracer *tracer, const char *name, uint64_t elapsed);
 void timing_summarize(struct tracer *tracer);
 
 /* stack.c */
 
 enum stack_start { FROM_ENTRY, FROM_RETURN, FROM_MARKER };
-void stack_add_fetches(struct recipe *recipe, struct binary *binary, uint64_t vaddr, enum stack_start start);
-struct cell stack_decode(struct tracer *tracer, const struct site *site, const struct hit *hit, pid_t pid,
-			 uint64_t runtime_address, uint64_t caller);
+void stack_add_fetches(struct recipe *recipe, struct binary *binary, uint64_t vaddr,
+		       enum stack_start start);
+struct cell stack_decode(struct tracer *tracer, const struct site *site, const struct hit *hit,
+			 pid_t pid, uint64_t runtime_address, uint64_t caller);
 
 /* bystanders.c */
 

@@ -81,7 +81,9 @@ static void fuzz_operands(struct buffer *input)
 {
 	for (size_t i = 0; i < LENGTH(machines); i++) {
 		struct symbol variable = { .name = "table", .vaddr = 0x4000, .kind = SYMBOL_DATA };
-		struct binary binary = { .elf = machines[i], .has_symbols = true, .symtab = { &variable, 1 } };
+		struct binary binary = { .elf = machines[i],
+					 .has_symbols = true,
+					 .symtab = { &variable, 1 } };
 
 		parse_operands(&binary, &(struct sdt_note){ .operands = input->data });
 	}
@@ -104,7 +106,9 @@ static void use_recipe(const struct recipe *recipe)
 	AUTO_FREE uint8_t *record = memset(allocate(size, 1), 'a', size);
 
 	for (size_t i = 0; i < recipe->value_count; i++) {
-		struct cell cell = value_decode(recipe, &recipe->values[i], &(struct hit){ .record = record, .bindings = bindings });
+		struct cell cell =
+			value_decode(recipe, &recipe->values[i],
+				     &(struct hit){ .record = record, .bindings = bindings });
 
 		cell_write_text(&out, &cell, 0);
 		cell_write_json(&out, &cell);
@@ -128,7 +132,8 @@ static void fuzz_definitions(struct buffer *input)
 
 static void fuzz_filters(struct buffer *input)
 {
-	const struct cell cells[] = { bytes_cell("text", 4, true), text_cell(""), number_cell(CELL_SIGNED, -1), UNKNOWN_CELL };
+	const struct cell cells[] = { bytes_cell("text", 4, true), text_cell(""),
+				      number_cell(CELL_SIGNED, -1), UNKNOWN_CELL };
 	struct filter filter = { 0 };
 
 	looks_like_filter(input->data);
@@ -186,7 +191,8 @@ static void fuzz_cache(struct buffer *input)
 	AUTO_RECORD struct record record = { 0 };
 
 	if (input->length % 2)
-		buffer_printf(input, "end %016" PRIx64 "\n", hash_bytes(0, input->data, input->length));
+		buffer_printf(input, "end %016" PRIx64 "\n",
+			      hash_bytes(0, input->data, input->length));
 	if (record_parse(&record, "markers", input->data, input->length, NULL))
 		record_number(record_find(&record, "file")[3]);
 	input->data = NULL;
@@ -198,8 +204,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		const char *name;
 		void (*run)(struct buffer *input);
 	} targets[] = {
-		{ "elf", fuzz_elf }, { "notes", fuzz_notes }, { "operands", fuzz_operands }, { "definitions", fuzz_definitions },
-		{ "filters", fuzz_filters }, { "pages", fuzz_pages }, { "text", fuzz_text }, { "maps", fuzz_maps },
+		{ "elf", fuzz_elf },	       { "notes", fuzz_notes },
+		{ "operands", fuzz_operands }, { "definitions", fuzz_definitions },
+		{ "filters", fuzz_filters },   { "pages", fuzz_pages },
+		{ "text", fuzz_text },	       { "maps", fuzz_maps },
 		{ "perfmaps", fuzz_perfmaps }, { "cache", fuzz_cache },
 	};
 	const char *name = getenv("FUZZ_TARGET");

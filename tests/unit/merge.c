@@ -58,8 +58,10 @@ static void write_instance(uint64_t cpu_count, uint64_t events)
 {
 	AUTO_FREE struct writer *cpus = allocate(cpu_count, sizeof(*cpus));
 
-	CHECK(mkdir("events", 0700) == 0 && mkdir("events/one", 0700) == 0 && mkdir("per_cpu", 0700) == 0);
-	put_file("events/header_page", "\tfield: local_t commit;\toffset:8;\tsize:8;\n\tfield: char data;\toffset:16;\tsize:4080;\n");
+	CHECK(mkdir("events", 0700) == 0 && mkdir("events/one", 0700) == 0 &&
+	      mkdir("per_cpu", 0700) == 0);
+	put_file("events/header_page", "\tfield: local_t commit;\toffset:8;\tsize:8;\n\tfield: "
+				       "char data;\toffset:16;\tsize:4080;\n");
 	put_file("events/one/format", "name: one\nID: 7\n");
 	for (uint64_t i = 0; i < cpu_count; i++) {
 		AUTO_FREE char *folder = text_format("per_cpu/cpu%" PRIu64, i);
@@ -68,7 +70,8 @@ static void write_instance(uint64_t cpu_count, uint64_t events)
 		CHECK(mkdir(folder, 0700) == 0 && (cpus[i].file = fopen(path, "we")));
 	}
 	for (uint64_t number = 0, time = 0; number < events; number++)
-		add_event(&cpus[below(cpu_count)], time += 1 + below(below(1000) ? 1000 : SECOND), number);
+		add_event(&cpus[below(cpu_count)], time += 1 + below(below(1000) ? 1000 : SECOND),
+			  number);
 	for (uint64_t i = 0; i < cpu_count; i++) {
 		end_page(&cpus[i]);
 		CHECK(fclose(cpus[i].file) == 0);
@@ -90,7 +93,8 @@ int main(int argc, char **argv)
 
 	CHECK(argc == 3 && parse_number(argv[1], 10, &cpus) && parse_number(argv[2], 10, &events));
 	write_instance(cpus, events);
-	CHECK(stream_open(&stream, AT_FDCWD, READER_RAW, &error) && stream_subscribe(&stream, "one", on_event, &seen, &error));
+	CHECK(stream_open(&stream, AT_FDCWD, READER_RAW, &error) &&
+	      stream_subscribe(&stream, "one", on_event, &seen, &error));
 	uint64_t start = monotonic_now();
 
 	CHECK(stream_drain(&stream, 100 * SECOND, &error) && seen < events && stream.holding);

@@ -47,7 +47,11 @@ static void check_ranges(void)
 
 static void check_escape(void)
 {
-	static const char *const pieces[] = { "a", " ", "\\", "x41", "\n", "\x1b", "\x7f", "\xc2\x9b", "\xe2\x80\xae", "\xe8\xa8\xad", "\xed\xa0\x80", "\xc0", "\x80" };
+	static const char *const pieces[] = {
+		"a",	" ",	    "\\",	    "x41",	    "\n",	    "\x1b",
+		"\x7f", "\xc2\x9b", "\xe2\x80\xae", "\xe8\xa8\xad", "\xed\xa0\x80", "\xc0",
+		"\x80"
+	};
 
 	for (int round = 0; round < 20000; round++) {
 		AUTO_BUFFER struct buffer text = { 0 };
@@ -56,7 +60,8 @@ static void check_escape(void)
 		for (uint64_t count = 1 + below(8); count--;)
 			buffer_add_text(&text, pieces[below(LENGTH(pieces))]);
 		escape(&escaped, text.data, text.length, ESCAPE_SPACE | ESCAPE_BACKSLASH);
-		CHECK(is_utf8(escaped.data, escaped.length) && !strpbrk(escaped.data, " \n\x1b\x7f\x9b\xae"));
+		CHECK(is_utf8(escaped.data, escaped.length) &&
+		      !strpbrk(escaped.data, " \n\x1b\x7f\x9b\xae"));
 		unescape(escaped.data);
 		CHECK(strcmp(escaped.data, text.data) == 0);
 	}
@@ -69,8 +74,10 @@ static void check_containers(void)
 	static const char *const cases[][2] = {
 		{ "12:cpu:/docker/" ID "\n", "0123456789ab" },
 		{ "1:name=x:/\n0::/system.slice/docker-" ID ".scope\n", "0123456789ab" },
-		{ "0::/kubepods.slice/kubepods-pod1_2.slice/cri-containerd-" ID ".scope\n", "0123456789ab" },
-		{ "0::/system.slice/containerd.service/kubepods-pod1.slice:cri-containerd:" ID "\n", "0123456789ab" },
+		{ "0::/kubepods.slice/kubepods-pod1_2.slice/cri-containerd-" ID ".scope\n",
+		  "0123456789ab" },
+		{ "0::/system.slice/containerd.service/kubepods-pod1.slice:cri-containerd:" ID "\n",
+		  "0123456789ab" },
 		{ "0::/kubepods.slice/crio-" ID ".scope\n", "0123456789ab" },
 		{ "0::/machine.slice/libpod-" ID ".scope/container\n", "0123456789ab" },
 		{ "0::/machine.slice/libpod-conmon-" ID ".scope\n", "" },
