@@ -1,6 +1,6 @@
 # Shared by every bats file. Each test runs in a folder of its own, where a tracer's stdout goes
 # to "rows" and its stderr to "log".
-# shellcheck disable=SC2034,SC2154 # bats and the tests share these variables
+# shellcheck disable=SC2034 # bats and the tests share these variables
 bats_require_minimum_version 1.8.0
 
 TOP=${BATS_TEST_DIRNAME%/tests/*}

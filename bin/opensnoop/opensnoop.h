@@ -80,4 +80,4 @@ void rows_print_help(void);
 
 /* names.c */
 const char *errno_name(int number);
-void format_flags(char text[static 256], uint64_t flags);
+void format_flags(char text[static 256], uint64_t value);

@@ -139,6 +139,9 @@ static bool visit_file(struct planning *planning, struct marked_file *file, bool
 	const struct probe_options *options = &planning->sdtprobe->options.probes;
 	struct binary *binary = file->source.binary;
 
+	if (adding && marked_file_has(file, planning->wanted) &&
+	    !check_machine(binary, !options->session.dry_run, planning->error))
+		return false;
 	for (const struct sdt_note *note = file->notes.items;
 	     note && note < file->notes.items + file->notes.count; note++) {
 		uint64_t file_offset = 0;
@@ -153,8 +156,6 @@ static bool visit_file(struct planning *planning, struct marked_file *file, bool
 		if (!adding) {
 			planning->found++;
 			planning->chosen += is_defined;
-		} else if (!check_machine(binary, !options->session.dry_run, planning->error)) {
-			return false;
 		} else if (!site_offset(&binary->elf, note, &file_offset, &problem)) {
 			notice("skipped %s:%s at 0x%" PRIx64 " in %s: %s", note->provider,
 			       note->name, note->vaddr, file->path, problem);

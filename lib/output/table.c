@@ -82,10 +82,11 @@ static inline void align(struct buffer *out, size_t start, int width, bool last)
 		return;
 	char *end = buffer_reserve(out, padding + 16);
 
-	/* For so few bytes, a call to memset() or memmove() costs more than the rest of the cell.
+	/* For so few bytes, a call into libc costs more than the rest of the cell; fixed sizes need
+	 * none.
 	 */
 	for (size_t done = 0; done <= padding; done += 16)
-		memcpy(end + done, "                ", 16);
+		memset(end + done, ' ', 16);
 	for (char *at = end; width < 0 && padding && at-- > end - length; *at = ' ')
 		at[padding] = *at;
 	out->length += padding + !last;

@@ -112,7 +112,7 @@ static void read_regions(struct symbolizer *symbolizer, struct space *space)
 						 ? module_of(symbolizer, &root, mapping, path, true)
 						 : NULL };
 	}
-	for (size_t i = 0; i < maps.count; i++)
+	for (size_t i = 0; maps.items && i < space->count; i++)
 		if (maps.items[i].inode && !maps.items[i].executable)
 			space->regions[i].module = module_of(symbolizer, &root, &maps.items[i],
 							     space->regions[i].path, false);

@@ -25,6 +25,25 @@ static bool guards_hold(const struct recipe *recipe, const struct value *value,
 	return hit->bindings[value->slot].size;
 }
 
+/* Of a value that has a guard. */
+static uint64_t address_of(const struct value *value, const struct hit *hit)
+{
+	return hit_number(hit, value->guards[value->guard_count - 1]) +
+	       value->place.steps[value->place.depth - 1];
+}
+
+/* Of a word that runs past the end of a mapping, arm64 copies at most the first byte. */
+static bool may_end_early(const struct value *value, const struct hit *hit, size_t length)
+{
+	const struct binding *binding = &hit->bindings[value->slot];
+	size_t word = length & ~(size_t)7;
+
+	return OWN_MACHINE == EM_AARCH64 && value->guard_count && length % 8 <= 1 &&
+	       word < binding->size &&
+	       (address_of(value, hit) + word) % SMALLEST_PAGE > SMALLEST_PAGE - 8 &&
+	       load_unsigned(hit->record + binding->offset + word, 8) <= UINT8_MAX;
+}
+
 /* Memory that cannot be read comes as zeros, just like an empty string in a cleared buffer. */
 static bool is_really_empty(const struct value *value, const struct hit *hit)
 {
@@ -38,9 +57,7 @@ static bool is_really_empty(const struct value *value, const struct hit *hit)
 
 	if (!value->guard_count)
 		return true;
-	uint64_t address = hit_number(hit, value->guards[value->guard_count - 1]) +
-			   value->place.steps[value->place.depth - 1];
-	uint64_t page = address / SMALLEST_PAGE;
+	uint64_t address = address_of(value, hit), page = address / SMALLEST_PAGE;
 
 	for (size_t i = 0; i < MIN(binding->size, SMALLEST_PAGE - address % SMALLEST_PAGE); i++)
 		if (hit->record[binding->offset + i])
@@ -62,7 +79,8 @@ static struct cell decode_string(const struct recipe *recipe, const struct value
 
 	if (!length && !is_really_empty(value, hit))
 		return UNKNOWN_CELL;
-	return bytes_cell(text, MIN(length, recipe->string_size), length > recipe->string_size);
+	return bytes_cell(text, MIN(length, recipe->string_size),
+			  length > recipe->string_size || may_end_early(value, hit, length));
 }
 
 static struct cell real_cell(uint64_t bits, unsigned size)

@@ -39,7 +39,8 @@ static uint64_t signature(const struct site *site)
 
 struct batch *plan_batches(const struct plan *plan)
 {
-	struct batch *batches = allocate(plan->count + 1, sizeof(*batches)), *next = batches;
+	struct batch *batches = allocate(plan->count + 1, sizeof(*batches));
+	size_t count = 0;
 	struct map by_signature = { 0 };
 
 	/* Returns are armed first, so that each call that is seen to begin is seen to end. */
@@ -49,10 +50,12 @@ struct batch *plan_batches(const struct plan *plan)
 			if (site->is_return != is_return)
 				continue;
 			struct batch *batch =
-				site->existing ? next++ : map_get(&by_signature, signature(site));
+				site->existing ? NULL : map_get(&by_signature, signature(site));
 
 			if (!batch)
-				map_put(&by_signature, signature(site), batch = next++);
+				batch = &batches[count++];
+			if (!site->existing)
+				map_put(&by_signature, signature(site), batch);
 			batch->sites = grow_by_one(batch->sites, batch->count,
 						   sizeof(const struct site *));
 			batch->sites[batch->count++] = site;

@@ -1,5 +1,4 @@
 # How the benchmarks measure. Each figure is a line "SECTION TOOL METRIC VALUE" in ./figures.
-# shellcheck disable=SC2154 # section is set by the caller
 
 figure() { echo "$section $1 $2 $(gawk "BEGIN { print $3 }")" >>figures; }
 

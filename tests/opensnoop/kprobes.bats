@@ -19,10 +19,10 @@ load ../helpers
 
 @test "no syscall tracepoint is on, and -x is a filter in the kernel" {
 	trace opensnoop -xF -n nothing
-	lacks syscalls $TRACEFS/instances/snoopkit_*/set_event
+	lacks syscalls "$TRACEFS"/instances/snoopkit_*/set_event
 	stop
 	trace opensnoop -x -n nothing
-	has 'ret < 0' $TRACEFS/instances/snoopkit_*/events/snoopkit_*/return*/filter
+	has 'ret < 0' "$TRACEFS"/instances/snoopkit_*/events/snoopkit_*/return*/filter
 	stop
 }
 
@@ -75,5 +75,5 @@ load ../helpers
 	clean_up() { opensnoop --cleanup; }
 	as_nobody sh -c 'exec /dev/fd/4 --dry-run' 4<"$BIN/opensnoop" >rows
 	has '^r4096:.* do_sys_openat2 ret='
-	cat rows >>$TRACEFS/kprobe_events
+	cat rows >>"$TRACEFS"/kprobe_events
 }

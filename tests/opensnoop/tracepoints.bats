@@ -2,7 +2,7 @@
 load ../helpers
 
 without_kprobes() {
-	[ -e $TRACEFS/syscall_user_buf_size ] || skip "needs syscall tracepoints that carry the path (Linux 6.19)"
+	[ -e "$TRACEFS"/syscall_user_buf_size ] || skip "needs syscall tracepoints that carry the path (Linux 6.19)"
 	trace with_faults HIDE=kprobe_events opensnoop -p "$target" -o file "$@"
 	go
 }

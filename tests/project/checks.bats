@@ -1,3 +1,4 @@
+# shellcheck disable=SC2013 # lists of words
 load ../helpers
 
 @test "the data structures agree with their models" {

@@ -6,14 +6,14 @@ clean_up() {
 	sdtprobe --del 'mine/*' 2>/dev/null || true
 }
 
-defined() { grep -oE '^p:(sdt_demo|mine)/[^ ]+' $TRACEFS/uprobe_events | cut -c 3- | xargs; }
+defined() { grep -oE '^p:(sdt_demo|mine)/[^ ]+' "$TRACEFS"/uprobe_events | cut -c 3- | xargs; }
 
 @test "--add defines one event for each site, once, and --del removes them" {
 	own markers.pie prog
 	sdtprobe --add demo:site@./prog mine/demo:pair@./prog
 	sdtprobe --add demo:site@./prog
 	same "$(defined)" 'sdt_demo/site sdt_demo/site_1 sdt_demo/site_2 mine/pair'
-	has 'sdt_demo/site .*\(0x[0-9a-f]+\) arg1=%di:s8$' $TRACEFS/uprobe_events
+	has 'sdt_demo/site .*\(0x[0-9a-f]+\) arg1=%di:s8$' "$TRACEFS"/uprobe_events
 	sdtprobe -l | has '^demo:site +3 +1 yes +defined' -
 	sdtprobe --del demo:site
 	same "$(defined)" mine/pair
@@ -24,7 +24,7 @@ defined() { grep -oE '^p:(sdt_demo|mine)/[^ ]+' $TRACEFS/uprobe_events | cut -c 
 	mkdir 'a b'
 	own markers.pie 'a b/prog'
 	sdtprobe --add 'demo:site@"a b/prog"'
-	echo -:sdt_demo/site_1 >>$TRACEFS/uprobe_events
+	echo -:sdt_demo/site_1 >>"$TRACEFS"/uprobe_events
 	capture sdtprobe -o args demo:site -- sh -c "'a b/prog' sites"
 	rows_are arg1=-1 arg1=4294967295 arg1=-5
 	has '^sdtprobe: reusing sdt_demo/site 0x[0-9a-f]+@/.*sdtprobe --del sdt_demo/site$' log
@@ -55,7 +55,7 @@ defined() { grep -oE '^p:(sdt_demo|mine)/[^ ]+' $TRACEFS/uprobe_events | cut -c 
 
 @test "an event without the semaphore, or with an unbounded string, is not reused" {
 	own markers.pie prog
-	echo "p:mine/bare $PWD/prog:$(sdtprobe -l --sites --no-header -o offset demo:guarded@./prog)" >>$TRACEFS/uprobe_events
+	echo "p:mine/bare $PWD/prog:$(sdtprobe -l --sites --no-header -o offset demo:guarded@./prog)" >>"$TRACEFS"/uprobe_events
 	sdtprobe --add --unsafe 'demo:text@./prog arg1:string'
 	capture sdtprobe -o args demo:guarded 'demo:text arg1:string' -- ./prog text safe
 	has "mine/bare lacks the marker's semaphore" log

@@ -68,5 +68,5 @@ load ../helpers
 	done
 	capture sdtprobe --target-ns "$target" --add demo:text@/bin/app
 	has 'pins' log
-	has "sdt_demo/text /proc/$target/root/bin/app:" $TRACEFS/uprobe_events
+	has "sdt_demo/text /proc/$target/root/bin/app:" "$TRACEFS"/uprobe_events
 }

@@ -51,7 +51,7 @@ hidden() { unshare -m sh -ec "umount -l -a -t tracefs,debugfs; $1"; }
 # bats test_tags=kernel,guest
 @test "odd options at the top level do not reach us" {
 	clean_up() { printf 'no%s\n' stacktrace latency-format record-tgid | xargs -n 1 sh -c "echo \$0 >$TRACEFS/trace_options"; }
-	for option in stacktrace latency-format record-tgid; do echo 1 >$TRACEFS/options/$option; done
+	for option in stacktrace latency-format record-tgid; do echo 1 >"$TRACEFS"/options/$option; done
 	capture opensnoop --reader text -o file -- opener open /x
 	rows_are /x
 }

@@ -49,7 +49,7 @@ watcher_of() { pgrep -P "$1" -x snoopkit-watch; }
 	start opener wait loop 3000 /a /b wait
 	trace opensnoop -p "$target" -w pipe -d 4
 	go
-	eventually has '^0$' $TRACEFS/instances/snoopkit_*/events/enable
+	eventually has '^0$' "$TRACEFS"/instances/snoopkit_*/events/enable
 	head -n 3001 <&4 >rows
 	finish
 	same "$(count ' /[ab]$')" 3000
@@ -69,26 +69,26 @@ watcher_of() { pgrep -P "$1" -x snoopkit-watch; }
 
 @test "the next run sweeps when the watcher died too, and spares live runs and other people's probes" {
 	cp /bin/true theirs
-	clean_up() { echo -:theirs/probe >>$TRACEFS/uprobe_events; }
-	echo "r:theirs/probe $PWD/theirs:0x1000" >>$TRACEFS/uprobe_events
+	clean_up() { echo -:theirs/probe >>"$TRACEFS"/uprobe_events; }
+	echo "r:theirs/probe $PWD/theirs:0x1000" >>"$TRACEFS"/uprobe_events
 	start opener wait open /alive
 	trace opensnoop -p "$target"
 	local dead=$tracer
 	trace opensnoop -p "$target" -o file
-	kill -KILL "$(watcher_of $dead)" $dead
-	eventually gone $dead
+	kill -KILL "$(watcher_of "$dead")" "$dead"
+	eventually gone "$dead"
 	compgen -G "$TRACEFS/instances/snoopkit_${dead}_*"
 	unshare -pf --mount-proc opensnoop -- opener
 	run ! compgen -G "$TRACEFS/instances/snoopkit_${dead}_*"
 	go
 	finish
 	rows_are /alive
-	has theirs/probe $TRACEFS/uprobe_events
+	has theirs/probe "$TRACEFS"/uprobe_events
 }
 
 @test "--cleanup removes a dead run's probes, and never a run that is starting" {
 	cp /bin/true file
-	echo "r:snoopkit_1_dead/probe $PWD/file:0x1000" >>$TRACEFS/uprobe_events
+	echo "r:snoopkit_1_dead/probe $PWD/file:0x1000" >>"$TRACEFS"/uprobe_events
 	capture opensnoop --cleanup
 	has '1 dead run' log
 	nothing_left
@@ -101,9 +101,9 @@ watcher_of() { pgrep -P "$1" -x snoopkit-watch; }
 }
 
 @test "ten runs at once disturb neither each other nor the top-level buffer" {
-	top_level() { (cd $TRACEFS && cat trace_options trace_clock tracing_on set_event set_event_pid buffer_percent per_cpu/*/stats | grep -v ' ts:'); }
+	top_level() { (cd "$TRACEFS" && cat trace_options trace_clock tracing_on set_event set_event_pid buffer_percent per_cpu/*/stats | grep -v ' ts:'); }
 	local before pids=()
-	exec 4<$TRACEFS/trace_pipe
+	exec 4<"$TRACEFS"/trace_pipe
 	before=$(top_level)
 	for n in {1..10}; do
 		background opensnoop -b 512 --no-header -o file -w "rows$n" -- opener loop 50 "/$n" "/$n"

@@ -4,7 +4,7 @@ load ../helpers
 @test "-p covers 1,000 threads and one started later, and PID is the process" {
 	start opener threads 1000 wait thread /late
 	trace opensnoop -p "$target" -o pid,tid,file
-	[ "$(wc -l <"$(echo $TRACEFS/instances/snoopkit_*)/set_event_pid")" -gt 1000 ]
+	[ "$(wc -l <"$(echo "$TRACEFS"/instances/snoopkit_*)/set_event_pid")" -gt 1000 ]
 	go
 	finish
 	rows_are "$target $(awk '/^thread/ { print $2 }' out) /late"

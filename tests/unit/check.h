@@ -15,6 +15,7 @@ static inline uint64_t below(uint64_t limit)
 {
 	static uint64_t counter;
 
+	CHECK(limit);
 	counter++;
 	return hash_bytes(1, &counter, sizeof(counter)) % limit;
 }

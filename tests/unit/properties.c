@@ -47,11 +47,19 @@ static void check_ranges(void)
 
 static void check_escape(void)
 {
-	static const char *const pieces[] = {
-		"a",	" ",	    "\\",	    "x41",	    "\n",	    "\x1b",
-		"\x7f", "\xc2\x9b", "\xe2\x80\xae", "\xe8\xa8\xad", "\xed\xa0\x80", "\xc0",
-		"\x80"
-	};
+	static const char *const pieces[] = { "a",
+					      " ",
+					      "\\",
+					      "x41",
+					      "\n",
+					      "\x1b",
+					      "\x7f",
+					      "\xc2\x9b",
+					      "\xe2\x80\xae\xe2\x80\xac",
+					      "\xe8\xa8\xad",
+					      "\xed\xa0\x80",
+					      "\xc0",
+					      "\x80" };
 
 	for (int round = 0; round < 20000; round++) {
 		AUTO_BUFFER struct buffer text = { 0 };

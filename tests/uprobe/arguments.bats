@@ -90,7 +90,7 @@ load ../helpers
 	capture faulty 'REFUSE=\\|\[' uprobe -o func,args 'p:./prog:twin $arg1:u8' 'p:./prog:echo +0($arg1):string' -- ./prog twins echo 'a longer string'
 	rows_are 'twin arg1=1' 'twin arg1=2' 'echo arg1="a longer string"'
 	own many
-	fails 1 'limit is 256 sites' faulty 'REFUSE=\\' uprobe 'p:./many:f10*' -- ./many
+	fails 1 'limit is 256 sites' faulty 'REFUSE=__site' uprobe 'p:./many:f10*' -- ./many
 }
 
 @test "a kernel without uprobes, and its reason for a refusal, are named" {
