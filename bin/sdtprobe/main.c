@@ -117,7 +117,8 @@ static int probe(struct sdtprobe *sdtprobe, struct error *error)
 
 int main(int argc, char **argv)
 {
-	static struct sdtprobe sdtprobe = { .tracer = { &sdtprobe.options.probes, &name_column } };
+	static struct sdtprobe sdtprobe = { .tracer = { .options = &sdtprobe.options.probes,
+							.name_column = &name_column } };
 	const struct probe_options *options = &sdtprobe.options.probes;
 	struct error error = { 0 };
 

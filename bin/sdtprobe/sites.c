@@ -65,8 +65,9 @@ static struct site *new_site(const struct planning *planning, struct binary *bin
 	struct plan *plan = &planning->sdtprobe->tracer.plan;
 	struct site *site = APPEND(plan->sites, plan->count);
 
+	binary = binaries_add(&plan->binaries, binary);
 	*site = (struct site){
-		.binary = binaries_add(&plan->binaries, binary),
+		.binary = binary,
 		.file_offset = file_offset,
 		.name = name,
 		.recipe = recipe_new(&binary->elf, planning->sdtprobe->options.probes.string_size),
@@ -192,6 +193,7 @@ static void add_bare_event(const struct planning *planning, const struct defined
 					    .path = text_copy(defined->place.path),
 					    .word = 8,
 					    .header.e_machine = OWN_MACHINE };
+		binary->elf.file.st_ino = hash_bytes(0, binary->elf.path, strlen(binary->elf.path));
 		binary->root = OWN_ROOT;
 	}
 	skip(&provider, "sdt_");

@@ -140,7 +140,8 @@ static int probe(struct uprobe *uprobe, struct error *error)
 
 int main(int argc, char **argv)
 {
-	static struct uprobe uprobe = { .tracer = { &uprobe.options.probes, &name_column,
+	static struct uprobe uprobe = { .tracer = { .options = &uprobe.options.probes,
+						    .name_column = &name_column,
 						    .nests = true } };
 	const struct probe_options *options = &uprobe.options.probes;
 	struct error error = { 0 };

@@ -115,7 +115,7 @@ void strings_take(struct strings *list, char *text);
 bool strings_contain(const struct strings *list, const char *text);
 void strings_sort(struct strings *list);
 void strings_free(struct strings *list);
-#define AUTO_STRINGS __attribute__((cleanup(strings_free)))
+#define AUTO_STRINGS __attribute__((cleanup(strings_free), unused))
 
 /* error.c */
 
@@ -199,7 +199,7 @@ struct strings list_directory(int directory, const char *path);
 void raise_file_limit(void);
 bool same_inode(const struct stat *a, const struct stat *b);
 void close_variable(const int *fd);
-#define AUTO_CLOSE __attribute__((cleanup(close_variable)))
+#define AUTO_CLOSE __attribute__((cleanup(close_variable), unused))
 
 uint64_t monotonic_now(void);
 uint64_t random_number(void);

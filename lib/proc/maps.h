@@ -24,7 +24,7 @@ struct maps maps_parse(char *text);
 /* Empty, with errno set, if they cannot be read. */
 struct maps maps_read(pid_t pid);
 void maps_free(struct maps *maps);
-#define AUTO_MAPS __attribute__((cleanup(maps_free)))
+#define AUTO_MAPS __attribute__((cleanup(maps_free), unused))
 
 /* Opens the very file that the root's process has mapped; -1 if that cannot be had. */
 int mapping_open(const struct root *root, const struct mapping *mapping);

@@ -83,7 +83,7 @@ static void fuzz_operands(struct buffer *input)
 		struct symbol variable = { .name = "table", .vaddr = 0x4000, .kind = SYMBOL_DATA };
 		struct binary binary = { .elf = machines[i],
 					 .has_symbols = true,
-					 .symtab = { &variable, 1 } };
+					 .symtab = { .items = &variable, .count = 1 } };
 
 		parse_operands(&binary, &(struct sdt_note){ .operands = input->data });
 	}

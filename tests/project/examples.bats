@@ -68,7 +68,7 @@ start_node() {
 	[ ! -d /usr/share/nodejs ] || cp -a --parents /usr/share/nodejs image
 	echo 'function spinning() { let s = 0; for (let i = 0; i < 2e4; i++) s += i % 7; return s }
 		console.log("waiting"); for (;;) { spinning(); JSON.parse(JSON.stringify(process.versions)) }' >image/app.js
-	container shop "$node" --perf-basic-prof /app.js
+	container shop "$node" --perf-basic-prof --no-turbo-inlining /app.js
 }
 
 # bats test_tags=host
