@@ -161,6 +161,9 @@ static void take_line(struct naming *naming, char *line, size_t length, bool end
 		annotate_line(naming, line, length);
 	else if (strlen(line) != length)
 		complain(naming, naming->line, "has a NUL byte; the input must be ASCII or UTF-8");
+	else if (strchr(line, '\r') && strchr(line, '\r') < line + length - 1)
+		complain(naming, naming->line,
+			 "has a carriage return inside; lines must end in LF or CRLF");
 	else
 		name_line(naming, line + (naming->line == 1 && starts_with(line, BYTE_ORDER_MARK)
 						  ? strlen(BYTE_ORDER_MARK)

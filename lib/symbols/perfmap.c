@@ -1,6 +1,7 @@
 #include "symbols/perfmap.h"
 #include "proc/process.h"
 
+#include <ctype.h>
 #include <time.h>
 
 /* A map outlives its process. The allowance is for steps of the clock. */
@@ -30,7 +31,8 @@ void perfmap_parse(struct perfmap *map, char *text, size_t length)
 	for (; (end = memchr(line, '\n', text + length - line)); line = end + 1) {
 		struct jit_symbol symbol = { .name = line };
 
-		end[end > line && end[-1] == '\r' ? -1 : 0] = '\0';
+		for (char *last = end; last >= line && isspace((unsigned char)*last); last--)
+			*last = '\0';
 		skip(&symbol.name, BYTE_ORDER_MARK);
 		if (!scan_column(&symbol.name, &symbol.start) ||
 		    !scan_column(&symbol.name, &symbol.size) ||

@@ -106,3 +106,14 @@ defined() { grep -oE '^p:(sdt_demo|mine)/[^ ]+' "$TRACEFS"/uprobe_events | cut -
 	has 'sdt_demo:pair: .* arg1=1 arg2=-1'
 	has sdt_demo:guarded
 }
+
+# bats test_tags=guest
+@test "trace-cmd records what --add defined" {
+	needs trace-cmd
+	own markers.pie prog
+	sdtprobe --add demo:pair@./prog
+	trace-cmd record -e sdt_demo:pair -o data ./prog pairs 2
+	trace-cmd report -i data >rows
+	trace-cmd reset
+	has 'pair: .* arg1=1 arg2=-1'
+}
