@@ -13,7 +13,8 @@ STATIC_CFLAGS = -Os -flto=auto -fno-pie -ffunction-sections -fdata-sections -fno
 STATIC_HOT_CFLAGS = -O2 -fno-lto
 STATIC_LDFLAGS = -static -no-pie -s -Wl,--gc-sections,-z,noseparate-code
 # The static programs are built for size, except for the files that each event passes through.
-HOT = lib/stream/raw.c lib/output/cell.c lib/output/table.c lib/base/escape.c lib/base/map.c \
+HOT = lib/stream/raw.c lib/output/cell.c lib/output/table.c lib/base/escape.c lib/base/map.c lib/base/sort.c \
+	lib/symbols/ranges.c bin/uprobe/functions.c \
 	lib/session/rows.c lib/uprobes/decode.c lib/uprobes/hits.c bin/opensnoop/calls.c bin/opensnoop/rows.c
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
 

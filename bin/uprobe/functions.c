@@ -129,12 +129,25 @@ bool functions_find(struct functions *found, struct binary *binary,
 	return found->count || explain_missing(binary, definition, error);
 }
 
-static int by_name(const void *a, const void *b)
+struct name {
+	const char *text;
+	size_t size; /* with its NUL */
+};
+
+/* A word at a time: mangled names share long beginnings. */
+static int by_name(const void *left, const void *right)
 {
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
+	const struct name *a = left, *b = right;
+	size_t at = 0;
+
+	while (at + 8 < MIN(a->size, b->size) &&
+	       load_unsigned((const uint8_t *)a->text + at, 8) ==
+		       load_unsigned((const uint8_t *)b->text + at, 8))
+		at += 8;
+	return strcmp(a->text + at, b->text + at);
 }
 
-static bool print_names(const struct probe_options *options, const char **names, size_t count,
+static bool print_names(const struct probe_options *options, struct name *names, size_t count,
 			struct error *error)
 {
 	struct table_options layout = options->session.table;
@@ -144,8 +157,8 @@ static bool print_names(const struct probe_options *options, const char **names,
 	sort(names, count, sizeof(*names), by_name);
 	if (table_open(&table, &(struct column){ "FUNC", 0, "" }, 1, "FUNC", &layout, error))
 		for (size_t i = 0; i < count; i++)
-			if (!i || strcmp(names[i], names[i - 1]) != 0)
-				table_row(&table, (struct cell[]){ text_cell(names[i]) });
+			if (!i || by_name(&names[i], &names[i - 1]) != 0)
+				table_row(&table, (struct cell[]){ text_cell(names[i].text) });
 	return table_close(&table, error);
 }
 
@@ -154,7 +167,7 @@ bool functions_list(const struct probe_options *options, struct error *error)
 	const struct strings *operands = &options->cli.operands;
 	const struct definition wanted = { .symbol = operands->count > 1 ? operands->items[1]
 									 : NULL };
-	AUTO_FREE const char **names = NULL;
+	AUTO_FREE struct name *names = NULL;
 	struct binaries files = { 0 };
 	size_t count = 0;
 
@@ -171,7 +184,8 @@ bool functions_list(const struct probe_options *options, struct error *error)
 			if (is_function(symbol) &&
 			    (!wanted.symbol || matches(symbol, &wanted, true) ||
 			     matches(symbol, &wanted, false)))
-				*APPEND(names, count) = symbol->name;
+				*APPEND(names, count) =
+					(struct name){ symbol->name, strlen(symbol->name) + 1 };
 	}
 	if (!error->status && !count)
 		explain_missing(files.items[0], &wanted, error);

@@ -47,7 +47,6 @@ void *allocate(size_t count, size_t size);
 void *reallocate(void *items, size_t count, size_t size);
 void *grow_by_one(void *items, size_t count, size_t size);
 void free_variable(void *variable);
-void sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 char *text_copy(const char *text);
 char *text_slice(const char *text, size_t length);
 char *text_format(const char *format, ...) PRINTF(1);
@@ -116,6 +115,9 @@ bool strings_contain(const struct strings *list, const char *text);
 void strings_sort(struct strings *list);
 void strings_free(struct strings *list);
 #define AUTO_STRINGS __attribute__((cleanup(strings_free), unused))
+
+/* sort.c */
+void sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
 /* error.c */
 

@@ -49,6 +49,12 @@ static bool is_harmless(uint32_t code)
 	       !(code >= 0x2028 && code <= 0x202e) && !(code >= 0x2066 && code <= 0x2069);
 }
 
+static inline unsigned special_in_word(const uint8_t *at)
+{
+	return special[at[0]] | special[at[1]] | special[at[2]] | special[at[3]] | special[at[4]] |
+	       special[at[5]] | special[at[6]] | special[at[7]];
+}
+
 void escape(struct buffer *out, const char *text, size_t length, unsigned also)
 {
 	const uint8_t *from = (const uint8_t *)text, *end = from + length;
@@ -57,6 +63,11 @@ void escape(struct buffer *out, const char *text, size_t length, unsigned also)
 
 	also |= ALWAYS;
 	while (from < end) {
+		if (end - from >= 8 && !(special_in_word(from) & also)) {
+			to = (char *)memcpy(to, from, 8) + 8;
+			from += 8;
+			continue;
+		}
 		if (!(special[*from] & also)) {
 			*to++ = (char)*from++;
 			continue;

@@ -40,13 +40,6 @@ void free_variable(void *variable)
 	errno = saved;
 }
 
-/* qsort() must not be given the NULL of an empty array. */
-void sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
-{
-	if (count > 1)
-		qsort(items, count, size, compare);
-}
-
 char *text_copy(const char *text)
 {
 	return checked(strdup(text));

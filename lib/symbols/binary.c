@@ -45,7 +45,7 @@ void binary_free(struct binary *binary)
 	root_close(&binary->root);
 	symtab_free(&binary->symtab);
 	unwind_free(&binary->unwind);
-	free(binary->by_address.items);
+	ranges_free(&binary->by_address);
 	free(binary->wrong_debug_file);
 	free(binary);
 }

@@ -15,7 +15,8 @@ static bool scan_column(const char **at, uint64_t *value)
 
 void perfmap_index(struct perfmap *map)
 {
-	map->by_address = (struct ranges){ allocate(map->count, sizeof(struct range)), map->count };
+	map->by_address = (struct ranges){ .items = allocate(map->count, sizeof(struct range)),
+					   .count = map->count };
 	for (size_t i = 0; i < map->count; i++)
 		map->by_address.items[i] =
 			(struct range){ map->symbols[i].start,
@@ -69,7 +70,7 @@ bool perfmap_read(struct perfmap *map, int fd, const char *path, struct error *e
 void perfmap_free(struct perfmap *map)
 {
 	free(map->symbols);
-	free(map->by_address.items);
+	ranges_free(&map->by_address);
 	free(map->text);
 	*map = (struct perfmap){ 0 };
 }

@@ -6,6 +6,23 @@ static int by_start(const void *a, const void *b)
 	return COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
 }
 
+/* A search of the whole list would miss the processor's cache at most of its steps. */
+static void slice(struct ranges *ranges)
+{
+	const struct range *items = ranges->items;
+	uint64_t span = items[ranges->count - 1].end - items[0].start;
+
+	while (ranges->shift < 63 && span >> ranges->shift > ranges->count)
+		ranges->shift++;
+	size_t count = (span >> ranges->shift) + 2;
+
+	ranges->slices = allocate(count, sizeof(*ranges->slices));
+	for (size_t i = 0, at = 0; i < count; ranges->slices[i++] = (uint32_t)at)
+		while (at + 1 < ranges->count &&
+		       (items[at + 1].start - items[0].start - 1) >> ranges->shift < i)
+			at++;
+}
+
 /* One sweep upwards, with a heap of the ranges that have begun. */
 void ranges_flatten(struct ranges *ranges)
 {
@@ -33,17 +50,26 @@ void ranges_flatten(struct ranges *ranges)
 		if (top->end <= at)
 			heap_pop(&open);
 	}
+	if (ranges->count)
+		slice(ranges);
+}
+
+void ranges_free(struct ranges *ranges)
+{
+	free(ranges->items);
+	free(ranges->slices);
 }
 
 const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
 {
-	const struct range *first = ranges->items;
-
-	if (!ranges->count)
+	if (!ranges->count || address < ranges->items[0].start ||
+	    address >= ranges->items[ranges->count - 1].end)
 		return NULL;
-	/* No branch depends on the address, which makes this several times faster than bsearch().
-	 */
-	for (size_t count = ranges->count; count > 1; count -= count / 2)
+	const uint32_t *bounds =
+		&ranges->slices[(address - ranges->items[0].start) >> ranges->shift];
+	const struct range *first = &ranges->items[bounds[0]];
+
+	for (size_t count = bounds[1] - bounds[0] + 1; count > 1; count -= count / 2)
 		first += first[count / 2].start <= address ? count / 2 : 0;
-	return first->start <= address && address < first->end ? first : NULL;
+	return address < first->end ? first : NULL;
 }

@@ -41,7 +41,7 @@ static void check_ranges(void)
 
 			CHECK((found ? found->index : 0) == owner[address]);
 		}
-		free(ranges.items);
+		ranges_free(&ranges);
 	}
 }
 
