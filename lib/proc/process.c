@@ -10,9 +10,14 @@ const char *proc_path(char path[static 64], pid_t pid, const char *name)
 	return path;
 }
 
-bool process_stat(pid_t pid, struct process_stat *stat)
+int process_open(pid_t pid)
 {
-	AUTO_FREE char *text = read_file(AT_FDCWD, PROC_PATH(pid, "stat"));
+	return open(PROC_PATH(pid, "stat"), O_RDONLY | O_CLOEXEC);
+}
+
+static bool read_stat(int fd, struct process_stat *stat)
+{
+	AUTO_FREE char *text = lseek(fd, 0, SEEK_SET) == 0 ? read_all(fd, MIB, NULL) : NULL;
 	/* The name may hold parentheses, but nothing after it does. */
 	const char *open = text ? strchr(text, '(') : NULL;
 	const char *close = open ? strrchr(open, ')') : NULL;
@@ -33,6 +38,13 @@ bool process_stat(pid_t pid, struct process_stat *stat)
 			stat->start = strtoull(at, NULL, 10);
 	}
 	return true;
+}
+
+bool process_stat(pid_t pid, struct process_stat *stat)
+{
+	AUTO_CLOSE int fd = process_open(pid);
+
+	return read_stat(fd, stat);
 }
 
 /* Keys start with a newline, which the kernel escapes in the one value that a process chooses. */
@@ -82,15 +94,21 @@ bool process_is_running(pid_t pid, uint64_t start)
 {
 	struct process_stat stat;
 
-	return process_stat(pid, &stat) && stat.start == start &&
-	       (!has_exited(&stat) || stat.threads > 1);
+	return process_stat(pid, &stat) && stat.start == start && process_is_alive(pid);
+}
+
+bool process_still_runs(int fd)
+{
+	struct process_stat stat;
+
+	return read_stat(fd, &stat) && (!has_exited(&stat) || stat.threads > 1);
 }
 
 bool process_is_alive(pid_t pid)
 {
-	struct process_stat stat;
+	AUTO_CLOSE int fd = process_open(pid);
 
-	return process_stat(pid, &stat) && process_is_running(pid, stat.start);
+	return process_still_runs(fd);
 }
 
 pid_t process_live_thread(pid_t pid)

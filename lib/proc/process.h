@@ -30,6 +30,10 @@ bool process_status(pid_t pid, struct process_status *status);
 
 /* As process_status(), with a message for a process that does not exist. */
 bool process_find(pid_t pid, struct process_status *status, struct error *error);
+
+/* The descriptor keeps to this very task, and asking it opens nothing more. */
+int process_open(pid_t pid);
+bool process_still_runs(int fd);
 bool process_is_alive(pid_t pid);
 bool process_is_running(pid_t pid, uint64_t start);
 

@@ -200,6 +200,7 @@ bool selection_start(struct session *session, bool own_events, struct error *err
 	const struct instance *instance = &session->instance;
 	bool following = false;
 
+	session->witness = -1;
 	choose_roots(session);
 	own_events |= !session->tasks.same_numbers;
 	if (!tasks_follow(&session->tasks, error))
@@ -248,14 +249,16 @@ enum verdict selection_judge(const struct session *session, struct task *task, u
 	return unsure ? UNSURE : YES;
 }
 
-/* One running task is proof enough, so we keep to one until it ends. */
+/*
+ * One running task is proof enough, so we keep to one until it ends. Opening a file to ask would
+ * be an event, and keep us from ever being idle.
+ */
 bool selection_is_alive(struct session *session)
 {
 	const struct ids *tids = &session->options->scope.tids;
-	struct process_stat stat;
 	size_t position = 0;
 
-	if (session->witness && process_is_running(session->witness, session->witness_start))
+	if (process_still_runs(session->witness))
 		return true;
 	for (const struct task *task; (task = map_next(&session->tasks.by_tid, &position));) {
 		if (task->selected != YES || task->in_namespace != YES || task->ours ||
@@ -263,12 +266,10 @@ bool selection_is_alive(struct session *session)
 			continue;
 		if (!task->tid)
 			return true;
-		if (process_stat(task->tid, &stat) && process_is_running(task->tid, stat.start)) {
-			session->witness = task->tid;
-			session->witness_start = stat.start;
+		close_variable(&session->witness);
+		session->witness = process_open(task->tid);
+		if (process_still_runs(session->witness))
 			return true;
-		}
 	}
-	session->witness = 0;
 	return false;
 }

@@ -52,8 +52,8 @@ struct session {
 
 	struct ids roots;
 	bool kernel_filters;
-	pid_t own_kernel_tid, witness;
-	uint64_t witness_start;
+	pid_t own_kernel_tid;
+	int witness; /* from process_open(), for a selected task that runs */
 
 	struct column *columns;
 	struct cell *cells; /* the row being made */

@@ -115,3 +115,12 @@ watcher_of() { pgrep -P "$1" -x snoopkit-watch; }
 	done
 	same "$(top_level)" "$before"
 }
+
+@test "an idle tracer makes no events of its own" {
+	start opener wait
+	trace opensnoop -p "$target"
+	events_read() { awk '/^(read events|entries):/ { sum += $NF } END { print sum }' "$TRACEFS"/instances/snoopkit_*/per_cpu/*/stats; }
+	is_quiet() { local before && before=$(events_read) && sleep 0.5 && [ "$(events_read)" = "$before" ]; }
+	eventually is_quiet
+	stop
+}
