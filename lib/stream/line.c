@@ -54,11 +54,11 @@ static void store_array(struct buffer *record, const struct field *field, const 
 {
 	size_t count = 1;
 
-	for (size_t i = 0; i < length; i++)
+	for (size_t i = 1; i < length; i++)
 		count += text[i] == ',';
 	size_t size = field->size / count;
 
-	for (size_t i = 0; length && i < count; i++, text = strchrnul(text + 1, ','))
+	for (size_t i = 0; *text && i < count; i++, text = strchrnul(text + 1, ','))
 		store(record, field->offset + i * size, size, read_number(text + 1, false));
 }
 

@@ -63,8 +63,12 @@ static bool remove_group(int tracefs, const char *list, const char *group)
 bool run_remove(int tracefs, const char *name)
 {
 	AUTO_FREE char *instance = text_format("instances/%s", name);
+	AUTO_FREE char *all_events = text_format("%s/events/enable", instance);
 
-	/* This disables the events. If it fails, deleting them is not safe. */
+	/* Left to rmdir, each event would wait for a grace period of its own. */
+	tracefs_write(tracefs, all_events, "0");
+
+	/* Only once the instance is gone is it sure that they are disabled, and safe to delete. */
 	if (unlinkat(tracefs, instance, AT_REMOVEDIR) != 0 && errno != ENOENT && errno != ENODEV)
 		return false;
 	return remove_group(tracefs, UPROBES, name) && remove_group(tracefs, KPROBES, name);
