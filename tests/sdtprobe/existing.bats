@@ -112,8 +112,8 @@ defined() { grep -oE '^p:(sdt_demo|mine)/[^ ]+' "$TRACEFS"/uprobe_events | cut -
 	needs trace-cmd
 	own markers.pie prog
 	sdtprobe --add demo:pair@./prog
-	trace-cmd record -e sdt_demo:pair -o data ./prog pairs 2
+	# trace-cmd mounts debugfs, and leaves it mounted.
+	unshare -m sh -ec 'trace-cmd record -e sdt_demo:pair -o data ./prog pairs 2; trace-cmd reset'
 	trace-cmd report -i data >rows
-	trace-cmd reset
 	has 'pair: .* arg1=1 arg2=-1'
 }

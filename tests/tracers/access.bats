@@ -28,7 +28,7 @@ hidden() { unshare -m sh -ec "umount -l -a -t tracefs,debugfs; $1"; }
 
 # bats test_tags=kernel
 @test "a read-only tracefs is named as the cause" {
-	fails 1 read-only unshare -m sh -c "mount -o remount,bind,ro $TRACEFS && opensnoop -- opener"
+	fails 1 read-only hidden "mount -t tracefs tracefs $TRACEFS; mount -o remount,bind,ro $TRACEFS; opensnoop -- opener"
 }
 
 @test "not being root is named as the cause, and the command does not run" {
