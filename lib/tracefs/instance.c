@@ -39,9 +39,20 @@ static bool set_options(const struct instance *instance, const char *const *name
 	return true;
 }
 
+/* sysconf() may count only the CPUs that we may run on, and each one gets a buffer. */
+static size_t count_online_cpus(void)
+{
+	AUTO_FREE char *stat = read_file(AT_FDCWD, "/proc/stat");
+	size_t count = 0;
+
+	for (const char *at = stat; at && (at = strstr(at + 1, "\ncpu"));)
+		count++;
+	return MAX(count, 1);
+}
+
 static bool configure(const struct instance *instance, uint64_t buffer_kb, struct error *error)
 {
-	uint64_t share = DEFAULT_KB_TOTAL / sysconf(_SC_NPROCESSORS_ONLN);
+	uint64_t share = DEFAULT_KB_TOTAL / count_online_cpus();
 	AUTO_FREE char *size =
 		text_format("%" PRIu64, buffer_kb ? buffer_kb : MIN(share, DEFAULT_KB_PER_CPU));
 
