@@ -100,28 +100,23 @@ static void remove_file(const struct cache *cache, const char *operand, struct e
 	AUTO_STRINGS struct strings keys = records_list(cache, STORED_FILES);
 	AUTO_STRINGS struct strings chosen = { 0 };
 	AUTO_FREE char *path = root_former_path(&OWN_ROOT, operand);
-	const char *first_by_id = NULL;
+	AUTO_FREE char *build_id = NULL;
 
-	for (size_t i = 0; i < keys.count; i++) {
-		const char *key = keys.items[i];
+	FOR_EACH(char **, key, keys.items, keys.count) {
 		AUTO_RECORD struct record record = { 0 };
-		bool by_id = *operand && strncasecmp(key, operand, strlen(operand)) == 0;
-		const char *stored = !by_id && record_read(cache, STORED_FILES, key, &record)
-					     ? record_find(&record, "path")[1]
-					     : NULL;
+		bool named = record_has_build_id(*key, operand, &build_id, error);
 
-		if (by_id && first_by_id && strncmp(key, first_by_id, strcspn(key, "-") + 1) != 0) {
-			fail_usage(error, "the build id %s is ambiguous; give more of it", operand);
-			return;
+		if (!named && record_read(cache, STORED_FILES, *key, &record)) {
+			const char *stored = record_find(&record, "path")[1];
+
+			named = strcmp(stored, path) == 0 || strcmp(stored, operand) == 0;
 		}
-		first_by_id = by_id ? key : first_by_id;
-		if (by_id ||
-		    (stored && (strcmp(stored, path) == 0 || strcmp(stored, operand) == 0)))
-			strings_take(&chosen, text_copy(key));
+		if (named)
+			strings_take(&chosen, text_copy(*key));
 	}
 	if (!chosen.count)
 		fail(error, "the cache has no file %s; see: nsmap cache list", operand);
-	for (size_t i = 0; i < chosen.count; i++)
+	for (size_t i = 0; !error->status && i < chosen.count; i++)
 		store_remove(cache, chosen.items[i]);
 }
 
@@ -146,8 +141,12 @@ static bool run_remove(struct nsmap *nsmap, struct error *error)
 		return fail_usage(error, "cache remove needs build ids, files or -p PID");
 	if (!cache_open(cache, nsmap->cache_directory, true, error))
 		return false;
-	for (size_t i = 0; i < nsmap->count; i++)
-		remove_file(cache, nsmap->operands[i], error);
+	for (size_t i = 0; i < nsmap->count; i++) {
+		struct error failure = { 0 };
+
+		remove_file(cache, nsmap->operands[i], &failure);
+		error_adopt(error, &failure);
+	}
 	for (size_t i = 0; i < nsmap->pids.count; i++)
 		remove_process(cache, nsmap->pids.items[i], error);
 	return !error->status;

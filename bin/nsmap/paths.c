@@ -97,8 +97,7 @@ static bool run_maps(struct nsmap *nsmap, struct error *error)
 	if (!space->count)
 		return explain_no_space(space->pid, error);
 	table_header(&nsmap->table);
-	for (const struct region *region = space->regions; region < space->regions + space->count;
-	     region++) {
+	FOR_EACH(const struct region *, region, space->regions, space->count) {
 		if (!region->path || *region->path != '/')
 			continue;
 		if (first &&

@@ -1,5 +1,7 @@
-/* nsmap save, and reading a saved process back. Its record is named PID-START-BOOT, so a PID alone
- * never identifies it. */
+/*
+ * nsmap save, and reading a saved process back. Its record is named PID-START-BOOT, so a PID alone
+ * never identifies it.
+ */
 #include "nsmap.h"
 #include "symbols/locate.h"
 
@@ -138,7 +140,7 @@ bool spaces_open(struct nsmap *nsmap, struct error *error)
 
 static struct module *load_module(struct symbolizer *symbolizer, const char *key, const char *path)
 {
-	uint64_t hash = hash_bytes(0, key, strlen(key));
+	uint64_t hash = hash_text(0, key);
 	struct module *module = map_get(&symbolizer->modules, hash);
 
 	if (!module && *key) {
@@ -157,8 +159,7 @@ static void load_space(struct symbolizer *symbolizer, struct space *space, struc
 	space_clear(space);
 	space->saved = true;
 	space->jit_path = text_copy(record_find(record, "perfmap")[1]);
-	for (const struct record_line *line = record->lines;
-	     line && line < record->lines + record->count; line++) {
+	FOR_EACH(const struct record_line *, line, record->lines, record->count) {
 		const char *const *words = line->words;
 
 		if (strcmp(words[0], "jit") == 0)

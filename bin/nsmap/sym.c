@@ -109,8 +109,10 @@ static bool is_word_character(char c)
 	return isalnum((unsigned char)c) || c == '_';
 }
 
-/* Without -p, a line's process is its first number; a call chain's lines have that of the line
- * above. */
+/*
+ * Without -p, a line's process is its first number; a call chain's lines have that of the line
+ * above.
+ */
 static pid_t pid_of_line(struct naming *naming, const char *line)
 {
 	for (const char *at = line; *line != '\t' && *at; at += strcspn(at, " \t")) {

@@ -264,7 +264,7 @@ static bool watch_changes(struct snoop *snoop, struct error *error)
 {
 	bool by_kprobes = snoop->has_kprobes, by_tracepoints = false;
 
-	for (const struct change *change = changes; change < changes + LENGTH(changes); change++) {
+	FOR_EACH(const struct change *, change, changes, LENGTH(changes)) {
 		if (change->kprobe)
 			by_kprobes = by_kprobes && watch_change(snoop, change, error);
 		else if (!by_kprobes && (!snoop->session.stream.text || snoop->path_from_syscall))

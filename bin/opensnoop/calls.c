@@ -1,4 +1,5 @@
-/* Joins the events of one open. A task's state holds its struct open_call while that is under way.
+/*
+ * Joins the events of one open. A task's state holds its struct open_call while that is under way.
  */
 #include "opensnoop.h"
 

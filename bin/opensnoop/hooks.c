@@ -89,7 +89,7 @@ const char *hooks_define(struct snoop *snoop, const char *kind, const char *role
 	/* The function is missing, exists twice, or cannot be probed. */
 	if (errno != ENOENT && errno != EADDRNOTAVAIL && errno != EINVAL && errno != EILSEQ &&
 	    errno != EPERM)
-		fail(error, "%s", refusal.text);
+		error_adopt(error, &refusal);
 	return NULL;
 }
 
@@ -224,8 +224,7 @@ static void describe_route(struct snoop *snoop, const struct route *route)
 	} else {
 		snoop->subject = text_copy("opens (syscall tracepoints)");
 		notice("without kprobes, paths are cut at %zu bytes, some bytes of a name may show "
-		       "as dots, "
-		       "openat2's flags are unknown, and 32-bit programs are not seen",
+		       "as dots, openat2's flags are unknown, and 32-bit programs are not seen",
 		       snoop->syscall_path_limit);
 	}
 }

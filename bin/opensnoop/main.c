@@ -109,8 +109,7 @@ static void trace(struct snoop *snoop, struct error *error)
 		       snoop->damaged, PLURAL(snoop->damaged));
 	if (!snoop->session.rows)
 		notice("no opens were seen; note that stat and access are not opens, and that a "
-		       "daemon may "
-		       "read its files only when it starts or reloads");
+		       "daemon may read its files only when it starts or reloads");
 }
 
 int main(int argc, char **argv)

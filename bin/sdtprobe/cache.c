@@ -17,8 +17,7 @@ bool cache_store_markers(const struct cache *cache, const struct binary *binary,
 {
 	const struct elf *elf = &binary->elf;
 	AUTO_FREE char *where = root_path_from_here(&binary->root, elf->path);
-	AUTO_FREE char *name =
-		text_format("%s-%016" PRIx64, store_id(elf), hash_bytes(0, where, strlen(where)));
+	AUTO_FREE char *name = text_format("%s-%016" PRIx64, store_id(elf), hash_text(0, where));
 	AUTO_STRINGS struct strings others = records_list(cache, CACHED_MARKERS);
 	AUTO_BUFFER struct buffer body = { 0 };
 	struct process_stat process;
@@ -26,7 +25,7 @@ bool cache_store_markers(const struct cache *cache, const struct binary *binary,
 	record_add(&body, "file", store_id(elf), elf->path, HEX(digest(elf, notes)), NULL);
 	if (binary->root.fd >= 0 && process_stat(binary->root.pid, &process))
 		record_add(&body, "root", HEX(binary->root.pid), HEX(process.start), NULL);
-	for (const struct sdt_note *note = notes->items; note < notes->items + notes->count; note++)
+	FOR_EACH(const struct sdt_note *, note, notes->items, notes->count)
 		record_add(&body, "site", note->provider, note->name, HEX(note->vaddr),
 			   HEX(note->semaphore_vaddr), note->operands, NULL);
 	if (!record_write(cache, CACHED_MARKERS, name, &body, error))
@@ -47,8 +46,7 @@ static struct marked_file recall(const struct record *record)
 				    .build_id =
 					    strcmp(words[1], NO_BUILD_ID) != 0 ? words[1] : "" };
 
-	for (const struct record_line *line = record->lines;
-	     line && line < record->lines + record->count; line++)
+	FOR_EACH(const struct record_line *, line, record->lines, record->count)
 		if (strcmp(line->words[0], "site") == 0)
 			*APPEND(file.notes.items, file.notes.count) =
 				(struct sdt_note){ line->words[1], line->words[2], line->words[5],
@@ -109,57 +107,47 @@ void cache_add_files(struct sdtprobe *sdtprobe, const struct wanted *wanted,
 	}
 }
 
-struct forgetting {
-	const char *operand;
-	char *canonical;
-	struct strings kinds, names;
-};
-
-static void find_records(const struct cache *cache, const char *kind, struct forgetting *forgetting)
+/* A damaged record can still be named by its build id. */
+static struct strings find_records(const struct cache *cache, const char *kind, const char *operand,
+				   const char *path, char **build_id, struct error *error)
 {
 	AUTO_STRINGS struct strings names = records_list(cache, kind);
-	const char *operand = forgetting->operand;
+	struct strings found = { 0 };
 
-	for (size_t i = 0; i < names.count; i++) {
+	FOR_EACH(char **, name, names.items, names.count) {
 		AUTO_RECORD struct record record = { 0 };
-		bool named = *operand && strncasecmp(names.items[i], operand, strlen(operand)) == 0;
+		bool named = record_has_build_id(*name, operand, build_id, error);
 
-		/* A damaged record can still be named by its build id. */
-		if (!named && record_read(cache, kind, names.items[i], &record))
-			named = strcmp(record_find(&record, "file")[2], forgetting->canonical) ==
-					0 ||
+		if (!named && record_read(cache, kind, *name, &record))
+			named = strcmp(record_find(&record, "file")[2], path) == 0 ||
 				(*operand == '%' && operand[1] &&
 				 strcmp(record_find(&record, "name")[1], operand + 1) == 0);
-		if (named) {
-			strings_take(&forgetting->kinds, text_copy(kind));
-			strings_take(&forgetting->names, text_copy(names.items[i]));
-		}
+		if (named)
+			strings_take(&found, text_copy(*name));
 	}
+	return found;
 }
 
 static void forget(const struct cache *cache, const struct root *root, const char *operand,
 		   struct error *error)
 {
-	struct forgetting forgetting = { operand, root_former_path(root, operand), { 0 }, { 0 } };
-	const struct strings *names = &forgetting.names;
-	bool ambiguous = false;
+	AUTO_FREE char *path = root_former_path(root, operand);
+	AUTO_FREE char *build_id = NULL;
+	struct error failure = { 0 };
+	AUTO_STRINGS struct strings markers =
+		find_records(cache, CACHED_MARKERS, operand, path, &build_id, &failure);
+	AUTO_STRINGS struct strings functions =
+		find_records(cache, SAVED_FUNCTIONS, operand, path, &build_id, &failure);
 
-	find_records(cache, CACHED_MARKERS, &forgetting);
-	find_records(cache, SAVED_FUNCTIONS, &forgetting);
-	for (size_t i = 1;
-	     i < names->count && strncasecmp(names->items[0], operand, strlen(operand)) == 0; i++)
-		ambiguous |= strncmp(names->items[0], names->items[i],
-				     strcspn(names->items[0], "-") + 1) != 0;
-	if (ambiguous)
-		fail_usage(error, "the build id %s is ambiguous; give more of it", operand);
-	else if (!names->count)
-		fail(error, "the cache has nothing for %s; list it with: sdtprobe -l -o +BUILDID",
+	if (!markers.count && !functions.count)
+		fail(&failure,
+		     "the cache has nothing for %s; list it with: sdtprobe -l -o +BUILDID",
 		     operand);
-	for (size_t i = 0; !ambiguous && i < names->count; i++)
-		record_delete(cache, forgetting.kinds.items[i], names->items[i]);
-	free(forgetting.canonical);
-	strings_free(&forgetting.kinds);
-	strings_free(&forgetting.names);
+	for (size_t i = 0; !failure.status && i < markers.count; i++)
+		record_delete(cache, CACHED_MARKERS, markers.items[i]);
+	for (size_t i = 0; !failure.status && i < functions.count; i++)
+		record_delete(cache, SAVED_FUNCTIONS, functions.items[i]);
+	error_adopt(error, &failure);
 }
 
 bool cache_forget(const struct probe_options *options, struct error *error)

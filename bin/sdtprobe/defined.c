@@ -6,7 +6,7 @@
 /* Many events share a file, so each path is opened once. */
 static struct binary *open_listed(struct sdtprobe *sdtprobe, struct map *by_path, const char *path)
 {
-	uint64_t key = hash_bytes(0, path, strlen(path));
+	uint64_t key = hash_text(0, path);
 	struct binary *binary = map_get(by_path, key);
 
 	/* These meant something only to the process that wrote them. */
@@ -53,8 +53,7 @@ bool defined_matches(const struct defined *defined, const struct wanted *wanted)
 const struct defined *defined_at(const struct sdtprobe *sdtprobe, const struct binary *binary,
 				 uint64_t file_offset, const struct wanted *wanted)
 {
-	for (const struct defined *defined = sdtprobe->defined;
-	     defined && defined < sdtprobe->defined + sdtprobe->defined_count; defined++)
+	FOR_EACH(const struct defined *, defined, sdtprobe->defined, sdtprobe->defined_count)
 		if (defined->binary == binary && defined->place.file_offset == file_offset &&
 		    (!wanted || defined_matches(defined, wanted)))
 			return defined;
@@ -64,8 +63,7 @@ const struct defined *defined_at(const struct sdtprobe *sdtprobe, const struct b
 /* By what it fetches, not by its name: someone's "arg1" could be anything. */
 static const char *field_for(const struct slot *slot, const struct recipe *theirs)
 {
-	for (const struct value *value = theirs->values;
-	     value && value < theirs->values + theirs->value_count; value++)
+	FOR_EACH(const struct value *, value, theirs->values, theirs->value_count)
 		if (value->source == FROM_RECORD && !value->type.bits &&
 		    place_is_same(&value->place, &slot->place) &&
 		    (slot->size > 8) == (value->type.count > 0) &&

@@ -82,8 +82,7 @@ static void add_loaded(struct sdtprobe *sdtprobe, const struct wanted *wanted,
 static void add_defined(struct sdtprobe *sdtprobe, const struct wanted *wanted,
 			struct marked_files *files)
 {
-	for (const struct defined *defined = sdtprobe->defined;
-	     defined && defined < sdtprobe->defined + sdtprobe->defined_count; defined++)
+	FOR_EACH(const struct defined *, defined, sdtprobe->defined, sdtprobe->defined_count)
 		if (defined->binary && defined_matches(defined, wanted))
 			marked_files_add(files, marked_file_read(sdtprobe, defined->binary, NULL));
 }
@@ -145,7 +144,7 @@ bool files_find(struct sdtprobe *sdtprobe, const struct wanted *wanted, struct m
 					"no file with %s:%s and a build id that starts with %s is "
 					"loaded or in the cache; add it with --scan",
 					wanted->provider, wanted->name, digits)
-				 : fail(error, "%s", missing.text);
+				 : error_adopt(error, &missing);
 	for (size_t i = 0; i < named.count; i++)
 		marked_files_add(files, marked_file_read(sdtprobe, named.items[i], error));
 	free(named.items);

@@ -113,14 +113,8 @@ static bool is_unlisted(struct listing *listing, const struct marked_file *file,
 			const struct sdt_note *note, bool named)
 {
 	const char *identity = named || !*file->build_id ? file->path : file->build_id;
-	uint64_t key = hash_bytes(hash_bytes(hash_bytes(0, &note->vaddr, sizeof(note->vaddr)),
-					     identity, strlen(identity)),
-				  note->name, strlen(note->name));
 
-	if (map_get(&listing->listed, key))
-		return false;
-	map_put(&listing->listed, key, listing);
-	return true;
+	return set_add(&listing->listed, hash_text(hash_text(note->vaddr, identity), note->name));
 }
 
 static void list_file(struct listing *listing, struct marked_file *file,
@@ -165,8 +159,7 @@ static void list_saved_function(struct listing *listing, const struct record *re
 	};
 	bool by_site = listing->sdtprobe->options.lists_sites;
 
-	for (const struct record_line *line = record->lines; line < record->lines + record->count;
-	     line++) {
+	FOR_EACH(const struct record_line *, line, record->lines, record->count) {
 		if (strcmp(line->words[0], "site") != 0)
 			continue;
 		cells[SITES].number = by_site ? 1 : cells[SITES].number + 1;

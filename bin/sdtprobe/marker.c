@@ -3,8 +3,6 @@
 
 #include <fnmatch.h>
 
-#define SPACES " \t\r\n"
-
 bool wanted_parse(struct wanted *wanted, const char *text, struct error *error)
 {
 	const char *at = text + strspn(text, SPACES);

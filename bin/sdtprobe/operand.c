@@ -17,9 +17,8 @@ static void index_variables(struct operand_source *source)
 
 	source->indexed = true;
 	binary_read_symbols(source->binary, NULL);
-	for (struct symbol *symbol = symtab->items;
-	     symbol && symbol < symtab->items + symtab->count; symbol++) {
-		uint64_t key = hash_bytes(0, symbol->name, strlen(symbol->name));
+	FOR_EACH(struct symbol *, symbol, symtab->items, symtab->count) {
+		uint64_t key = hash_text(0, symbol->name);
 		const struct symbol *other = map_get(&source->variables, key);
 
 		if (symbol->kind != SYMBOL_IMPORTED)

@@ -105,5 +105,5 @@ bool scan(const struct probe_options *options, struct error *error)
 	if (!error->status)
 		notice("imported %zu site%s from %zu file%s", scanning.sites,
 		       PLURAL(scanning.sites), scanning.files, PLURAL(scanning.files));
-	return !error->status && (!problem.status || fail(error, "%s", problem.text));
+	return !error->status && error_adopt(error, &problem);
 }

@@ -44,7 +44,6 @@ struct sdtprobe {
 	struct probe_list probes;
 	struct defined *defined;
 	size_t defined_count;
-	struct strings names;
 	struct map planned;
 };
 

@@ -4,15 +4,16 @@
  */
 #include "sdtprobe.h"
 
-/* The kernel picks the first writable mapping of the file's page. While a process loads, that can
- * be RELRO. */
+/*
+ * The kernel picks the first writable mapping of the file's page. While a process loads, that can
+ * be RELRO.
+ */
 static bool shares_page_with_earlier_segment(const struct elf *elf, uint64_t vaddr,
 					     uint64_t file_offset)
 {
 	uint64_t page = sysconf(_SC_PAGESIZE);
 
-	for (const Elf64_Phdr *segment = elf->segments;
-	     segment < elf->segments + elf->segment_count; segment++)
+	FOR_EACH(const Elf64_Phdr *, segment, elf->segments, elf->segment_count)
 		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W) && segment->p_filesz &&
 		    segment->p_vaddr + segment->p_memsz <= vaddr &&
 		    file_offset / page >= segment->p_offset / page &&
@@ -34,16 +35,15 @@ uint64_t semaphore_offset(const struct probe_options *options, const struct site
 	if (!elf_file_offset(elf, vaddr, PF_W, &file_offset) || file_offset % 2) {
 		if (warn)
 			notice("the semaphore of %s has no bytes in the file's data (it may be in "
-			       ".bss), so the kernel "
-			       "cannot raise it, and the marker may never fire",
+			       ".bss), so the kernel cannot raise it, and the marker may never "
+			       "fire",
 			       site->name);
 		return 0;
 	}
 	if (warn && !only_running && shares_page_with_earlier_segment(elf, vaddr, file_offset))
 		notice("the semaphore of %s shares a file page with another writable segment, as "
-		       "lld lays them out, so it may "
-		       "not be raised in processes that start from now on; attach to a running one "
-		       "with -p",
+		       "lld lays them out, so it may not be raised in processes that start from "
+		       "now on; attach to a running one with -p",
 		       site->name);
 	return file_offset;
 }
@@ -58,8 +58,7 @@ void semaphores_check(const struct tracer *tracer)
 		uint64_t bias = 0, vaddr;
 		bool mapped = false;
 
-		for (const struct site *site = tracer->plan.sites;
-		     site < tracer->plan.sites + tracer->plan.count; site++) {
+		FOR_EACH(const struct site *, site, tracer->plan.sites, tracer->plan.count) {
 			uint16_t count;
 
 			if (site->binary != binary)

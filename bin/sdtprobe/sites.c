@@ -1,8 +1,6 @@
 /* Turns a marker into sites of the plan. */
 #include "sdtprobe.h"
 
-enum { MAX_SITES = 65536 };
-
 struct marker_naming {
 	struct naming naming;
 	struct operands operands;
@@ -35,12 +33,6 @@ struct planning {
 	struct error *error;
 };
 
-static const char *keep(struct sdtprobe *sdtprobe, char *text)
-{
-	strings_take(&sdtprobe->names, text);
-	return text;
-}
-
 static bool fill_recipe(const struct planning *planning, const struct site *site,
 			struct marked_file *file, const struct sdt_note *note)
 {
@@ -60,7 +52,7 @@ static bool fill_recipe(const struct planning *planning, const struct site *site
 }
 
 static struct site *new_site(const struct planning *planning, struct binary *binary,
-			     uint64_t file_offset, const char *name)
+			     uint64_t file_offset, char *name)
 {
 	struct plan *plan = &planning->sdtprobe->tracer.plan;
 	struct site *site = APPEND(plan->sites, plan->count);
@@ -69,7 +61,7 @@ static struct site *new_site(const struct planning *planning, struct binary *bin
 	*site = (struct site){
 		.binary = binary,
 		.file_offset = file_offset,
-		.name = name,
+		.name = strings_take(&plan->names, name),
 		.recipe = recipe_new(&binary->elf, planning->sdtprobe->options.probes.string_size),
 		.timing = planning->timing,
 		.shows_values = planning->timing != ENDS,
@@ -85,21 +77,17 @@ static const char *lasting_name(const struct planning *planning, const struct sd
 	AUTO_FREE char *usual_group = event_name(usual, "");
 	AUTO_FREE char *event = event_name(note->name, "");
 
-	return keep(planning->sdtprobe, text_format("%s/%s", group ? group : usual_group, event));
+	return strings_take(&planning->sdtprobe->tracer.plan.names,
+			    text_format("%s/%s", group ? group : usual_group, event));
 }
 
 /* One hit is one row, however many operands or notes name its site. */
 static bool is_new(const struct planning *planning, const struct marked_file *file,
 		   const struct sdt_note *note)
 {
-	struct map *planned = &planning->sdtprobe->planned;
-	uint64_t key = hash_bytes(hash_bytes((uintptr_t)file, &note->vaddr, sizeof(note->vaddr)),
-				  note->name, strlen(note->name));
+	uint64_t site = hash_bytes((uintptr_t)file, &note->vaddr, sizeof(note->vaddr));
 
-	if (map_get(planned, key))
-		return false;
-	map_put(planned, key, planned);
-	return true;
+	return set_add(&planning->sdtprobe->planned, hash_text(site, note->name));
 }
 
 static bool add_site(const struct planning *planning, struct marked_file *file,
@@ -109,13 +97,10 @@ static bool add_site(const struct planning *planning, struct marked_file *file,
 	const struct probe_options *options = &sdtprobe->options.probes;
 	const struct plan *plan = &sdtprobe->tracer.plan;
 
-	if (plan->count == MAX_SITES)
-		return fail(planning->error,
-			    "that is above the limit of %d sites; use a narrower pattern",
-			    MAX_SITES);
-	struct site *site =
-		new_site(planning, file->source.binary, file_offset,
-			 keep(sdtprobe, text_format("%s:%s", note->provider, note->name)));
+	if (!plan_has_room(plan, planning->error))
+		return false;
+	struct site *site = new_site(planning, file->source.binary, file_offset,
+				     text_format("%s:%s", note->provider, note->name));
 	const struct defined *defined =
 		defined_at(sdtprobe, site->binary, file_offset, planning->wanted);
 
@@ -143,8 +128,7 @@ static bool visit_file(struct planning *planning, struct marked_file *file, bool
 	if (adding && marked_file_has(file, planning->wanted) &&
 	    !check_machine(binary, !options->session.dry_run, planning->error))
 		return false;
-	for (const struct sdt_note *note = file->notes.items;
-	     note && note < file->notes.items + file->notes.count; note++) {
+	FOR_EACH(const struct sdt_note *, note, file->notes.items, file->notes.count) {
 		uint64_t file_offset = 0;
 		const char *problem;
 
@@ -178,8 +162,10 @@ static bool is_planned(const struct plan *plan, const struct defined *defined)
 	return false;
 }
 
-/* An event whose file is out of reach, or has no such marker, can still be traced as it was
- * defined. */
+/*
+ * An event whose file is out of reach, or has no such marker, can still be traced as it was
+ * defined.
+ */
 static void add_bare_event(const struct planning *planning, const struct defined *defined)
 {
 	struct sdtprobe *sdtprobe = planning->sdtprobe;
@@ -193,13 +179,12 @@ static void add_bare_event(const struct planning *planning, const struct defined
 					    .path = text_copy(defined->place.path),
 					    .word = 8,
 					    .header.e_machine = OWN_MACHINE };
-		binary->elf.file.st_ino = hash_bytes(0, binary->elf.path, strlen(binary->elf.path));
+		binary->elf.file.st_ino = hash_text(0, binary->elf.path);
 		binary->root = OWN_ROOT;
 	}
 	skip(&provider, "sdt_");
-	struct site *site =
-		new_site(planning, binary, defined->place.file_offset,
-			 keep(sdtprobe, text_format("%s:%s", provider, defined->probe->event)));
+	struct site *site = new_site(planning, binary, defined->place.file_offset,
+				     text_format("%s:%s", provider, defined->probe->event));
 
 	site->semaphore_offset = defined->place.semaphore_offset;
 	if (*planning->wanted->arguments || tracer_wants_stack(&sdtprobe->options.probes) ||

@@ -1,4 +1,5 @@
-/* perf-tools' output, which is the kernel's text. We make it from our own rows, so it is escaped.
+/*
+ * perf-tools' output, which is the kernel's text. We make it from our own rows, so it is escaped.
  */
 #include "uprobe.h"
 

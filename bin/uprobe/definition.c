@@ -1,8 +1,8 @@
-/* {p|r}:[[GROUP/]ALIAS ]TARGET:{SYMBOL[@VERSION]|GLOB|0xOFFSET|%SAVED} [ARGUMENT]...   or
- * %SAVED[@TARGET] */
+/*
+ * {p|r}:[[GROUP/]ALIAS ]TARGET:{SYMBOL[@VERSION]|GLOB|0xOFFSET|%SAVED} [ARGUMENT]...
+ * %SAVED[@TARGET] [ARGUMENT]...
+ */
 #include "definition.h"
-
-#define SPACES " \t\r\n"
 
 /* A first word that could be a name is one. Anything else starts a path with spaces in it. */
 static void take_alias(struct definition *definition, const char **at)

@@ -20,21 +20,21 @@ static bool matches(const struct symbol *symbol, const struct definition *defini
 
 static uint64_t name_key(const struct symbol *symbol, uint64_t seed)
 {
-	return hash_bytes(seed, symbol->name, strlen(symbol->name));
+	return hash_text(seed, symbol->name);
 }
 
-/* An old version counts only where there is no default. Some linkers list it in .symtab without its
- * version. */
+/*
+ * An old version counts only where there is no default. Some linkers list it in .symtab without its
+ * version.
+ */
 static struct map find_superseded(const struct symtab *symtab)
 {
 	struct map defaults = { 0 }, superseded = { 0 };
 
-	for (struct symbol *symbol = symtab->items;
-	     symbol && symbol < symtab->items + symtab->count; symbol++)
+	FOR_EACH(struct symbol *, symbol, symtab->items, symtab->count)
 		if (symbol->version && !symbol->is_old_version && is_function(symbol))
 			map_put(&defaults, name_key(symbol, 0), symbol);
-	for (struct symbol *symbol = symtab->items;
-	     symbol && symbol < symtab->items + symtab->count; symbol++) {
+	FOR_EACH(struct symbol *, symbol, symtab->items, symtab->count) {
 		const struct symbol *current =
 			symbol->is_old_version ? map_get(&defaults, name_key(symbol, 0)) : NULL;
 
@@ -84,8 +84,7 @@ static void add_matches(struct functions *found, const struct symtab *symtab,
 	struct map superseded = find_superseded(symtab);
 
 	found->from_glob = as_glob;
-	for (const struct symbol *symbol = symtab->items;
-	     symbol && symbol < symtab->items + symtab->count; symbol++)
+	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count)
 		if (matches(symbol, definition, as_glob) &&
 		    (definition->version || !map_get(&superseded, name_key(symbol, symbol->vaddr))))
 			add_function(found, symbol);
@@ -179,8 +178,7 @@ bool functions_list(const struct probe_options *options, struct error *error)
 	for (size_t i = 0; i < files.count && binary_read_symbols(files.items[i], error); i++) {
 		const struct symtab *symtab = &files.items[i]->symtab;
 
-		for (const struct symbol *symbol = symtab->items;
-		     symbol && symbol < symtab->items + symtab->count; symbol++)
+		FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count)
 			if (is_function(symbol) &&
 			    (!wanted.symbol || matches(symbol, &wanted, true) ||
 			     matches(symbol, &wanted, false)))

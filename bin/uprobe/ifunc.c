@@ -1,7 +1,8 @@
 /* The loader runs an IFUNC's resolver and stores its answer in a GOT slot, where we can read it. */
 #include "uprobe.h"
 
-/* The defining file has a slot for its own calls; any other file has one once it has made a call.
+/*
+ * The defining file has a slot for its own calls; any other file has one once it has made a call.
  */
 static uint64_t choice_seen_by(const struct binary *user, const struct root *root,
 			       struct binary *binary, const struct function *resolver)
@@ -22,8 +23,10 @@ static uint64_t choice_seen_by(const struct binary *user, const struct root *roo
 				    user->elf.word);
 		uint64_t vaddr = runtime_address - bias;
 
-		/* The process could have written anything there, and before the first call it leads
-		 * into the PLT. */
+		/*
+		 * The process could have written anything there, and before the first call it leads
+		 * into the PLT.
+		 */
 		if (vaddr != resolver->vaddr && binary_frame_rule(binary, vaddr, &rule) &&
 		    rule.starts_function && rule.ordinary_entry)
 			return vaddr;
@@ -48,8 +51,7 @@ static uint64_t find_choice(const struct view *view, struct binary *binary,
 bool ifunc_resolve(const struct probe_options *options, struct binary *binary,
 		   struct function *function)
 {
-	for (const struct view *view = options->views; view < options->views + options->view_count;
-	     view++) {
+	FOR_EACH(const struct view *, view, options->views, options->view_count) {
 		uint64_t choice = view->root.pid ? find_choice(view, binary, function) : 0;
 
 		if (choice) {

@@ -91,8 +91,7 @@ static bool spares_bystanders(const struct tracer *tracer, size_t bystanders, st
 	return sites <= MAX_SHARED_SITES || bystanders <= !has_target || options->unsafe ||
 	       fail(error,
 		    "refusing %zu sites, above %d, in a file that %zu other process%s: each would "
-		    "pay for every hit; "
-		    "use a narrower glob, or --unsafe",
+		    "pay for every hit; use a narrower glob, or --unsafe",
 		    sites, MAX_SHARED_SITES, bystanders, bystanders == 1 ? " maps" : "es map");
 }
 

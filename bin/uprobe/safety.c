@@ -63,8 +63,7 @@ void functions_examine(const struct functions *functions, const struct binary *b
 
 	for (size_t i = 0; i < functions->count; i++)
 		map_put(&by_address, functions->items[i].vaddr, &functions->items[i]);
-	for (struct symbol *symbol = symtab->items;
-	     symbol && symbol < symtab->items + symtab->count; symbol++) {
+	FOR_EACH(struct symbol *, symbol, symtab->items, symtab->count) {
 		struct function *function = map_get(&by_address, symbol->vaddr);
 
 		if (!function || symbol->kind > SYMBOL_IFUNC)
@@ -87,8 +86,8 @@ const char *hazard_of(struct binary *binary, const struct function *function, bo
 		       "-p we probe what the process chose, if it has";
 	if (!function->is_declared && !rule.starts_function)
 		return "neither the file's own symbols nor its unwind table show a function "
-		       "starting at that file offset, and a probe "
-		       "inside an instruction corrupts the program";
+		       "starting at that file offset, and a probe inside an instruction corrupts "
+		       "the program";
 	if (on_return && elf_is_go(&binary->elf))
 		return "Go moves its stacks, and a return probe crashes it";
 	if (on_return &&
@@ -100,7 +99,8 @@ const char *hazard_of(struct binary *binary, const struct function *function, bo
 	return NULL;
 }
 
-/* Only the version tells: these x86 kernels return through a system call that seccomp may refuse.
+/*
+ * Only the version tells: these x86 kernels return through a system call that seccomp may refuse.
  */
 static bool returns_can_trip_seccomp(void)
 {
@@ -118,8 +118,7 @@ static bool returns_can_trip_seccomp(void)
 
 static bool switches_stacks(const struct symtab *symtab)
 {
-	for (const struct symbol *symbol = symtab->items;
-	     symbol && symbol < symtab->items + symtab->count; symbol++)
+	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count)
 		if (symbol->kind == SYMBOL_IMPORTED
 			    ? strcmp(symbol->name, "swapcontext") == 0 ||
 				      strcmp(symbol->name, "__gxx_personality_v0") == 0
@@ -133,7 +132,7 @@ void warn_of_return_probes(const struct plan *plan)
 	const struct binary *warned = NULL;
 	bool any = false;
 
-	for (const struct site *site = plan->sites; site < plan->sites + plan->count; site++) {
+	FOR_EACH(const struct site *, site, plan->sites, plan->count) {
 		if (!site->is_return || site->binary == warned)
 			continue;
 		any = true;

@@ -8,8 +8,7 @@ static bool store_for(const struct cache *cache, const struct plan *plan,
 {
 	const struct elf *elf = &plan->sites[first].binary->elf;
 	AUTO_FREE char *key = store_key(elf);
-	AUTO_FREE char *record_name =
-		text_format("%s-%s", key, HEX(hash_bytes(0, name, strlen(name))));
+	AUTO_FREE char *record_name = text_format("%s-%s", key, HEX(hash_text(0, name)));
 	AUTO_BUFFER struct buffer body = { 0 };
 
 	record_add(&body, "name", name, NULL);
@@ -69,15 +68,13 @@ static void apply(struct uprobe *uprobe, const struct record *record, struct def
 		free(definition->arguments);
 		definition->arguments = text_copy(probe[2]);
 	}
-	for (const struct record_line *line = record->lines; line < record->lines + record->count;
-	     line++) {
+	FOR_EACH(const struct record_line *, line, record->lines, record->count) {
 		struct function function = { 0 };
 
 		if (strcmp(line->words[0], "site") != 0 ||
 		    !elf_vaddr(elf, record_number(line->words[1]), PF_X, &function.vaddr))
 			continue;
-		strings_take(&uprobe->names, text_copy(line->words[2]));
-		function.name = uprobe->names.items[uprobe->names.count - 1];
+		function.name = strings_take(&uprobe->tracer.plan.names, text_copy(line->words[2]));
 		*APPEND(found->items, found->count) = function;
 	}
 	found->from_glob = found->count > 1 &&
@@ -109,9 +106,7 @@ bool saved_load(struct uprobe *uprobe, struct definition *definition, struct bin
 		for (size_t i = 0; i < names.count && !*binary; i++) {
 			AUTO_RECORD struct record record = { 0 };
 
-			if (!ends_with(names.items[i],
-				       HEX(hash_bytes(0, definition->symbol,
-						      strlen(definition->symbol)))) ||
+			if (!ends_with(names.items[i], HEX(hash_text(0, definition->symbol))) ||
 			    !record_read(&cache, SAVED_FUNCTIONS, names.items[i], &record))
 				continue;
 			known = true;

@@ -1,7 +1,7 @@
 /* Turns a definition into sites of the plan. */
 #include "uprobe.h"
 
-enum { MAX_ARGUMENT = 64, MAX_SITES = 65536 };
+enum { MAX_ARGUMENT = 64 };
 enum convention { FOR_C, FOR_GO, FOR_GO_ON_STACK, CONVENTIONS };
 
 struct function_naming {
@@ -87,17 +87,11 @@ static enum convention convention_of(const struct binary *binary, const struct f
 									     : FOR_GO_ON_STACK;
 }
 
-static char *keep(struct uprobe *uprobe, char *text)
-{
-	strings_take(&uprobe->names, text);
-	return text;
-}
-
 static void name_site(const struct planning *planning, struct site *site, bool from_glob)
 {
 	const struct definition *definition = planning->definition;
-	struct uprobe *uprobe = planning->uprobe;
-	const struct probe_options *options = &uprobe->options.probes;
+	struct strings *names = &planning->uprobe->tracer.plan.names;
+	const struct probe_options *options = &planning->uprobe->options.probes;
 	const char *group = definition->group ? definition->group
 			    : options->group  ? options->group
 					      : "uprobes";
@@ -108,18 +102,19 @@ static void name_site(const struct planning *planning, struct site *site, bool f
 	/* perf-tools names an offset after its file. */
 	if (!definition->alias && !definition->symbol &&
 	    (options->session.compat || options->mode == KEY_ADD))
-		site->name = keep(uprobe, text_format("%.*s_0x%" PRIx64, (int)strcspn(file, "."),
-						      file, site->file_offset));
+		site->name =
+			strings_take(names, text_format("%.*s_0x%" PRIx64, (int)strcspn(file, "."),
+							file, site->file_offset));
 	else if (!site->name)
-		site->name = keep(uprobe, text_format("0x%" PRIx64, site->file_offset));
+		site->name = strings_take(names, text_format("0x%" PRIx64, site->file_offset));
 	if (options->mode == KEY_ADD) {
 		AUTO_FREE char *event = event_name(
 			site->name, site->is_return && !definition->alias ? "__return" : "");
 
-		site->lasting = keep(uprobe, text_format("%s/%s", group, event));
+		site->lasting = strings_take(names, text_format("%s/%s", group, event));
 	}
 	if (site->is_return && !options->session.compat && !options->latency)
-		site->name = keep(uprobe, text_format("%s%%return", site->name));
+		site->name = strings_take(names, text_format("%s%%return", site->name));
 }
 
 static bool add_site(struct planning *planning, const struct function *function, bool from_glob)
@@ -136,9 +131,8 @@ static bool add_site(struct planning *planning, const struct function *function,
 	if (!elf_file_offset(&site.binary->elf, function->vaddr, PF_X, &site.file_offset))
 		return elf_corrupt(&site.binary->elf, "a function lies outside its code",
 				   planning->error);
-	if (plan->count >= MAX_SITES)
-		return fail(planning->error,
-			    "that is above the limit of %d sites; use a narrower glob", MAX_SITES);
+	if (!plan_has_room(plan, planning->error))
+		return false;
 	if (!planning->recipes[convention] &&
 	    !(planning->recipes[convention] = make_recipe(planning, true, convention)))
 		return false;
@@ -188,8 +182,7 @@ static bool add_functions(struct planning *planning, struct functions *found)
 	size_t skipped = 0;
 
 	functions_examine(found, planning->binary, on_return);
-	for (struct function *function = found->items; function < found->items + found->count;
-	     function++) {
+	FOR_EACH(struct function *, function, found->items, found->count) {
 		if (function->is_ifunc && !found->from_glob && planning->definition->symbol)
 			ifunc_resolve(options, planning->binary, function);
 		const char *hazard = hazard_of(planning->binary, function, on_return);
@@ -249,7 +242,8 @@ bool plan_definition(struct uprobe *uprobe, struct definition *definition, struc
 		       plan_file(uprobe, definition, binary, &saved, error);
 	if (!probe_locate(&uprobe->options.probes, definition->target, &files, error))
 		return false;
-	/* Several processes may each have a file of that name, and not all need have the function.
+	/*
+	 * Several processes may each have a file of that name, and not all need have the function.
 	 */
 	for (size_t i = 0; i < files.count; i++) {
 		struct error failure = { 0 };

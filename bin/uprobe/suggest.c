@@ -39,8 +39,7 @@ static void suggest_names(struct buffer *help, const struct symtab *symtab, cons
 	AUTO_STRINGS struct strings names = { 0 };
 	enum likeness best = CONTAINS;
 
-	for (const struct symbol *symbol = symtab->items;
-	     symbol && symbol < symtab->items + symtab->count; symbol++) {
+	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count) {
 		enum likeness like =
 			symbol->kind <= SYMBOL_IFUNC && strlen(symbol->name) <= MAX_SUGGESTED_LENGTH
 				? likeness(wanted, symbol->name)
@@ -85,8 +84,7 @@ bool explain_missing(struct binary *binary, const struct definition *definition,
 	AUTO_BUFFER struct buffer versions = { 0 };
 
 	buffer_add_text(&help, "");
-	for (const struct symbol *symbol = symtab->items;
-	     symbol && symbol < symtab->items + symtab->count; symbol++) {
+	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count) {
 		if (strcmp(symbol->name, wanted) != 0)
 			continue;
 		if (symbol->kind == SYMBOL_IMPORTED)

@@ -33,7 +33,6 @@ struct uprobe {
 	struct tracer tracer;
 	struct definition *definitions;
 	size_t pairs;
-	struct strings names; /* of sites */
 };
 
 /* functions.c: each address once. */

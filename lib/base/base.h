@@ -19,6 +19,8 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define PLURAL(count) ((count) == 1 ? "" : "s")
+#define FOR_EACH(type, item, items, count)                                                         \
+	for (type item = (items); (item) && (item) < (items) + (count); (item)++)
 #define PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
 
 #define MIB ((size_t)1 << 20)
@@ -26,6 +28,7 @@
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND UINT64_C(1000000000)
 
+#define SPACES " \t\r\n"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* `bits` is from 1 to 64. */
@@ -110,7 +113,7 @@ struct strings {
 	size_t count;
 };
 
-void strings_take(struct strings *list, char *text);
+char *strings_take(struct strings *list, char *text);
 bool strings_contain(const struct strings *list, const char *text);
 void strings_sort(struct strings *list);
 void strings_free(struct strings *list);
@@ -133,6 +136,9 @@ struct error {
 bool fail(struct error *error, const char *format, ...) PRINTF(2);
 bool fail_errno(struct error *error, const char *format, ...) PRINTF(2);
 bool fail_usage(struct error *error, const char *format, ...) PRINTF(2);
+
+/* Passes on the outcome of a step that had an error of its own. False if that failed. */
+bool error_adopt(struct error *error, const struct error *step);
 
 /* Prints the error, if there is one, and returns the exit status. */
 int error_report(const struct error *error);
@@ -185,6 +191,7 @@ char *directory_name(const char *path);
 /* Cuts the next line off writable text; NULL at the end. */
 char *next_line(char **cursor);
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t length);
+uint64_t hash_text(uint64_t seed, const char *text);
 
 /* file.c: failures leave errno set. */
 

@@ -121,7 +121,7 @@ bool cli_ids(const char *flag, struct ids *ids, struct error *error)
 	bool any = false;
 	pid_t id;
 
-	for (char *rest = list, *word; (word = strsep(&rest, ", \t\r\n"));) {
+	for (char *rest = list, *word; (word = strsep(&rest, "," SPACES));) {
 		if (!*word)
 			continue;
 		if (!parse_id(word, &id))

@@ -49,6 +49,13 @@ bool fail_usage(struct error *error, const char *format, ...)
 	return false;
 }
 
+bool error_adopt(struct error *error, const struct error *step)
+{
+	if (error && !error->status)
+		*error = *step;
+	return !step->status;
+}
+
 int error_report(const struct error *error)
 {
 	if (error->status)

@@ -38,6 +38,14 @@ void map_put(struct map *map, uint64_t key, void *value)
 	*slot = (struct map_slot){ key, value };
 }
 
+bool set_add(struct map *map, uint64_t key)
+{
+	size_t before = map->count;
+
+	map_put(map, key, map);
+	return map->count > before;
+}
+
 void *map_remove(struct map *map, uint64_t key)
 {
 	void *value = map_get(map, key);

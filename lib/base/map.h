@@ -17,6 +17,9 @@ void *map_get(const struct map *map, uint64_t key);
 void map_put(struct map *map, uint64_t key, void *value);
 void *map_remove(struct map *map, uint64_t key);
 
+/* For a map that is only a set of keys. False if the key was there already. */
+bool set_add(struct map *map, uint64_t key);
+
 /* Each value in turn, from a `position` of 0; NULL after the last. */
 void *map_next(const struct map *map, size_t *position);
 void map_free(struct map *map);

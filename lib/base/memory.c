@@ -99,9 +99,9 @@ void buffer_free(struct buffer *buffer)
 	*buffer = (struct buffer){ 0 };
 }
 
-void strings_take(struct strings *list, char *text)
+char *strings_take(struct strings *list, char *text)
 {
-	*APPEND(list->items, list->count) = text;
+	return *APPEND(list->items, list->count) = text;
 }
 
 bool strings_contain(const struct strings *list, const char *text)

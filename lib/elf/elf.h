@@ -46,7 +46,8 @@ const Elf64_Shdr *elf_section(const struct elf *elf, const char *name);
 const Elf64_Shdr *elf_section_of_type(const struct elf *elf, uint32_t type);
 const Elf64_Shdr *elf_linked_section(const struct elf *elf, const Elf64_Shdr *section);
 
-/* Both go through the load segment that holds the place, and that has all of `flags` (PF_X, PF_W).
+/*
+ * Both go through the load segment that holds the place, and that has all of `flags` (PF_X, PF_W).
  */
 bool elf_file_offset(const struct elf *elf, uint64_t vaddr, uint32_t flags, uint64_t *file_offset);
 bool elf_vaddr(const struct elf *elf, uint64_t file_offset, uint32_t flags, uint64_t *vaddr);
@@ -89,7 +90,8 @@ void sdt_notes_free(struct sdt_notes *notes);
 /* The strings of the dynamic section's entries with this tag, such as DT_NEEDED. */
 struct strings elf_dynamic_strings(const struct elf *elf, uint64_t tag);
 
-/* Where the loader stores the choice of an IFUNC: by its name, or by its resolver if that is not 0.
+/*
+ * Where the loader stores the choice of an IFUNC: by its name, or by its resolver if that is not 0.
  */
 uint64_t *elf_choice_slots(const struct elf *elf, const char *name, uint64_t resolver_vaddr,
 			   size_t *count);

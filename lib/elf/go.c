@@ -112,7 +112,8 @@ bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names
 	symtab->go_uses_registers = layout.entry_size == 4 && elf->word == 8;
 	if (layout.magic == GO_1_18 || layout.magic == GO_1_20) {
 		layout.text = layout.text ? layout.text : module_text(elf);
-		/* Left for the loader to fill in. A guess could put a probe inside an instruction.
+		/*
+		 * Left for the loader to fill in. A guess could put a probe inside an instruction.
 		 */
 		if (!layout.text || !elf_file_offset(elf, layout.text, PF_X, &unused))
 			return true;

@@ -80,8 +80,10 @@ bool elf_read_sdt_notes(const struct elf *elf, struct sdt_notes *notes, struct e
 			continue;
 		struct sdt_note site = { .vaddr = take(&note.content, elf->word) };
 		uint64_t base = take(&note.content, elf->word);
-		/* prelink moves a file but not its notes. A linker that drops the section leaves
-		 * base 0. */
+		/*
+		 * prelink moves a file but not its notes. A linker that drops the section leaves
+		 * base 0.
+		 */
 		uint64_t shift = base && base_section ? base_section->sh_addr - base : 0;
 
 		site.semaphore_vaddr = take(&note.content, elf->word);

@@ -82,7 +82,8 @@ static inline void align(struct buffer *out, size_t start, int width, bool last)
 		return;
 	char *end = buffer_reserve(out, padding + 16);
 
-	/* For so few bytes, a call into libc costs more than the rest of the cell; fixed sizes need
+	/*
+	 * For so few bytes, a call into libc costs more than the rest of the cell; fixed sizes need
 	 * none.
 	 */
 	for (size_t done = 0; done <= padding; done += 16)

@@ -11,7 +11,7 @@ struct column {
 	const char *help; /* NULL for a probe's argument, which JSON puts under "args" */
 };
 
-#define COLUMN_SEPARATORS "+, \t\r\n"
+#define COLUMN_SEPARATORS "+," SPACES
 
 enum { KEY_NO_HEADER = KEY_LONG_ONLY, KEY_JSON, KEY_AFTER_TABLE };
 

@@ -145,7 +145,7 @@ static bool match(pid_t pid, const char *prefix, struct candidate *candidate)
 	*candidate = (struct candidate){
 		.pid = pid,
 		.start = stat.start,
-		.group = length ? hash_bytes(0, id, strlen(id)) : process_namespace(pid, "ns/mnt"),
+		.group = length ? hash_text(0, id) : process_namespace(pid, "ns/mnt"),
 		.exact = strcasecmp(id, prefix) == 0 || (by_hostname && !hostname[strlen(prefix)]),
 	};
 	return container_name(pid, candidate->name);

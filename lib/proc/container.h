@@ -5,7 +5,8 @@
 
 enum { CONTAINER_SIZE = 65 };
 
-/* The whole id or name in the text of /proc/PID/cgroup. Returns the length of its short form, or 0.
+/*
+ * The whole id or name in the text of /proc/PID/cgroup. Returns the length of its short form, or 0.
  */
 size_t container_in_cgroups(const char *cgroups, char id[static CONTAINER_SIZE]);
 

@@ -90,25 +90,31 @@ static bool has_exited(const struct process_stat *stat)
 	return stat->state == 'Z' || stat->state == 'X';
 }
 
+/* A leader that has exited stays a zombie while its other threads run. */
+static bool runs(const struct process_stat *stat)
+{
+	return !has_exited(stat) || stat->threads > 1;
+}
+
 bool process_is_running(pid_t pid, uint64_t start)
 {
 	struct process_stat stat;
 
-	return process_stat(pid, &stat) && stat.start == start && process_is_alive(pid);
+	return process_stat(pid, &stat) && stat.start == start && runs(&stat);
 }
 
 bool process_still_runs(int fd)
 {
 	struct process_stat stat;
 
-	return read_stat(fd, &stat) && (!has_exited(&stat) || stat.threads > 1);
+	return read_stat(fd, &stat) && runs(&stat);
 }
 
 bool process_is_alive(pid_t pid)
 {
-	AUTO_CLOSE int fd = process_open(pid);
+	struct process_stat stat;
 
-	return process_still_runs(fd);
+	return process_stat(pid, &stat) && runs(&stat);
 }
 
 pid_t process_live_thread(pid_t pid)

@@ -118,8 +118,8 @@ static bool find_running(struct ids *ids, bool whole, struct error *error)
 		if (!proc_is_ours())
 			return fail(error,
 				    "/proc belongs to another PID namespace, so %d would name the "
-				    "wrong "
-				    "process; mount this namespace's /proc (unshare --mount-proc)",
+				    "wrong process; mount this namespace's /proc (unshare "
+				    "--mount-proc)",
 				    id);
 		if (!process_find(id, &status, error))
 			return false;
@@ -152,8 +152,8 @@ static bool find_containers(struct scope *scope, struct error *error)
 		if (namespace == process_namespace(getpid(), "ns/mnt"))
 			return fail_usage(
 				error,
-				"process %d is in our own mount namespace, not in a container; "
-				"use -p %d, with --children for its descendants",
+				"process %d is in our own mount namespace, not in a container; use "
+				"-p %d, with --children for its descendants",
 				pid, pid);
 	}
 	return true;

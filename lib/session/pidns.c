@@ -42,8 +42,7 @@ static bool ask(struct session *session, struct translation *translation, struct
 			continue;
 		if (!session_catch_up(session, error) || translation->answered != asked)
 			return fail(error, "cannot learn the kernel's ids for this PID namespace; "
-					   "try a larger -b, "
-					   "or trace from the host");
+					   "try a larger -b, or trace from the host");
 	}
 	return true;
 }

@@ -3,6 +3,8 @@
 
 #include <time.h>
 
+enum { WALL_SIZE = 96 };
+
 const struct column common_columns[COMMON_COLUMNS] = {
 	[COLUMN_TIME] = { "TIME", 16, "seconds on the monotonic clock" },
 	[COLUMN_WALL] = { "WALL", 31, "local date and time, in ISO 8601" },
@@ -90,20 +92,21 @@ bool session_admit(struct session *session, struct task *task, const struct even
 	return true;
 }
 
-static void format_wall(const struct session *session, uint64_t time, char text[static 64])
+static void format_wall(const struct session *session, uint64_t time, char text[static WALL_SIZE])
 {
 	struct timespec now;
 	struct tm local;
-	char date[32], zone[8];
 
 	clock_gettime(CLOCK_REALTIME, &now);
 	uint64_t wall = now.tv_sec * SECOND + now.tv_nsec - (stream_now(&session->stream) - time);
 
 	localtime_r(&(time_t){ (time_t)(wall / SECOND) }, &local);
-	strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%S", &local);
-	strftime(zone, sizeof(zone), "%z", &local);
-	snprintf(text, 64, "%s.%06" PRIu64 "%.3s:%s", date, wall % SECOND / MICROSECOND, zone,
-		 zone + 3);
+	int zone = (int)(local.tm_gmtoff / 60);
+
+	snprintf(text, WALL_SIZE, "%d-%02d-%02dT%02d:%02d:%02d.%06" PRIu64 "%c%02d:%02d",
+		 local.tm_year + 1900, local.tm_mon + 1, local.tm_mday, local.tm_hour, local.tm_min,
+		 local.tm_sec, wall % SECOND / MICROSECOND, zone < 0 ? '-' : '+', abs(zone) / 60,
+		 abs(zone) % 60);
 }
 
 bool session_take_row(struct session *session)
@@ -125,7 +128,7 @@ void session_set_task_cells(struct session *session, const struct origin *origin
 void session_emit(struct session *session, const struct origin *origin)
 {
 	struct cell *cells = session->cells;
-	char wall[64];
+	char wall[WALL_SIZE];
 
 	if (!session_take_row(session))
 		return;

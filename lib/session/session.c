@@ -103,9 +103,8 @@ static void report_unknowns(const struct session *session)
 		       " line%s of trace_pipe that could not be parsed; use --reader raw",
 		       session->stream.garbled, PLURAL(session->stream.garbled));
 	if (session->unjudged)
-		notice("left out %" PRIu64
-		       " row%s that a filter could not judge: the task was gone, or a value was "
-		       "unknown or cut",
+		notice("left out %" PRIu64 " row%s that a filter could not judge: the task was "
+		       "gone, or a value was unknown or cut",
 		       session->unjudged, PLURAL(session->unjudged));
 }
 

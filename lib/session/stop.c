@@ -46,7 +46,8 @@ void stop_catch_signals(void)
 		sigaddset(&action.sa_mask, caught[i]);
 	for (size_t i = 0; i < LENGTH(caught); i++) {
 		sigaction(caught[i], &action, &old);
-		/* nohup is meant. An ignored SIGINT is not: shells do that to every background job.
+		/*
+		 * nohup is meant. An ignored SIGINT is not: shells do that to every background job.
 		 */
 		if (caught[i] == SIGHUP && old.sa_handler == SIG_IGN)
 			signal(SIGHUP, SIG_IGN);

@@ -117,7 +117,8 @@ static const char *store_addresses(struct buffer *record, const struct format *f
 	return end ? end + 1 : NULL;
 }
 
-/* Where the field starts in " NAME=VALUE ...". Text that is not quoted could imitate it, earlier.
+/*
+ * Where the field starts in " NAME=VALUE ...". Text that is not quoted could imitate it, earlier.
  */
 static const char *find_key(const char *text, const struct field *field, bool last)
 {

@@ -43,7 +43,7 @@ const struct format *stream_subscribe(struct stream *stream, const char *event,
 		free(format.fields);
 		return NULL;
 	}
-	uint64_t name = hash_bytes(0, format.name, strlen(format.name));
+	uint64_t name = hash_text(0, format.name);
 	const struct subscription *namesake = map_get(&stream->by_name, name);
 	struct subscription *subscription = allocate(1, sizeof(*subscription));
 

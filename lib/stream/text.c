@@ -64,7 +64,7 @@ static void deliver(struct stream *stream, const struct line *line)
 {
 	struct text_reader *text = stream->text;
 	const struct subscription *subscription =
-		map_get(&stream->by_name, hash_bytes(0, line->name, strlen(line->name)));
+		map_get(&stream->by_name, hash_text(0, line->name));
 
 	if (text->after_gap)
 		stream->blind_until = MAX(stream->blind_until, line->time);

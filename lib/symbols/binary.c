@@ -57,7 +57,8 @@ static bool is_on_overlay(const struct binary *binary)
 	return fstatfs(binary->elf.fd, &system) == 0 && system.f_type == OVERLAYFS_MAGIC;
 }
 
-/* Each overlay gives a layer's file a device of its own, and may set high bits of its inode number.
+/*
+ * Each overlay gives a layer's file a device of its own, and may set high bits of its inode number.
  */
 bool binary_is_same(const struct binary *a, const struct binary *b)
 {
@@ -167,10 +168,10 @@ static void build_index(struct binary *binary)
 	AUTO_FREE const struct symbol **order =
 		allocate(symtab->count, sizeof(const struct symbol *));
 
-	/* A function without a size names only its first byte. Other such symbols are mere marks.
+	/*
+	 * A function without a size names only its first byte. Other such symbols are mere marks.
 	 */
-	for (const struct symbol *symbol = symtab->items;
-	     symbol && symbol < symtab->items + symtab->count; symbol++)
+	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count)
 		if (symbol->kind != SYMBOL_IMPORTED &&
 		    (symbol->size || symbol->kind <= SYMBOL_IFUNC))
 			order[count++] = symbol;

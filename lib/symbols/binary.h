@@ -1,4 +1,5 @@
-/* A program or library, with everything that can name its code. Tables are read when first needed.
+/*
+ * A program or library, with everything that can name its code. Tables are read when first needed.
  */
 #pragma once
 

@@ -13,8 +13,10 @@ struct cache {
 	int fd; /* -1 if there is no cache yet */
 };
 
-/* `directory` may be NULL. Writers wait for each other; readers need not, as files are replaced
- * whole. */
+/*
+ * `directory` may be NULL. Writers wait for each other; readers need not, as files are replaced
+ * whole.
+ */
 bool cache_open(struct cache *cache, const char *directory, bool for_writing, struct error *error);
 void cache_close(struct cache *cache);
 
@@ -68,5 +70,12 @@ const char *const *record_find(const struct record *record, const char *key);
 uint64_t record_number(const char *word);
 
 struct strings records_list(const struct cache *cache, const char *kind);
+
+/*
+ * Whether a record's name starts with `prefix`, in any letter case. `build_id`, at first NULL, gets
+ * a copy of the one that matched, so that a prefix of two different ones is an error.
+ */
+bool record_has_build_id(const char *name, const char *prefix, char **build_id,
+			 struct error *error);
 bool record_stat(const struct cache *cache, const char *kind, const char *name, struct stat *file);
 void record_delete(const struct cache *cache, const char *kind, const char *name);

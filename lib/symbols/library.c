@@ -1,4 +1,5 @@
-/* Searching for programs and libraries as the shell and the loader would, without running either.
+/*
+ * Searching for programs and libraries as the shell and the loader would, without running either.
  */
 #include "symbols/locate.h"
 
@@ -227,10 +228,10 @@ static struct binary *open_command(const char *command, int depth)
 
 	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 2 || !starts_with(line, "#!") || !depth)
 		return path ? binary_open(&OWN_ROOT, path, NULL) : NULL;
-	const char *word = strtok_r(line + 2, " \t\r\n", &rest);
+	const char *word = strtok_r(line + 2, SPACES, &rest);
 
 	while (word && (ends_with(word, "/env") || *word == '-'))
-		word = strtok_r(NULL, " \t\r\n", &rest);
+		word = strtok_r(NULL, SPACES, &rest);
 	return word ? open_command(word, depth - 1) : NULL;
 }
 

@@ -42,7 +42,6 @@ static bool path_fits(const char *path, const char *name)
 
 static size_t add_mapped(const struct view *view, const char *name, struct binaries *found)
 {
-	static char present;
 	struct map seen = { 0 };
 	size_t count = 0;
 
@@ -62,11 +61,9 @@ static size_t add_mapped(const struct view *view, const char *name, struct binar
 			AUTO_FREE char *path = mapping_path(&root, mapping);
 			int fd = path_fits(path, name) ? mapping_open(&root, mapping) : -1;
 
-			if (fd >= 0) {
-				map_put(&seen, key, &present);
-				count += binaries_add(found, binary_adopt(fd, path, &root, NULL)) !=
-					 NULL;
-			}
+			if (fd >= 0 && set_add(&seen, key) &&
+			    binaries_add(found, binary_adopt(fd, path, &root, NULL)))
+				count++;
 		}
 	}
 	map_free(&seen);
@@ -127,7 +124,7 @@ bool view_locate(const struct view *view, const char *name, struct binaries *fou
 	if (!binary && !search.status && root->fd < 0 && access(name, F_OK) == 0)
 		binary = binary_open(&OWN_ROOT, name, &search);
 	if (!binary && search.status)
-		return fail(error, "%s", search.text);
+		return error_adopt(error, &search);
 	if (!binary)
 		return fail(error, "no program or library is called \"%s\"%s; give its path", name,
 			    root->fd >= 0 ? " in the target's root" : "");
@@ -143,8 +140,7 @@ bool binary_load_bias(const struct binary *binary, const struct root *root, uint
 {
 	AUTO_MAPS struct maps maps = maps_read(root->pid);
 
-	for (const struct mapping *mapping = maps.items;
-	     mapping && mapping < maps.items + maps.count; mapping++) {
+	FOR_EACH(const struct mapping *, mapping, maps.items, maps.count) {
 		if (!mapping->executable ||
 		    (uint32_t)mapping->inode != (uint32_t)binary->elf.file.st_ino)
 			continue;

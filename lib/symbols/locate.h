@@ -11,8 +11,10 @@ struct view {
 	char **command;
 };
 
-/* A `pid` of 0 gives our own view. With `whole_namespace`, all its mount namespace's processes
- * count. */
+/*
+ * A `pid` of 0 gives our own view. With `whole_namespace`, all its mount namespace's processes
+ * count.
+ */
 bool view_open(struct view *view, pid_t pid, bool whole_namespace, char **command,
 	       struct error *error);
 void view_close(struct view *view);
@@ -20,7 +22,8 @@ void view_close(struct view *view);
 /* Adds the code that the view's processes have mapped, or that its command will load. */
 void view_add_loaded(const struct view *view, struct binaries *found);
 
-/* Adds the files that `name` means: a path, a program, or a library such as libc, c or libssl.so.3.
+/*
+ * Adds the files that `name` means: a path, a program, or a library such as libc, c or libssl.so.3.
  */
 bool view_locate(const struct view *view, const char *name, struct binaries *found,
 		 struct error *error);
@@ -32,7 +35,8 @@ bool binary_load_bias(const struct binary *binary, const struct root *root, uint
 
 bool is_library_name(const char *file_name, const char *name);
 
-/* Searches PATH, as the root's process has it. NULL without an error if there is no such program.
+/*
+ * Searches PATH, as the root's process has it. NULL without an error if there is no such program.
  */
 struct binary *find_program(const struct root *root, const char *name, struct error *error);
 

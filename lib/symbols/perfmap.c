@@ -44,7 +44,8 @@ void perfmap_parse(struct perfmap *map, char *text, size_t length)
 		symbol.name += strspn(symbol.name, " \t");
 		*APPEND(map->symbols, map->count) = symbol;
 	}
-	/* A last line without its newline is still being written, and its name may be incomplete.
+	/*
+	 * A last line without its newline is still being written, and its name may be incomplete.
 	 */
 	map->bad_lines += line < text + length;
 	perfmap_index(map);
@@ -131,7 +132,7 @@ int perfmap_open(const struct root *root, char **path, struct error *error)
 	if (fd < 0)
 		fd = open_in(&OWN_ROOT, process.pid, &process, path,
 			     inside.status ? NULL : &inside);
-	if (fd < 0 && inside.status)
-		fail(error, "%s", inside.text);
+	if (fd < 0)
+		error_adopt(error, &inside);
 	return fd;
 }

@@ -129,6 +129,16 @@ struct strings records_list(const struct cache *cache, const char *kind)
 	return names;
 }
 
+bool record_has_build_id(const char *name, const char *prefix, char **build_id, struct error *error)
+{
+	if (!*prefix || strncasecmp(name, prefix, strlen(prefix)) != 0)
+		return false;
+	if (!*build_id)
+		*build_id = text_slice(name, strcspn(name, "-") + 1);
+	return starts_with(name, *build_id) ||
+	       fail_usage(error, "the build id %s is ambiguous; give more of it", prefix);
+}
+
 bool record_stat(const struct cache *cache, const char *kind, const char *name, struct stat *file)
 {
 	AUTO_FREE char *path = path_of(kind, name);

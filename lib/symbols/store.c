@@ -160,7 +160,8 @@ struct binary *store_open(const struct cache *cache, const char *key)
 
 	if (error.status)
 		notice("the cache's copy is damaged, and is ignored: %s", error.text);
-	/* Its path was one inside some container: what lies beside that path here is not its own.
+	/*
+	 * Its path was one inside some container: what lies beside that path here is not its own.
 	 */
 	if (binary) {
 		binary->looked_for_debug = true;

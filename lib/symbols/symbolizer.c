@@ -67,7 +67,7 @@ static void make_room(struct symbolizer *symbolizer)
 static struct module *module_of(struct symbolizer *symbolizer, const struct root *root,
 				const struct mapping *mapping, const char *path, bool open_if_new)
 {
-	uint64_t key = hash_bytes(hash_bytes(mapping->device, path, strlen(path)), &mapping->inode,
+	uint64_t key = hash_bytes(hash_text(mapping->device, path), &mapping->inode,
 				  sizeof(mapping->inode));
 	struct module *module = map_get(&symbolizer->modules, key);
 	int fd = !module && open_if_new ? mapping_open(root, mapping) : -1;
@@ -97,8 +97,7 @@ static void read_regions(struct symbolizer *symbolizer, struct space *space)
 		space_clear(space);
 		space->start = stat.start;
 	}
-	for (const struct mapping *mapping = maps.items;
-	     mapping && mapping < maps.items + maps.count; mapping++) {
+	FOR_EACH(const struct mapping *, mapping, maps.items, maps.count) {
 		bool is_named = mapping->inode || strcmp(mapping->path, "[vdso]") == 0;
 		char *path = is_named ? mapping_path(&root, mapping) : NULL;
 

@@ -18,8 +18,7 @@ struct probe_list probes_list(int tracefs, const char *list)
 		if (probe.place)
 			*APPEND(probes.items, probes.count) = probe;
 	}
-	for (struct defined_probe *probe = probes.items;
-	     probe && probe < probes.items + probes.count; probe++) {
+	FOR_EACH(struct defined_probe *, probe, probes.items, probes.count) {
 		uint64_t name = hash_bytes(0, probe->group, probe->place - probe->group);
 		struct defined_probe *first = map_get(&first_sites, name);
 

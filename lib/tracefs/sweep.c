@@ -12,7 +12,7 @@ static const char *const lists[] = { UPROBES, KPROBES };
 
 static struct flock byte_of(const char *name, short type)
 {
-	off_t position = (off_t)(hash_bytes(0, name, strlen(name)) >> 2);
+	off_t position = (off_t)(hash_text(0, name) >> 2);
 
 	return (struct flock){ .l_type = type, .l_start = position, .l_len = 1 };
 }

@@ -103,8 +103,7 @@ static void explain(int cause, struct error *error)
 	else
 		fail(error,
 		     "tracefs is not mounted, or not open to us (%s); in a container, tracing "
-		     "needs "
-		     "CAP_SYS_ADMIN or the host's /sys/kernel/tracing",
+		     "needs CAP_SYS_ADMIN or the host's /sys/kernel/tracing",
 		     strerror(cause));
 }
 
@@ -114,7 +113,8 @@ int tracefs_open(struct error *error)
 
 	if (fd < 0 && !cause && (fd = open_private_mount()) < 0)
 		cause = errno;
-	/* A look at this path makes the kernel mount tracefs there for everyone, so it comes last.
+	/*
+	 * A look at this path makes the kernel mount tracefs there for everyone, so it comes last.
 	 */
 	if (fd < 0)
 		fd = open_writable("/sys/kernel/debug/tracing");

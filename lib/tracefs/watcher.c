@@ -50,7 +50,8 @@ static _Noreturn void watch(int tracefs, int claim, int link, const char *name)
 	if (chdir("/") != 0 || write(link, &byte, 1) != 1)
 		_exit(STATUS_FAILURE);
 
-	/* A byte means that the tracer is ending in good order, the end of the file that it died.
+	/*
+	 * A byte means that the tracer is ending in good order, the end of the file that it died.
 	 */
 	int attempts = read(link, &byte, 1) == 1 ? 1 : ATTEMPTS;
 

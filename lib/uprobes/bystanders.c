@@ -32,8 +32,7 @@ static bool maps_a_probed_file(const struct binaries *binaries, pid_t pid)
 {
 	AUTO_MAPS struct maps maps = maps_read(pid);
 
-	for (const struct mapping *mapping = maps.items;
-	     mapping && mapping < maps.items + maps.count; mapping++) {
+	FOR_EACH(const struct mapping *, mapping, maps.items, maps.count) {
 		for (size_t i = 0; mapping->executable && i < binaries->count; i++) {
 			const struct elf *elf = &binaries->items[i]->elf;
 			uint64_t device =

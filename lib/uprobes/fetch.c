@@ -182,8 +182,7 @@ static bool parse_value(struct recipe *recipe, char *word, const struct naming *
 	if (type && !parse_type(type, &value->type))
 		return fail_usage(error,
 				  "unknown type \"%s\"; use u8 to u64, s8 to s64, x8 to x64, f32, "
-				  "f64, char, string, "
-				  "a bit field or an array of up to %d",
+				  "f64, char, string, a bit field or an array of up to %d",
 				  type, MAX_ARRAY);
 	/* A string or an array cannot be in an argument itself, so the argument points to it. */
 	if ((value->type.show == SHOW_STRING || value->type.count) && !names_memory)
@@ -197,7 +196,7 @@ bool recipe_parse(struct recipe *recipe, const char *text, const struct naming *
 {
 	AUTO_FREE char *copy = text_copy(text);
 
-	for (char *rest = copy, *word; (word = strsep(&rest, " \t\r\n"));) {
+	for (char *rest = copy, *word; (word = strsep(&rest, SPACES));) {
 		if (recipe->value_count > MAX_VALUES)
 			return fail_usage(error, "too many arguments: the limit is %d", MAX_VALUES);
 		if (*word && (!parse_value(recipe, word, naming, error) ||

@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-#define SPACES " \t\r\n"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 enum { MAX_FILTER = 4096 };

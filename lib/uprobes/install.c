@@ -26,8 +26,7 @@ static bool define_site(struct tracer *tracer, const struct batch *batch, size_t
 		return false;
 	*error = (struct error){ 0 };
 	notice("the semaphore of %s cannot be raised, so it may never fire: the kernel is older "
-	       "than 4.20, or "
-	       "another probe is defined there without one",
+	       "than 4.20, or another probe is defined there without one",
 	       site->name);
 	return true;
 }
@@ -140,8 +139,7 @@ static bool handle_refusal(struct tracer *tracer, struct batch batch, struct err
 	if (!site->is_optional || ++tracer->skipped == tracer->plan.count)
 		return fail(error,
 			    "cannot probe %s: the kernel refuses its first instruction (error "
-			    "524), as it does one "
-			    "with a lock prefix; probe a caller instead",
+			    "524), as it does one with a lock prefix; probe a caller instead",
 			    site->name);
 	notice("skipped %s: the kernel refuses to probe its first instruction", site->name);
 	return true;
@@ -161,7 +159,7 @@ static bool install(struct tracer *tracer, struct batch batch, bool enable, stru
 		if (define_site(tracer, &batch, i, event, true, &refusal))
 			continue;
 		if (i || errno != EINVAL || tracer->dialect == DIALECT_OLD)
-			return fail(error, "%s", refusal.text);
+			return error_adopt(error, &refusal);
 		tracer->dialect = DIALECT_OLD;
 		return install(tracer, batch, enable, error);
 	}

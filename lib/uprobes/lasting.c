@@ -50,7 +50,7 @@ static char *lasting_path(const struct probe_options *options, const struct bina
 	if (cache_open(&cache, options->cache_directory, true, &ignored)) {
 		AUTO_CLOSE int links = cache_open_directory(&cache, CACHE_OWN "/links", true, NULL);
 		AUTO_FREE char *folder = root_former_path(&OWN_ROOT, cache.path);
-		const char *name = HEX(hash_bytes(0, path, strlen(path)));
+		const char *name = HEX(hash_text(0, path));
 
 		if (suits_kernel(folder) && (symlinkat(path, links, name) == 0 || errno == EEXIST))
 			link = text_format("%s/" CACHE_OWN "/links/%s", folder, name);
@@ -126,7 +126,8 @@ static bool is_at(const struct defined_probe *probe, const struct site *site)
 	return same;
 }
 
-/* Defining a name that exists would add a site to someone's event, so we take the first free one.
+/*
+ * Defining a name that exists would add a site to someone's event, so we take the first free one.
  */
 static char *free_name(const struct adding *adding, const struct site *site, bool *exists)
 {

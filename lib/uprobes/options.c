@@ -126,7 +126,7 @@ bool probe_locate(const struct probe_options *options, const char *name, struct 
 
 	for (size_t i = 0; i < options->view_count; i++)
 		view_locate(&options->views[i], name, found, &first);
-	return found->count || fail(error, "%s", first.text);
+	return found->count || error_adopt(error, &first);
 }
 
 char *take_name(const char **cursor, size_t length, bool *quoted, struct error *error)

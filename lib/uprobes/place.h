@@ -1,4 +1,5 @@
-/* Where a value is when a probe fires: a register, and a chain of reads through pointers from it.
+/*
+ * Where a value is when a probe fires: a register, and a chain of reads through pointers from it.
  */
 #pragma once
 

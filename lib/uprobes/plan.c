@@ -4,7 +4,13 @@
 
 #include <ctype.h>
 
-enum { MAX_ARRAY_BYTES = 64 * 8, MAX_EVENT_NAME = 63 };
+enum { MAX_ARRAY_BYTES = 64 * 8, MAX_EVENT_NAME = 63, MAX_SITES = 65536 };
+
+bool plan_has_room(const struct plan *plan, struct error *error)
+{
+	return plan->count < MAX_SITES ||
+	       fail(error, "that is above the limit of %d sites; use a narrower glob", MAX_SITES);
+}
 
 bool check_machine(const struct binary *binary, bool to_run, struct error *error)
 {
@@ -31,7 +37,7 @@ static uint64_t signature(const struct site *site)
 	for (size_t i = 0; i < site->recipe->slot_count; i++) {
 		const struct slot *slot = &site->recipe->slots[i];
 
-		hash = hash_bytes(hash, slot->name, strlen(slot->name));
+		hash = hash_text(hash, slot->name);
 		hash = hash_bytes(hash + (uint8_t)slot->letter, &slot->size, sizeof(slot->size));
 	}
 	return hash;
@@ -45,8 +51,7 @@ struct batch *plan_batches(const struct plan *plan)
 
 	/* Returns are armed first, so that each call that is seen to begin is seen to end. */
 	for (int is_return = 1; is_return >= 0; is_return--) {
-		for (const struct site *site = plan->sites; site < plan->sites + plan->count;
-		     site++) {
+		FOR_EACH(const struct site *, site, plan->sites, plan->count) {
 			if (site->is_return != is_return)
 				continue;
 			struct batch *batch =
@@ -104,7 +109,7 @@ void slot_write(struct buffer *out, const struct slot *slot, enum dialect dialec
 
 		if (at)
 			buffer_printf(out, " __%" PRIx32 "_%" PRIu32 "=",
-				      (uint32_t)hash_bytes(0, slot->name, strlen(slot->name)), at);
+				      (uint32_t)hash_text(0, slot->name), at);
 		else
 			buffer_printf(out, " %s=", slot->name);
 		place_write(out, &slot->place, slot->place.depth, at);

@@ -21,7 +21,8 @@ struct site {
 	size_t pair;	   /* the same for a beginning and its end */
 	bool shows_values; /* of a timed pair, the one whose arguments the row has */
 
-	/* Someone else's event that serves for it, as "GROUP/EVENT", and its field for each slot.
+	/*
+	 * Someone else's event that serves for it, as "GROUP/EVENT", and its field for each slot.
 	 */
 	char *existing;
 	char **existing_fields;
@@ -31,9 +32,11 @@ struct plan {
 	struct site *sites;
 	size_t count;
 	struct binaries binaries;
+	struct strings names; /* that were made up for sites */
 };
 
-/* Sites that can share an event. The kernel disarms an event in the same time, however many it has.
+/*
+ * Sites that can share an event. The kernel disarms an event in the same time, however many it has.
  */
 struct batch {
 	const struct site **sites;
@@ -44,6 +47,8 @@ struct batch {
 enum dialect { DIALECT_MODERN, DIALECT_OLD };
 
 #define SITE_FIELD "__site"
+
+bool plan_has_room(const struct plan *plan, struct error *error);
 
 /* Ends with an empty batch. */
 struct batch *plan_batches(const struct plan *plan);

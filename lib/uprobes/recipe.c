@@ -124,8 +124,7 @@ bool recipe_check_size(const struct recipe *recipe, struct error *error)
 	AUTO_BUFFER struct buffer text = { 0 };
 	size_t total = 0;
 
-	for (const struct slot *slot = recipe->slots;
-	     slot && slot < recipe->slots + recipe->slot_count; slot++) {
+	FOR_EACH(const struct slot *, slot, recipe->slots, recipe->slot_count) {
 		total += slot->size;
 		text.length = 0;
 		place_write(&text, &slot->place, slot->place.depth,

@@ -58,8 +58,10 @@ struct binding {
 	uint32_t offset, size;
 };
 
-/* Turns a name such as "$arg1" into a place, for one kind of probe. False without an error if it is
- * none of its own. */
+/*
+ * Turns a name such as "$arg1" into a place, for one kind of probe. False without an error if it is
+ * none of its own.
+ */
 struct naming {
 	const struct elf *elf;
 	bool (*resolve)(const struct naming *naming, const char *name, struct place *place,

@@ -51,7 +51,8 @@ struct naming_frames {
 	size_t count;
 };
 
-/* Mappings that were read after an exec, or from a later process, do not hold the probe's address.
+/*
+ * Mappings that were read after an exec, or from a later process, do not hold the probe's address.
  */
 static struct space *space_at_hit(struct tracer *tracer, const struct site *site, pid_t pid,
 				  uint64_t runtime_address)

@@ -99,7 +99,7 @@ void timing_handle(const struct probe_event *probe, const struct site *site,
 
 void timing_count(struct tracer *tracer, const char *name, uint64_t elapsed)
 {
-	uint64_t key = hash_bytes(0, name, strlen(name));
+	uint64_t key = hash_text(0, name);
 	struct histogram *histogram = map_get(&tracer->histograms, key);
 
 	if (!histogram) {

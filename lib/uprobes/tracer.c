@@ -50,8 +50,7 @@ static bool add_labels(const struct tracer *tracer, const struct recipe *recipe,
 	const size_t built_in = FIRST_LABEL_COLUMN - COMMON_COLUMNS;
 
 	columns->most_values = MAX(columns->most_values, recipe->value_count);
-	for (struct value *value = recipe->values;
-	     value && value < recipe->values + recipe->value_count; value++) {
+	FOR_EACH(struct value *, value, recipe->values, recipe->value_count) {
 		size_t index = built_in + find_column(columns->items + built_in,
 						      columns->count - built_in, value->label);
 
@@ -125,8 +124,7 @@ static bool check_sites(struct tracer *tracer, struct columns *columns, struct e
 	const struct recipe *previous = NULL;
 	bool warned = false;
 
-	for (const struct site *site = tracer->plan.sites;
-	     site < tracer->plan.sites + tracer->plan.count; site++) {
+	FOR_EACH(const struct site *, site, tracer->plan.sites, tracer->plan.count) {
 		if (!is_shown(site) || site->recipe == previous)
 			continue;
 		previous = site->recipe;
