@@ -42,7 +42,7 @@ arm64:
 	test -d $(MUSL_ARM64)
 	$(MAKE) BUILD=build/arm64 CC=$(GCC_ARM64) AR=aarch64-linux-gnu-gcc-ar-12 CFLAGS='$(STATIC_CFLAGS) -mno-outline-atomics' HOT_CFLAGS='$(STATIC_HOT_CFLAGS)' \
 		CPPFLAGS='-nostdinc -isystem $(MUSL_ARM64)/include/aarch64-linux-musl -isystem $(shell $(GCC_ARM64) -print-file-name=include)' \
-		LDFLAGS='$(STATIC_LDFLAGS) -B$(MUSL_ARM64)/lib/aarch64-linux-musl -L$(MUSL_ARM64)/lib/aarch64-linux-musl'
+		LDFLAGS='$(STATIC_LDFLAGS) $(MUSL_LDFLAGS) -B$(MUSL_ARM64)/lib/aarch64-linux-musl -L$(MUSL_ARM64)/lib/aarch64-linux-musl'
 	$(MAKE) F=build/arm64/fixtures FIXTURE_CC='$(GCC_ARM64) -static -idirafter /usr/include/x86_64-linux-gnu' \
 		$(addprefix build/arm64/fixtures/,opener calls.static markers.nopie notes.arm64 deep) GOARCH=arm64
 

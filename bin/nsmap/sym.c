@@ -21,23 +21,43 @@ struct naming {
 	pid_t sample_pid; /* of the call chain that perf script is printing */
 	uint64_t line, lone_pid_line, complaints;
 	bool has_rows, has_title;
+
+	/* Addresses of one process that wait to be named together. */
+	pid_t batch_pid;
+	uint64_t batch[PREFETCH_BATCH];
+	size_t batch_count;
 };
 
-static struct location locate(struct nsmap *nsmap, pid_t pid, uint64_t runtime_address)
+static void print_batch(struct naming *naming)
 {
-	return pid > 0 ? space_locate(&nsmap->symbolizer, space_of(nsmap, pid), runtime_address)
-		       : (struct location){ 0 };
+	struct nsmap *nsmap = naming->nsmap;
+	pid_t pid = naming->batch_pid;
+	struct space *space = naming->batch_count && pid > 0 ? space_of(nsmap, pid) : NULL;
+
+	if (space)
+		space_prefetch(space, naming->batch, naming->batch_count);
+	FOR_EACH(const uint64_t *, address, &naming->batch[0], naming->batch_count) {
+		struct location location = space ? space_locate(&nsmap->symbolizer, space, *address)
+						 : (struct location){ 0 };
+		const struct cell cells[] = {
+			number_cell(CELL_HEX, *address),
+			bytes_cell(location.symbol, location.symbol_length, false),
+			number_cell(location.file ? CELL_HEX : CELL_UNKNOWN, location.offset),
+			text_cell(location.file),
+			id_cell(MAX(pid, 0)),
+		};
+
+		table_row(&nsmap->table, cells);
+	}
+	naming->batch_count = 0;
 }
 
-static void print_address(struct nsmap *nsmap, pid_t pid, uint64_t runtime_address)
+static void add_address(struct naming *naming, pid_t pid, uint64_t runtime_address)
 {
-	struct location location = locate(nsmap, pid, runtime_address);
-
-	table_row(&nsmap->table,
-		  (struct cell[]){
-			  number_cell(CELL_HEX, runtime_address), text_cell(location.symbol),
-			  number_cell(location.file ? CELL_HEX : CELL_UNKNOWN, location.offset),
-			  text_cell(location.file), id_cell(MAX(pid, 0)) });
+	if (pid != naming->batch_pid || naming->batch_count == PREFETCH_BATCH)
+		print_batch(naming);
+	naming->batch_pid = pid;
+	naming->batch[naming->batch_count++] = runtime_address;
 }
 
 static void complain(struct naming *naming, uint64_t line, const char *problem)
@@ -45,6 +65,12 @@ static void complain(struct naming *naming, uint64_t line, const char *problem)
 	if (naming->complaints++ < MAX_COMPLAINTS)
 		notice("line %" PRIu64 " %s", line, problem);
 	naming->nsmap->failed = true;
+}
+
+/* strspn() builds a table at each call, and mostly there is nothing to skip. */
+static const char *after_separators(const char *at)
+{
+	return !*at || isdigit((unsigned char)*at) ? at : at + strspn(at, SEPARATORS);
 }
 
 /* "181", or perf's "181/185". It gives -1 for a sample of no process. */
@@ -58,18 +84,18 @@ static bool scan_pid(const char **cursor, pid_t *pid)
 	    !strchr(SEPARATORS, *at))
 		return false;
 	*pid = number ? (pid_t)number : -1;
-	*cursor = at + strspn(at, SEPARATORS);
+	*cursor = after_separators(at);
 	return true;
 }
 
 static bool is_last_address(const char *at, uint64_t *runtime_address)
 {
-	return scan_number(&at, 16, runtime_address) && !at[strspn(at, SEPARATORS)];
+	return scan_number(&at, 16, runtime_address) && !*after_separators(at);
 }
 
 static void name_line(struct naming *naming, const char *line)
 {
-	const char *at = line + strspn(line, SEPARATORS), *after_pid = at;
+	const char *at = after_separators(line), *after_pid = at;
 	pid_t pid = *line == '\t' && naming->sample_pid ? naming->sample_pid
 							: chosen_process(naming->nsmap),
 	      given;
@@ -83,10 +109,10 @@ static void name_line(struct naming *naming, const char *line)
 	if (!*at || *at == '#')
 		return;
 	if (pid && is_last_address(at, &runtime_address)) {
-		print_address(naming->nsmap, pid, runtime_address);
+		add_address(naming, pid, runtime_address);
 	} else if ((has_pid = scan_pid(&after_pid, &given)) &&
 		   is_last_address(after_pid, &runtime_address)) {
-		print_address(naming->nsmap, given, runtime_address);
+		add_address(naming, given, runtime_address);
 	} else if (has_pid && !*after_pid) {
 		naming->sample_pid = given;
 		naming->lone_pid_line = naming->line;
@@ -137,16 +163,17 @@ static void annotate_line(struct naming *naming, const char *line, size_t length
 		for (at += !is_word_character(*at);
 		     at == word || (is_word_character(*word) && is_word_character(*at));)
 			at++;
-		if (!scan_number(&end, 16, &runtime_address) || end != at ||
+		if (pid <= 0 || !scan_number(&end, 16, &runtime_address) || end != at ||
 		    at - word < SHORTEST_BARE_ADDRESS)
 			continue;
-		struct location location = locate(nsmap, pid, runtime_address);
+		struct location location =
+			space_locate(&nsmap->symbolizer, space_of(nsmap, pid), runtime_address);
 
 		if (!location.symbol)
 			continue;
 		buffer_add(out, copied, at - copied);
 		buffer_add_text(out, " <");
-		escape(out, location.symbol, strlen(location.symbol), ESCAPE_BACKSLASH);
+		escape(out, location.symbol, location.symbol_length, ESCAPE_BACKSLASH);
 		buffer_printf(out, "+0x%" PRIx64 ">", location.offset);
 		copied = at;
 	}
@@ -158,12 +185,14 @@ static void take_line(struct naming *naming, char *line, size_t length, bool end
 	struct writer *out = &naming->nsmap->table.out;
 
 	line[length] = '\0';
+	const char *stop = strchrnul(line, '\r');
+
 	naming->line++;
 	if (naming->nsmap->annotate)
 		annotate_line(naming, line, length);
-	else if (strlen(line) != length)
+	else if (stop < line + length && !*stop)
 		complain(naming, naming->line, "has a NUL byte; the input must be ASCII or UTF-8");
-	else if (strchr(line, '\r') && strchr(line, '\r') < line + length - 1)
+	else if (stop + 1 < line + length)
 		complain(naming, naming->line,
 			 "has a carriage return inside; lines must end in LF or CRLF");
 	else
@@ -192,11 +221,12 @@ static bool stream_lines(struct naming *naming, struct error *error)
 			take_line(naming, line, end - line, true);
 		input.length = limit - line;
 		memmove(input.data, line, input.length);
+		if (!got && input.length)
+			take_line(naming, input.data, input.length, false);
+		print_batch(naming);
 		if (input.length > MAX_LINE)
 			return fail(error, "line %" PRIu64 " is above the limit of %d bytes",
 				    naming->line + 1, MAX_LINE);
-		if (!got && input.length)
-			take_line(naming, input.data, input.length, false);
 	}
 	if (naming->lone_pid_line)
 		complain(naming, naming->lone_pid_line,
@@ -231,7 +261,8 @@ static bool run_sym(struct nsmap *nsmap, struct error *error)
 		table_header(&nsmap->table);
 	for (size_t i = 0;
 	     i < nsmap->count && is_last_address(nsmap->operands[i], &runtime_address); i++)
-		print_address(nsmap, pid, runtime_address);
+		add_address(&naming, pid, runtime_address);
+	print_batch(&naming);
 	return nsmap->count || stream_lines(&naming, error);
 }
 

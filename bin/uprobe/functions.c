@@ -20,7 +20,7 @@ static bool matches(const struct symbol *symbol, const struct definition *defini
 
 static uint64_t name_key(const struct symbol *symbol, uint64_t seed)
 {
-	return hash_text(seed, symbol->name);
+	return hash_bytes(seed, symbol->name, symbol->length);
 }
 
 /*
@@ -183,7 +183,7 @@ bool functions_list(const struct probe_options *options, struct error *error)
 			    (!wanted.symbol || matches(symbol, &wanted, true) ||
 			     matches(symbol, &wanted, false)))
 				*APPEND(names, count) =
-					(struct name){ symbol->name, strlen(symbol->name) + 1 };
+					(struct name){ symbol->name, symbol->length + 1U };
 	}
 	if (!error->status && !count)
 		explain_missing(files.items[0], &wanted, error);

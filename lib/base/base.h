@@ -44,6 +44,30 @@ static inline uint64_t sign_extend(uint64_t value, unsigned bits)
 	return (low_bits(value, bits) ^ sign) - sign;
 }
 
+/* musl's memcpy() and memcmp() are slow to start, and most of our text is short. */
+static inline void copy_bytes(char *to, const char *from, size_t length)
+{
+	if (length > 128) {
+		memcpy(to, from, length);
+	} else if (length >= 8) {
+		for (size_t done = 0; done + 8 < length; done += 8)
+			memcpy(to + done, from + done, 8);
+		memcpy(to + length - 8, from + length - 8, 8);
+	} else {
+		while (length--)
+			to[length] = from[length];
+	}
+}
+
+static inline bool same_bytes(const char *a, const char *b, size_t length)
+{
+	while (length >= 4 && memcmp(a + length - 4, b + length - 4, 4) == 0)
+		length -= 4;
+	while (length && a[length - 1] == b[length - 1])
+		length--;
+	return !length;
+}
+
 /* memory.c: none of these returns NULL. */
 
 void *allocate(size_t count, size_t size);
@@ -81,19 +105,11 @@ static inline char *buffer_reserve(struct buffer *buffer, size_t extra)
 	return buffer->data + buffer->length;
 }
 
-/* musl's memcpy() is slow to start, and most of what we add is short. */
 static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t length)
 {
 	char *end = buffer_reserve(buffer, length);
-	const char *from = bytes;
 
-	if (length >= 8 && length <= 128) {
-		for (size_t done = 0; done + 8 < length; done += 8)
-			memcpy(end + done, from + done, 8);
-		memcpy(end + length - 8, from + length - 8, 8);
-	} else if (length) {
-		memcpy(end, from, length);
-	}
+	copy_bytes(end, bytes, length);
 	end[length] = '\0';
 	buffer->length += length;
 }

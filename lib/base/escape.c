@@ -49,10 +49,37 @@ static bool is_harmless(uint32_t code)
 	       !(code >= 0x2028 && code <= 0x202e) && !(code >= 0x2066 && code <= 0x2069);
 }
 
-static inline unsigned special_in_word(const uint8_t *at)
+typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
+typedef uint64_t two_words __attribute__((vector_size(16)));
+
+/* Whether no byte needs an escape, under any flags. */
+static inline bool is_plain(two_words words)
 {
-	return special[at[0]] | special[at[1]] | special[at[2]] | special[at[3]] | special[at[4]] |
-	       special[at[5]] | special[at[6]] | special[at[7]];
+	sixteen_bytes bytes = (sixteen_bytes)words;
+
+	words = (two_words)((bytes <= ' ') | (bytes >= 0x7f) | (bytes == '"') | (bytes == ';') |
+			    (bytes == '\\'));
+	return !(words[0] | words[1]);
+}
+
+/* Most text is plain throughout. Copies it two words at a time, and returns how far that got. */
+static inline size_t copy_while_plain(char *to, const char *from, size_t length)
+{
+	size_t done = 0;
+
+	while (length >= 8 && done < length) {
+		size_t first = MIN(done, length - 8), second = MIN(done + 8, length - 8);
+		uint64_t one, other;
+
+		memcpy(&one, from + first, 8);
+		memcpy(&other, from + second, 8);
+		if (!is_plain((two_words){ one, other }))
+			break;
+		memcpy(to + first, &one, 8);
+		memcpy(to + second, &other, 8);
+		done = second + 8;
+	}
+	return done;
 }
 
 void escape(struct buffer *out, const char *text, size_t length, unsigned also)
@@ -61,13 +88,10 @@ void escape(struct buffer *out, const char *text, size_t length, unsigned also)
 	char *to = buffer_reserve(out, length * LONGEST_ESCAPE);
 	bool json = also & ESCAPE_JSON;
 
+	size_t plain = copy_while_plain(to, text, length);
+
 	also |= ALWAYS;
-	while (from < end) {
-		if (end - from >= 8 && !(special_in_word(from) & also)) {
-			to = (char *)memcpy(to, from, 8) + 8;
-			from += 8;
-			continue;
-		}
+	for (from += plain, to += plain; from < end;) {
 		if (!(special[*from] & also)) {
 			*to++ = (char)*from++;
 			continue;

@@ -22,6 +22,8 @@ static void merge_sort(char *items, char *spare, size_t count, size_t size, comp
 
 	merge_sort(items, spare, half, size, compare);
 	merge_sort(right, spare, count - half, size, compare);
+	if (compare(right, right - size) >= 0)
+		return;
 	for (size_t i = 0; i < half; i++)
 		copy_item(spare + i * size, items + i * size, size);
 	for (const char *left = spare; left < spare + half * size; items += size) {

@@ -22,12 +22,14 @@ bool scan_number(const char **cursor, unsigned base, uint64_t *value)
 	} else if (base == 0) {
 		base = 10;
 	}
-	if (digit_value(*at) >= base)
-		return false;
-	for (; digit_value(*at) < base; at++)
+	const char *first = at;
+
+	for (unsigned digit; (digit = digit_value(*at)) < base; at++)
 		if (__builtin_mul_overflow(sum, base, &sum) ||
-		    __builtin_add_overflow(sum, digit_value(*at), &sum))
+		    __builtin_add_overflow(sum, digit, &sum))
 			return false;
+	if (at == first)
+		return false;
 	*cursor = at;
 	*value = sum;
 	return true;

@@ -77,11 +77,14 @@ static bool add_functions(struct symtab *symtab, const struct buffer *table,
 			return false;
 		symtab->go_end = end;
 		take_bytes(&record, layout->magic == GO_1_20 ? 33 : 29);
-		if (with_names && end > vaddr && strnlen(table->data + name, MAX_NAME) < MAX_NAME)
+		size_t length = strnlen(table->data + name, MAX_NAME);
+
+		if (with_names && end > vaddr && length < MAX_NAME)
 			*APPEND(symtab->items, symtab->count) =
 				(struct symbol){ .name = table->data + name,
 						 .vaddr = vaddr,
 						 .size = end - vaddr,
+						 .length = (uint32_t)length,
 						 .kind = SYMBOL_FUNCTION,
 						 .takes_stack_arguments =
 							 take(&record, 1) & IS_ASSEMBLY };
@@ -112,9 +115,7 @@ bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names
 	symtab->go_uses_registers = layout.entry_size == 4 && elf->word == 8;
 	if (layout.magic == GO_1_18 || layout.magic == GO_1_20) {
 		layout.text = layout.text ? layout.text : module_text(elf);
-		/*
-		 * Left for the loader to fill in. A guess could put a probe inside an instruction.
-		 */
+		/* The loader fills it in. A guess could put a probe inside an instruction. */
 		if (!layout.text || !elf_file_offset(elf, layout.text, PF_X, &unused))
 			return true;
 	}

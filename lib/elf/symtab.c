@@ -33,23 +33,21 @@ static bool read_versions(const struct elf *elf, struct tables *tables, struct e
 
 static Elf64_Sym take_symbol(struct cursor *in, size_t word)
 {
-	Elf64_Sym symbol = { .st_name = (uint32_t)take(in, 4) };
+	struct cursor entry = take_bytes(in, word == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
+	union {
+		Elf64_Sym wide;
+		Elf32_Sym narrow;
+	} as = { 0 };
 
-	if (word == 4) {
-		symbol.st_value = take(in, 4);
-		symbol.st_size = take(in, 4);
-	}
-	symbol.st_info = (uint8_t)take(in, 2);
-	symbol.st_shndx = (uint16_t)take(in, 2);
-	if (word == 8) {
-		symbol.st_value = take(in, 8);
-		symbol.st_size = take(in, 8);
-	}
-	return symbol;
+	if (!entry.failed)
+		copy_bytes((char *)&as, (const char *)entry.at, entry.left);
+	return word == 8 ? as.wide
+			 : (Elf64_Sym){ as.narrow.st_name,  as.narrow.st_info,	as.narrow.st_other,
+					as.narrow.st_shndx, as.narrow.st_value, as.narrow.st_size };
 }
 
 /* False for what names no address: files, sections, thread-local and absolute symbols. */
-static bool classify(const struct elf *elf, const Elf64_Sym *entry, enum symbol_kind *kind)
+static bool classify(const struct elf *elf, const Elf64_Sym *entry, uint8_t *kind)
 {
 	unsigned type = ELF64_ST_TYPE(entry->st_info);
 	bool in_code = entry->st_shndx == SHN_XINDEX ||
@@ -72,10 +70,8 @@ static bool classify(const struct elf *elf, const Elf64_Sym *entry, enum symbol_
 /* In .symtab a version is part of the name: "@@" marks the default one, "@" an old one. */
 static void split_version(struct symtab *symtab, struct symbol *symbol, const char *at_sign)
 {
-	char *name = text_slice(symbol->name, at_sign - symbol->name);
-
-	strings_take(&symtab->storage, name);
-	symbol->name = name;
+	symbol->length = (uint32_t)(at_sign - symbol->name);
+	symbol->name = strings_take(&symtab->storage, text_slice(symbol->name, symbol->length));
 	symbol->is_old_version = at_sign[1] != '@';
 	symbol->version = at_sign + (symbol->is_old_version ? 1 : 2);
 }
@@ -104,8 +100,8 @@ static bool add_symbols(struct symtab *symtab, const struct elf *elf, const stru
 			.is_old_version = version & HIDDEN_VERSION,
 			.from_debug_file = from_debug_file,
 		};
-		size_t length = strlen(symbol.name);
-		const char *at_sign = is_go ? NULL : memchr(symbol.name, '@', length);
+		const char *at_sign = strchrnul(symbol.name, is_go ? '\0' : '@');
+		size_t length = at_sign - symbol.name + strlen(at_sign);
 
 		if (length > budget)
 			return false;
@@ -114,7 +110,8 @@ static bool add_symbols(struct symtab *symtab, const struct elf *elf, const stru
 		if (!length || (*symbol.name == '$' && !symbol.size) ||
 		    !classify(elf, &entry, &symbol.kind))
 			continue;
-		if (at_sign && at_sign > symbol.name)
+		symbol.length = (uint32_t)length;
+		if (*at_sign && at_sign > symbol.name)
 			split_version(symtab, &symbol, at_sign);
 		symbol.takes_stack_arguments = is_go && ends_with(symbol.name, ".abi0");
 		*APPEND(symtab->items, symtab->count) = symbol;

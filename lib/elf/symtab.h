@@ -14,9 +14,10 @@ enum symbol_kind {
 struct symbol {
 	const char *name, *version; /* the version may be NULL */
 	uint64_t vaddr, size;
-	enum symbol_kind kind;
-	bool is_local, is_old_version, from_debug_file;
-	bool takes_stack_arguments; /* Go assembly */
+	uint32_t length; /* of the name */
+	uint8_t kind;	 /* an enum symbol_kind */
+	bool is_local : 1, is_old_version : 1, from_debug_file : 1;
+	bool takes_stack_arguments : 1; /* Go assembly */
 };
 
 struct symtab {

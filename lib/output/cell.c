@@ -5,19 +5,36 @@
 
 enum { LONGEST_WORD = 64 }; /* a label, a separator or a prefix */
 
+#define TENS(tens)                                                                                 \
+	tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
+
 /* printf() would be most of the cost of a row. */
-static inline void write_digits(struct buffer *out, uint64_t number, unsigned base, size_t least)
+static inline void write_decimal(struct buffer *out, uint64_t number, size_t least)
 {
+	static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4") TENS("5")
+		TENS("6") TENS("7") TENS("8") TENS("9");
 	size_t count = 1;
 
-	for (uint64_t power = 1, most = number / base; power <= most; power *= base)
+	for (uint64_t power = 1, most = number / 10; power <= most; power *= 10)
 		count++;
 	count = MAX(count, least);
-	char *end = buffer_reserve(out, count) + count;
+	char *to = buffer_reserve(out, count);
 
 	out->length += count;
-	for (*end = '\0'; count--; number /= base)
-		*--end = "0123456789abcdef"[number % base];
+	for (to[count] = '\0'; count >= 2; number /= 100)
+		memcpy(to + (count -= 2), pairs + number % 100 * 2, 2);
+	if (count)
+		*to = (char)('0' + number);
+}
+
+static inline void write_hex(struct buffer *out, uint64_t number)
+{
+	size_t count = 2 + (67 - __builtin_clzll(number | 1)) / 4;
+	char *to = memcpy(buffer_reserve(out, count), "0x", sizeof("0x"));
+
+	out->length += count;
+	for (to[count] = '\0'; --count >= 2; number >>= 4)
+		to[count] = "0123456789abcdef"[number & 15];
 }
 
 /* For a few bytes, this beats strlen() and memcpy(). */
@@ -50,17 +67,16 @@ static void write_number(struct buffer *out, const struct cell *cell)
 	if (cell->kind == CELL_REAL) {
 		write_real(out, cell);
 	} else if (cell->kind == CELL_HEX) {
-		write_word(out, "0x");
-		write_digits(out, cell->number, 16, 1);
+		write_hex(out, cell->number);
 	} else if (cell->kind == CELL_SECONDS) {
-		write_digits(out, cell->number / SECOND, 10, 1);
+		write_decimal(out, cell->number / SECOND, 1);
 		buffer_add_char(out, '.');
-		write_digits(out, cell->number % SECOND / MICROSECOND, 10, 6);
+		write_decimal(out, cell->number % SECOND / MICROSECOND, 6);
 	} else if (cell->kind == CELL_SIGNED && (int64_t)cell->number < 0) {
 		buffer_add_char(out, '-');
-		write_digits(out, -cell->number, 10, 1);
+		write_decimal(out, -cell->number, 1);
 	} else {
-		write_digits(out, cell->number, 10, 1);
+		write_decimal(out, cell->number, 1);
 	}
 }
 

@@ -41,7 +41,8 @@ static bool show(struct table *table, const char *name, struct error *error)
 		if (is_times && column.help && !table->json)
 			column.name = "TIMEs";
 		if (!table_shows(table, i))
-			*APPEND(table->shown, table->count) = (struct shown_column){ i, column };
+			*APPEND(table->shown, table->count) =
+				(struct shown_column){ .index = i, .column = column };
 		return true;
 	}
 	return fail_usage(error, "no column \"%s\"; the columns are:%s", name, known.data);
@@ -111,58 +112,95 @@ void table_header(struct table *table)
 	writer_end_line(&table->out);
 }
 
-static void format_json(const struct table *table, const struct cell *cells, struct buffer *out)
+static inline bool recall(const struct memo *memo, const struct cell *cell, struct buffer *out)
+{
+	if (!memo->length || cell->kind != memo->cell.kind || cell->cut ||
+	    cell->length != memo->cell.length ||
+	    (cell->kind == CELL_TEXT ? !same_bytes(cell->text, memo->text, cell->length)
+				     : cell->number != memo->cell.number))
+		return false;
+	memcpy(buffer_reserve(out, MEMO_SIZE), memo->written, MEMO_SIZE);
+	out->length += memo->length;
+	return true;
+}
+
+static void remember(struct memo *memo, const struct cell *cell, const char *written, size_t length)
+{
+	if (cell->kind > CELL_TEXT || cell->cut || length > MEMO_SIZE)
+		return;
+	memo->cell = *cell;
+	memo->length = length;
+	copy_bytes(memo->written, written, length);
+	if (cell->kind == CELL_TEXT)
+		copy_bytes(memo->text, cell->text, cell->length);
+}
+
+static void write_member(struct shown_column *shown, const struct cell *cells, struct buffer *out)
+{
+	const struct cell *cell = &cells[shown->index];
+	size_t start = out->length;
+
+	if (recall(&shown->memo, cell, out))
+		return;
+	json_write_key(out, shown->column.name);
+	cell_write_json(out, cell);
+	remember(&shown->memo, cell, out->data + start, out->length - start);
+}
+
+static void format_json(struct table *table, const struct cell *cells, struct buffer *out)
 {
 	size_t start = out->length, arguments = 0;
 	bool has_all_arguments = false;
 
-	for (size_t i = 0; i < table->count; i++) {
-		const struct shown_column *shown = &table->shown[i];
-
+	FOR_EACH(struct shown_column *, shown, table->shown, table->count) {
 		if (!shown->column.help)
 			continue;
 		if (out->length > start)
 			buffer_add_char(out, ',');
-		json_write_key(out, shown->column.name);
-		cell_write_json(out, &cells[shown->index]);
+		write_member(shown, cells, out);
 		has_all_arguments |= cells[shown->index].kind == CELL_ARGUMENTS;
 	}
-	for (size_t i = 0; i < table->count && !has_all_arguments; i++) {
-		const struct shown_column *shown = &table->shown[i];
-
-		if (shown->column.help)
+	FOR_EACH(struct shown_column *, shown, table->shown, table->count) {
+		if (shown->column.help || has_all_arguments)
 			continue;
 		if (out->length > start)
 			buffer_add_char(out, ',');
 		if (!arguments++)
 			buffer_add_text(out, "\"args\":{");
-		json_write_key(out, shown->column.name);
-		cell_write_json(out, &cells[shown->index]);
+		write_member(shown, cells, out);
 	}
-	buffer_add_text(out, arguments ? "}}" : "}");
+	if (arguments)
+		buffer_add_char(out, '}');
+	buffer_add_char(out, '}');
 }
 
-void table_format(const struct table *table, const struct cell *cells, struct buffer *out)
+void table_format(struct table *table, const struct cell *cells, struct buffer *out)
 {
-	size_t row = out->length;
+	struct shown_column *shown = table->shown, *last = shown + table->count - 1;
+	size_t row = out->length, start;
 
 	if (table->json) {
 		format_json(table, cells, out);
 		return;
 	}
-	for (size_t i = 0; i < table->count; i++) {
-		const struct shown_column *shown = &table->shown[i];
-		bool last = i + 1 == table->count;
-		size_t start = out->length;
+	for (; shown < last; shown++) {
+		const struct cell *cell = &cells[shown->index];
 
-		cell_write_text(out, &cells[shown->index], last ? 0 : ESCAPE_SPACE);
-		/* A probe without arguments leaves the last column blank. */
-		if (out->length == start)
-			while (out->length > row && out->data[out->length - 1] == ' ')
-				out->length--;
-		else
-			align(out, start, shown->column.width, last);
+		if (recall(&shown->memo, cell, out))
+			continue;
+		start = out->length;
+		cell_write_text(out, cell, ESCAPE_SPACE);
+		align(out, start, shown->column.width, false);
+		remember(&shown->memo, cell, out->data + start, out->length - start);
 	}
+	start = out->length;
+	cell_write_text(out, &cells[last->index], 0);
+	/* A probe without arguments leaves the last column blank. */
+	if (out->length == start)
+		while (out->length > row && out->data[out->length - 1] == ' ')
+			out->length--;
+	else if (last->column.width < 0)
+		align(out, start, last->column.width, true);
 }
 
 void table_row(struct table *table, const struct cell *cells)

@@ -25,9 +25,19 @@ extern const struct flag table_flags[];
 /* False if the key is not one of table_flags. */
 bool table_option(struct table_options *options, int key);
 
+enum { MEMO_SIZE = 48 };
+
+/* A short value, and what was written for it. Most columns repeat the row before. */
+struct memo {
+	struct cell cell;
+	size_t length; /* of `written`; 0 if nothing is remembered */
+	char text[MEMO_SIZE], written[MEMO_SIZE];
+};
+
 struct shown_column {
 	size_t index;
 	struct column column;
+	struct memo memo;
 };
 
 struct table {
@@ -51,6 +61,6 @@ void table_header(struct table *table);
 void table_row(struct table *table, const struct cell *cells);
 
 /* A row without its newline, and in JSON without its opening brace. */
-void table_format(const struct table *table, const struct cell *cells, struct buffer *out);
+void table_format(struct table *table, const struct cell *cells, struct buffer *out);
 
 void columns_print_help(const char *title, const struct column *columns, size_t count);

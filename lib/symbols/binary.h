@@ -45,6 +45,9 @@ bool binary_is_stripped(struct binary *binary);
 
 /* The symbol whose extent holds the address, or NULL. */
 const struct symbol *binary_symbol_at(struct binary *binary, uint64_t vaddr);
+
+/* Has the processor fetch what those look-ups will read, side by side. Overwrites `vaddrs`. */
+void binary_prefetch(const struct binary *binary, uint64_t *vaddrs, size_t count);
 bool binary_frame_rule(struct binary *binary, uint64_t vaddr, struct frame_rule *rule);
 
 /* debugfile.c: sets binary->debug. */

@@ -12,7 +12,7 @@ static void slice(struct ranges *ranges)
 	const struct range *items = ranges->items;
 	uint64_t span = items[ranges->count - 1].end - items[0].start;
 
-	while (ranges->shift < 63 && span >> ranges->shift > ranges->count)
+	while (ranges->shift < 63 && span >> ranges->shift > 4 * ranges->count)
 		ranges->shift++;
 	size_t count = (span >> ranges->shift) + 2;
 
@@ -60,13 +60,30 @@ void ranges_free(struct ranges *ranges)
 	free(ranges->slices);
 }
 
-const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+static const uint32_t *slice_of(const struct ranges *ranges, uint64_t address)
 {
 	if (!ranges->count || address < ranges->items[0].start ||
 	    address >= ranges->items[ranges->count - 1].end)
 		return NULL;
-	const uint32_t *bounds =
-		&ranges->slices[(address - ranges->items[0].start) >> ranges->shift];
+	return &ranges->slices[(address - ranges->items[0].start) >> ranges->shift];
+}
+
+void ranges_prefetch(const struct ranges *ranges, uint64_t address)
+{
+	const uint32_t *bounds = slice_of(ranges, address);
+
+	if (bounds) {
+		__builtin_prefetch(&ranges->items[bounds[0]]);
+		__builtin_prefetch(&ranges->items[bounds[1]]);
+	}
+}
+
+const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+{
+	const uint32_t *bounds = slice_of(ranges, address);
+
+	if (!bounds)
+		return NULL;
 	const struct range *first = &ranges->items[bounds[0]];
 
 	for (size_t count = bounds[1] - bounds[0] + 1; count > 1; count -= count / 2)

@@ -20,4 +20,5 @@ struct ranges {
 /* Cuts the ranges so that none overlap. Where they did, the higher index wins. */
 void ranges_flatten(struct ranges *ranges);
 void ranges_free(struct ranges *ranges);
+void ranges_prefetch(const struct ranges *ranges, uint64_t address);
 const struct range *ranges_find(const struct ranges *ranges, uint64_t address);

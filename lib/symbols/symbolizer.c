@@ -240,13 +240,30 @@ struct location space_locate(struct symbolizer *symbolizer, struct space *space,
 			binary ? symbol_in(binary, region, location.offset, &vaddr) : NULL;
 
 		if (symbol)
-			return (struct location){ symbol->name, region->path, vaddr - symbol->vaddr,
-						  location.is_code };
+			return (struct location){ symbol->name, region->path, symbol->length,
+						  vaddr - symbol->vaddr, location.is_code };
 	}
 	space_read_jit(symbolizer, space);
 	const struct jit_symbol *compiled = perfmap_find(&space->jit, runtime_address);
 
-	return compiled ? (struct location){ compiled->name, space->jit_path,
-					     runtime_address - compiled->start, true }
-			: location;
+	return compiled
+		       ? (struct location){ compiled->name, space->jit_path, strlen(compiled->name),
+					    runtime_address - compiled->start, true }
+		       : location;
+}
+
+/* Only in the file of the first address: where many files share a batch, each is small or hot. */
+void space_prefetch(const struct space *space, const uint64_t *runtime_addresses, size_t count)
+{
+	const struct region *region = find_region(space, runtime_addresses[0]);
+	const struct binary *binary = region && region->module ? region->module->binary : NULL;
+	uint64_t vaddrs[PREFETCH_BATCH];
+	size_t inside = 0;
+
+	for (size_t i = 0; binary && i < count; i++)
+		inside += elf_vaddr(&binary->elf,
+				    runtime_addresses[i] - region->start + region->file_offset, 0,
+				    &vaddrs[inside]);
+	if (inside)
+		binary_prefetch(binary, vaddrs, inside);
 }

@@ -48,7 +48,8 @@ struct symbolizer {
 
 struct location {
 	const char *symbol, *file; /* NULL if unknown */
-	uint64_t offset;	   /* in the symbol, else in the file */
+	size_t symbol_length;
+	uint64_t offset; /* in the symbol, else in the file */
 	bool is_code;
 };
 
@@ -61,6 +62,10 @@ const struct region *space_region(struct symbolizer *symbolizer, struct space *s
 				  uint64_t runtime_address);
 struct location space_locate(struct symbolizer *symbolizer, struct space *space,
 			     uint64_t runtime_address);
+
+/* Makes locating these addresses faster, if it follows soon. */
+enum { PREFETCH_BATCH = 64 };
+void space_prefetch(const struct space *space, const uint64_t *runtime_addresses, size_t count);
 void space_read_jit(const struct symbolizer *symbolizer, struct space *space);
 
 /* The file to take the module's symbols from: its own, or a richer copy in the cache. */

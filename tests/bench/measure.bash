@@ -18,8 +18,8 @@ is_armed() {
 
 # Starts a tracer under time(1), and sets `timer`, `tracer` and `armed_ms`.
 arm() {
+	: >log >rows
 	local began=$EPOCHREALTIME started=$SECONDS
-	: >log
 	/usr/bin/time -o usage -f '%U %S %M' "${@:2}" >rows 2>log &
 	timer=$! tracer=
 	until [ -n "$tracer" ] && is_armed "$1" "$tracer"; do

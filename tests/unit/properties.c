@@ -1,6 +1,7 @@
 /* The library's data structures, each against a model that is plainly right. */
 #include "base/map.h"
 #include "check.h"
+#include "output/table.h"
 #include "proc/container.h"
 #include "symbols/ranges.h"
 
@@ -59,7 +60,8 @@ static void check_escape(void)
 					      "\xe8\xa8\xad",
 					      "\xed\xa0\x80",
 					      "\xc0",
-					      "\x80" };
+					      "\x80",
+					      "a_long_plain_run" };
 
 	for (int round = 0; round < 20000; round++) {
 		AUTO_BUFFER struct buffer text = { 0 };
@@ -73,6 +75,66 @@ static void check_escape(void)
 		unescape(escaped.data);
 		CHECK(strcmp(escaped.data, text.data) == 0);
 	}
+}
+
+static uint64_t any_number(void)
+{
+	return (below(UINT32_MAX) << 32 | below(UINT32_MAX)) >> below(64);
+}
+
+static void check_numbers(void)
+{
+	for (int round = 0; round < 20000; round++) {
+		uint64_t number = any_number();
+		AUTO_FREE char *wanted = text_format(
+			"%" PRIu64 "%" PRId64 "0x%" PRIx64 "%" PRIu64 ".%06" PRIu64, number,
+			(int64_t)number, number, number / SECOND, number % SECOND / MICROSECOND);
+		AUTO_BUFFER struct buffer got = { 0 };
+
+		cell_write_text(&got, &(struct cell){ .kind = CELL_UNSIGNED, .number = number }, 0);
+		cell_write_text(&got, &(struct cell){ .kind = CELL_SIGNED, .number = number }, 0);
+		cell_write_text(&got, &(struct cell){ .kind = CELL_HEX, .number = number }, 0);
+		cell_write_text(&got, &(struct cell){ .kind = CELL_SECONDS, .number = number }, 0);
+		CHECK(strcmp(got.data, wanted) == 0);
+	}
+}
+
+static struct cell any_cell(char text[static 64])
+{
+	size_t length = below(4) ? 9 : below(64);
+
+	if (below(2))
+		return number_cell((enum cell_kind)below(CELL_REAL), below(2));
+	memset(text, 'a', 64);
+	text[below(12)] = "a b"[below(3)];
+	return bytes_cell(text, length, !below(8));
+}
+
+/* A table remembers what it wrote. It must still write what a new one would. */
+static void check_rows(bool json)
+{
+	static const struct column columns[] = { { "A", 6, "" },
+						 { "B", -4, "" },
+						 { "C", 0, NULL } };
+	const struct table_options options = { .json = json };
+	struct table used, fresh;
+	char texts[LENGTH(columns)][64];
+
+	CHECK(table_open(&used, columns, LENGTH(columns), "A,B,C", &options, NULL));
+	for (int round = 0; round < 20000; round++) {
+		const struct cell cells[] = { any_cell(texts[0]), any_cell(texts[1]),
+					      any_cell(texts[2]) };
+		AUTO_BUFFER struct buffer got = { 0 };
+		AUTO_BUFFER struct buffer wanted = { 0 };
+
+		CHECK(table_open(&fresh, columns, LENGTH(columns), "A,B,C", &options, NULL));
+		table_format(&used, cells, &got);
+		table_format(&fresh, cells, &wanted);
+		CHECK(got.length == wanted.length &&
+		      memcmp(got.data, wanted.data, got.length) == 0);
+		table_close(&fresh, &(struct error){ 0 });
+	}
+	table_close(&used, &(struct error){ 0 });
 }
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -108,6 +170,9 @@ int main(void)
 	check_map();
 	check_ranges();
 	check_escape();
+	check_numbers();
+	check_rows(false);
+	check_rows(true);
 	check_containers();
 	return 0;
 }
