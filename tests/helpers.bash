@@ -172,8 +172,8 @@ container() {
 	started+=("$target")
 }
 
-# Runs a command in 64 MiB of address space, which the sanitizers alone would exceed.
-capped() ( [ -n "${ASAN_OPTIONS:-}" ] || ulimit -v 65536 && exec "$@" )
+# Runs a command in 64 MiB of address space, or CAP_MIB, which the sanitizers alone would exceed.
+capped() ( [ -n "${ASAN_OPTIONS:-}" ] || ulimit -v $((${CAP_MIB:-64} * 1024)) && exec "$@" )
 
 # Starts our own copy of PostgreSQL on a socket in this folder, and sets `target` and `sql`.
 # It refuses root, so a user namespace gives us another name.

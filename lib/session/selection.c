@@ -20,7 +20,9 @@ static struct candidate *list_family(struct session *session, size_t *count)
 {
 	struct ids all = process_list();
 	struct candidate *processes = allocate(all.count, sizeof(*processes));
-	bool by_parent = session->options->scope.pids.count;
+	/* Without --children, parents matter only for a hint, so the first scan's will do. */
+	bool by_parent = session->options->scope.pids.count &&
+			 (session->tasks.follow_children || !session->own_kernel_tid);
 
 	for (size_t i = 0; i < all.count; i++) {
 		struct process_stat stat = { 0 };

@@ -4,36 +4,29 @@
 
 enum { DEFAULT_KB_PER_CPU = 8 * 1024, DEFAULT_KB_TOTAL = 128 * 1024 };
 
-/* An instance starts with a copy of the top level's options, whatever someone set there. */
-static const char *const options_on[] = {
-	"overwrite", /* only in this mode does the stream show where events were lost */
-	"context-info",
-};
-static const char *const options_off[] = {
-	"stacktrace",
-	"userstacktrace",
-	"block",
-	"latency-format",
-	"irq-info",
-	"record-tgid",
-	"raw",
-	"hex",
-	"bin",
-	"fields",
-	"verbose",
-	"event-fork",
-	"pause-on-trace",
-	"copy_trace_marker",
-};
+/*
+ * An instance starts with a copy of the top level's options, whatever someone set there. Only
+ * with `overwrite` does the stream show where events were lost.
+ */
+#define OPTIONS                                                                                    \
+	"overwrite context-info nostacktrace nouserstacktrace noblock nolatency-format "           \
+	"noirq-info norecord-tgid noraw nohex nobin nofields noverbose noevent-fork "              \
+	"nopause-on-trace nocopy_trace_marker"
 
-static bool set_options(const struct instance *instance, const char *const *names, size_t count,
-			const char *value, struct error *error)
+/* trace_options lists each option that the kernel has, after "no" if it is off. */
+static bool set_options(const struct instance *instance, struct error *error)
 {
-	for (size_t i = 0; i < count; i++) {
-		AUTO_FREE char *file = text_format("options/%s", names[i]);
+	AUTO_FREE char *listed = read_file(instance->directory, "trace_options");
 
-		if (tracefs_has(instance->directory, file) &&
-		    !instance_set(instance, file, value, error))
+	if (!listed)
+		return fail_errno(error, "cannot read trace_options in tracefs");
+	for (char *rest = listed, *option; (option = next_line(&rest));) {
+		AUTO_FREE char *opposite = starts_with(option, "no")
+						   ? text_format(" %s ", option + 2)
+						   : text_format(" no%s ", option);
+
+		if (strstr(" " OPTIONS " ", opposite) &&
+		    !instance_set(instance, "trace_options", opposite, error))
 			return false;
 	}
 	return true;
@@ -60,9 +53,7 @@ static bool configure(const struct instance *instance, uint64_t buffer_kb, struc
 	if (!tracefs_has(instance->directory, "options"))
 		return fail(error, "this kernel's trace instances share their options; Linux 4.4 "
 				   "or later is needed");
-	if (!set_options(instance, options_on, LENGTH(options_on), "1", error) ||
-	    !set_options(instance, options_off, LENGTH(options_off), "0", error) ||
-	    !instance_set(instance, "trace_clock", "mono", error))
+	if (!set_options(instance, error) || !instance_set(instance, "trace_clock", "mono", error))
 		return false;
 	if (!tracefs_write(instance->directory, "buffer_size_kb", size))
 		return fail_errno(

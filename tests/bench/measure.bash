@@ -66,10 +66,11 @@ compare() {
 	disarm
 	kill $target
 	[ "$tool" != perf ] || perf script -i perf.data >rows 2>/dev/null
-	figure "$tool" cpu-ns/event "$cpu * 1e9 / $events"
+	seen=$(grep -c "$row" rows)
+	figure "$tool" cpu-ns/row "$cpu * 1e9 / $seen"
 	figure "$tool" added-ns/call "($(took out) - $alone) / $events"
 	figure "$tool" bystander-ns/call "($bystander - $alone) / $events"
-	figure "$tool" lost "$events - $(grep -c "$row" rows || true)"
+	figure "$tool" lost "$events - $seen"
 	figure "$tool" peak-KB "$peak_kb"
 	figure "$tool" arm-ms "$armed_ms"
 	figure "$tool" exit-ms "$exit_ms"

@@ -124,7 +124,7 @@ build_with_id() { gcc -D_GNU_SOURCE -Wl,--build-id="$2" "${@:3}" -o "$1" "$TOP"/
 	ln -s "$PWD/secret" image/link
 	container box app wait
 	fails 1 'No such file' nsmap cache add --target-ns "$target" /link
-	fails 1 'limit of 4096 MiB' nsmap cache add --target-ns "$target" /huge
+	fails 1 'limit of 4096 MiB' capped nsmap cache add --target-ns "$target" /huge
 	nsmap cache add --target-ns "$target" /../../.snoopkit/markers
 	same "$(cd cache && find . -name elf)" "./_.snoopkit/markers/$(build_id image/.snoopkit/markers)/elf"
 }

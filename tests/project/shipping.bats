@@ -12,13 +12,13 @@ quietly_make() { env -u MAKEFLAGS -u MAKELEVEL make -s -j2 "$@" >/dev/null; }
 	needs musl-gcc "$TOP/build/static/nsmap"
 	mkdir -p root/{proc,sys}
 	cp "$TOP"/build/static/{opensnoop,uprobe,sdtprobe,nsmap} root
-	same "$(find root/{opensnoop,nsmap} -size +200k; find root/{uprobe,sdtprobe} -size +270k)" ""
+	same "$(find root/{opensnoop,nsmap} -size +200k; find root/{uprobe,sdtprobe} -size +250k)" ""
 	own calls.static root/calls
 	own notes root/notes
 	alone() { capture unshare -m sh -c 'mount -t proc proc root/proc && mount -t sysfs sysfs root/sys && exec chroot root "$@"' - "$@"; }
 	alone /opensnoop -o file -- /nsmap pid 1
 	has '^/proc/1/status$'
-	alone /uprobe -o func p:/calls:add -- /calls add 1 1
+	alone /uprobe -o func -n '^[[:alpha:]]+[^[:punct:]]$' 'p:/calls:[[:lower:]]dd' -- /calls add 1 1
 	rows_are add
 	alone /sdtprobe -o marker odd:forms -- /notes
 	rows_are odd:forms
@@ -36,6 +36,14 @@ quietly_make() { env -u MAKEFLAGS -u MAKELEVEL make -s -j2 "$@" >/dev/null; }
 	[ -s 'stage dir/opt/kit/share/bash-completion/completions/uprobe' ]
 	quietly_make -C snoopkit-*/ uninstall PREFIX=/opt/kit DESTDIR="$PWD/stage dir"
 	same "$(find 'stage dir' -type f)" ""
+}
+
+@test "a git clone builds and installs" {
+	[ -e "$TOP/.git" ] || skip "needs a git checkout"
+	git -c safe.directory='*' clone -q "$TOP" clone
+	quietly_make -C clone install CFLAGS=-O0 PREFIX="$PWD/prefix"
+	rm -rf clone
+	does_the_main_job prefix/bin
 }
 
 @test "the Debian package installs, and its programs run" {

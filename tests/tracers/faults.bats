@@ -22,7 +22,7 @@ fail_every_write() {
 		[[ $status = 0 || ($status = 1 && -s log) ]]
 		nothing_left
 	done
-	[ "$turn" -gt 20 ]
+	[ "$turn" -gt 12 ]
 	unharmed
 }
 
@@ -49,7 +49,7 @@ fail_every_write() {
 	for ((round = 0; round < 200; round++)); do
 		read -ra words <<<"${commands[round % 3]}"
 		# Half of them by the clock, and half at a write, where the clock would seldom strike.
-		local fault=KILL_AT=$((round % 2 ? 1 + RANDOM % 35 : 0))
+		local fault=KILL_AT=$((round % 2 ? 1 + RANDOM % 25 : 0))
 		with_faults $fault "${words[@]}" -p "$target" -d 0.03 >rows 2>log 3>&- &
 		sleep "0.$(printf %03d $((RANDOM % 120)))"
 		kill -KILL $! 2>/dev/null || true
