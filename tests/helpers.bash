@@ -15,9 +15,19 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	export SNOOPKIT_CACHE=$PWD/cache
 	started=()
-	if [[ " ${BATS_TEST_TAGS[*]} " == *" kernel "* ]]; then
-		[ -w $TRACEFS/instances ] || skip "needs root and tracefs"
+	if [ -n "${IN_GUEST:-}" ]; then
+		return
+	elif tagged 'guest|lockdown'; then
+		skip "runs only in a guest: see tests/run"
+	elif [ ! -w $TRACEFS/instances ] && tagged kernel; then
+		skip "needs root and tracefs"
 	fi
+}
+
+# Before 1.9, bats does not tell a test its tags.
+tagged() {
+	{ head -n 1 "$BATS_TEST_FILENAME"; grep -B 1 -F "@test \"$BATS_TEST_DESCRIPTION\"" "$BATS_TEST_FILENAME"; } |
+		grep -qE "^# bats .*[=,]($1)"
 }
 
 # Every test also proves that the tracers left nothing.

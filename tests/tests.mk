@@ -8,7 +8,6 @@ SCRIPTS = .ci/run bin/completion.bash tests/run tests/deps tests/*.bash tests/*/
 	tests/fuzz/run tests/bench/run tests/bench/*.bash examples/*
 FUZZ_SECONDS ?= 600
 MUSL_ARM64 = $(abspath build/guest/arm64/musl/usr)
-GCC_ARM64 = aarch64-linux-gnu-gcc-12
 
 test-deps:
 	tests/deps
@@ -38,12 +37,13 @@ fuzzer:
 fuzz: all fixtures fuzzer
 	tests/fuzz/run build/fuzzer/corpus -max_total_time=$(FUZZ_SECONDS)
 
+# With clang, because Debian's cross gcc conflicts with gcc-multilib.
 arm64:
-	test -d $(MUSL_ARM64)
-	$(MAKE) BUILD=build/arm64 CC=$(GCC_ARM64) AR=aarch64-linux-gnu-gcc-ar-12 CFLAGS='$(STATIC_CFLAGS) -mno-outline-atomics' HOT_CFLAGS='$(STATIC_HOT_CFLAGS)' \
-		CPPFLAGS='-nostdinc -isystem $(MUSL_ARM64)/include/aarch64-linux-musl -isystem $(shell $(GCC_ARM64) -print-file-name=include)' \
-		LDFLAGS='$(STATIC_LDFLAGS) $(MUSL_LDFLAGS) -B$(MUSL_ARM64)/lib/aarch64-linux-musl -L$(MUSL_ARM64)/lib/aarch64-linux-musl'
-	$(MAKE) F=build/arm64/fixtures FIXTURE_CC='$(GCC_ARM64) -static -idirafter /usr/include/x86_64-linux-gnu' \
+	@test -d $(MUSL_ARM64)
+	$(MAKE) BUILD=build/arm64 CC='$(ARM64_CC)' AR=llvm-ar CFLAGS='$(STATIC_CFLAGS) -Oz -mno-outline-atomics' \
+		HOT_CFLAGS='$(STATIC_HOT_CFLAGS)' CPPFLAGS='-nostdlibinc -isystem $(MUSL_ARM64)/include/aarch64-linux-musl' \
+		LDFLAGS='$(STATIC_LDFLAGS) $(MUSL_LDFLAGS) $(addsuffix $(MUSL_ARM64)/lib/aarch64-linux-musl,-B -L)'
+	$(MAKE) F=build/arm64/fixtures FIXTURE_CC='$(ARM64_CC) -static -idirafter /usr/include/x86_64-linux-gnu' \
 		$(addprefix build/arm64/fixtures/,opener calls.static markers.nopie notes.arm64 deep) GOARCH=arm64
 
 bench: all static units fixtures

@@ -185,14 +185,27 @@ static bool run_purge(struct nsmap *nsmap, struct error *error)
 	return true;
 }
 
-const struct command cache_add_command = { .name = "cache add",
-					   .run = run_add,
-					   .operands = NEEDS_OPERANDS };
-const struct command cache_list_command = {
-	"cache list", run_list,	   columns, LENGTH(columns), "BUILDID,PID,SIZE,AGE,SYMBOLS,FILE",
-	NULL,	      NO_OPERANDS, false
+const struct command cache_add_command = {
+	.name = "cache add",
+	.run = run_add,
+	.operands = NEEDS_OPERANDS,
 };
-const struct command cache_remove_command = { .name = "cache remove",
-					      .run = run_remove,
-					      .operands = MAY_HAVE_OPERANDS };
-const struct command cache_purge_command = { .name = "cache purge", .run = run_purge };
+
+const struct command cache_list_command = {
+	.name = "cache list",
+	.run = run_list,
+	.columns = columns,
+	.column_count = LENGTH(columns),
+	.defaults = "BUILDID,PID,SIZE,AGE,SYMBOLS,FILE",
+};
+
+const struct command cache_remove_command = {
+	.name = "cache remove",
+	.run = run_remove,
+	.operands = MAY_HAVE_OPERANDS,
+};
+
+const struct command cache_purge_command = {
+	.name = "cache purge",
+	.run = run_purge,
+};

@@ -33,8 +33,7 @@ struct command {
 	const struct column *columns;
 	size_t column_count;
 	const char *defaults;
-	const char *bare; /* if not NULL, the one column that is printed, without a header, unless
-			     JSON is asked for */
+	const char *bare; /* the one column to print without -o or --json, headerless; or NULL */
 	enum { NO_OPERANDS, MAY_HAVE_OPERANDS, NEEDS_OPERANDS } operands;
 	bool needs_process;
 };

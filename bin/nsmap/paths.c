@@ -114,14 +114,31 @@ static bool run_maps(struct nsmap *nsmap, struct error *error)
 }
 
 const struct command path_command = {
-	"path", run_path,	path_columns, LENGTH(path_columns), "PID,INSIDE,PATH",
-	"PATH", NEEDS_OPERANDS, true
+	.name = "path",
+	.run = run_path,
+	.columns = path_columns,
+	.column_count = LENGTH(path_columns),
+	.defaults = "PID,INSIDE,PATH",
+	.bare = "PATH",
+	.operands = NEEDS_OPERANDS,
+	.needs_process = true,
 };
-const struct command perfmap_command = { "perfmap",	  run_perfmap,
-					 perfmap_columns, LENGTH(perfmap_columns),
-					 "PID,PATH",	  "PATH",
-					 NO_OPERANDS,	  true };
+
+const struct command perfmap_command = {
+	.name = "perfmap",
+	.run = run_perfmap,
+	.columns = perfmap_columns,
+	.column_count = LENGTH(perfmap_columns),
+	.defaults = "PID,PATH",
+	.bare = "PATH",
+	.needs_process = true,
+};
+
 const struct command maps_command = {
-	"maps", run_maps,    maps_columns, LENGTH(maps_columns), "START,END,BUILDID,SYMBOLS,FILE",
-	NULL,	NO_OPERANDS, true
+	.name = "maps",
+	.run = run_maps,
+	.columns = maps_columns,
+	.column_count = LENGTH(maps_columns),
+	.defaults = "START,END,BUILDID,SYMBOLS,FILE",
+	.needs_process = true,
 };

@@ -178,8 +178,19 @@ static bool run_pid(struct nsmap *nsmap, struct error *error)
 }
 
 const struct command ps_command = {
-	"ps", run_ps,	   columns, COLUMNS, "PID,NSPID,PIDNS,MNTNS,CONTAINER,COMM",
-	NULL, NO_OPERANDS, false
+	.name = "ps",
+	.run = run_ps,
+	.columns = columns,
+	.column_count = COLUMNS,
+	.defaults = "PID,NSPID,PIDNS,MNTNS,CONTAINER,COMM",
 };
-const struct command pid_command = { "pid",	  run_pid, columns,	      COLUMNS,
-				     "PID,NSPID", "NSPID", MAY_HAVE_OPERANDS, false };
+
+const struct command pid_command = {
+	.name = "pid",
+	.run = run_pid,
+	.columns = columns,
+	.column_count = COLUMNS,
+	.defaults = "PID,NSPID",
+	.bare = "NSPID",
+	.operands = MAY_HAVE_OPERANDS,
+};

@@ -128,7 +128,11 @@ static bool run_save(struct nsmap *nsmap, struct error *error)
 	return !error->status;
 }
 
-const struct command save_command = { .name = "save", .run = run_save, .needs_process = true };
+const struct command save_command = {
+	.name = "save",
+	.run = run_save,
+	.needs_process = true,
+};
 
 bool spaces_open(struct nsmap *nsmap, struct error *error)
 {

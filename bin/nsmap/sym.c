@@ -267,6 +267,10 @@ static bool run_sym(struct nsmap *nsmap, struct error *error)
 }
 
 const struct command sym_command = {
-	"sym", run_sym,		  columns, LENGTH(columns), "ADDR,SYMBOL,OFFSET,FILE",
-	NULL,  MAY_HAVE_OPERANDS, false
+	.name = "sym",
+	.run = run_sym,
+	.columns = columns,
+	.column_count = LENGTH(columns),
+	.defaults = "ADDR,SYMBOL,OFFSET,FILE",
+	.operands = MAY_HAVE_OPERANDS,
 };

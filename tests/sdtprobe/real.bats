@@ -70,3 +70,28 @@ load ../helpers
 	has 'pins' log
 	has "sdt_demo/text /proc/$target/root/bin/app:" "$TRACEFS"/uprobe_events
 }
+
+# bats test_tags=guest
+@test "Python in another mount namespace is traced by -p and by --target-ns" {
+	needs /usr/bin/python3.11
+	mkdir private
+	printf '%s\n' 'import _signal as s' 'def answer(): return 42' 's.pthread_sigmask(s.SIG_BLOCK, [s.SIGUSR1])' \
+		'print("waiting", flush=True)' 'while s.sigwait([s.SIGUSR1]): answer()' >script.py
+	start unshare -m sh -c 'mount -t tmpfs tmpfs private && cp /usr/bin/python3.11 private &&
+		PYTHONHOME=/usr exec private/python3.11 -S script.py'
+	for way in -p --target-ns; do
+		trace sdtprobe $way "$target" -M 1 -o args 'python:function__return func=arg2:string line=arg3'
+		go
+		finish
+		rows_are 'func="answer" line=2'
+	done
+}
+
+@test "a throw in the shared libstdc++ has its callers" {
+	own throw.shared prog
+	cp "$(ldd prog | grep -o '/.*/libstdc++.so.6')" .
+	LD_LIBRARY_PATH=$PWD trace sdtprobe -M 1 -o pid,stack libstdcxx:throw -- ./prog stay
+	finish
+	started+=("$(awk 'NR == 2 { print $1 }' rows)")
+	has ' __cxa_throw;thrower;passer;main'
+}
