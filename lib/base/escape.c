@@ -101,9 +101,9 @@ void escape(struct buffer *out, const char *text, size_t length, unsigned also)
 
 		if (size && is_harmless(code)) {
 			to = mempcpy(to, from, size);
-		} else if (json && code == '"') {
+		} else if (json && *from == '"') {
 			to = stpcpy(to, "\\\"");
-		} else if (json && size && code != '\\') {
+		} else if (json && size && *from != '\\') {
 			to += sprintf(to, "\\u%04" PRIx32, code);
 		} else {
 			/* The rest of a longer character is invalid alone, and follows suit. */

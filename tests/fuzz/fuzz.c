@@ -130,6 +130,27 @@ static void fuzz_definitions(struct buffer *input)
 	recipe_free(recipe);
 }
 
+/* What a traced program may pass must come back whole, and hold nothing but text meanwhile. */
+static void fuzz_strings(struct buffer *input)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_BUFFER struct buffer json = { 0 };
+	const struct cell cell = text_cell(input->data);
+
+	escape(&text, cell.text, cell.length, ESCAPE_BACKSLASH | ESCAPE_SPACE | ESCAPE_QUOTE);
+	cell_write_json(&json, &cell);
+	if (!is_utf8(text.data, text.length) || strpbrk(text.data, " \"\n\r\x1b") ||
+	    !is_utf8(json.data, json.length) || strpbrk(json.data, "\n\r\x1b"))
+		abort();
+	size_t end = 1;
+
+	while (end < json.length && json.data[end] != '"')
+		end += json.data[end] == '\\' ? 2 : 1;
+	unescape(text.data);
+	if (end != json.length - 1 || strcmp(text.data, input->data) != 0)
+		abort();
+}
+
 static void fuzz_filters(struct buffer *input)
 {
 	const struct cell cells[] = { bytes_cell("text", 4, true), text_cell(""),
@@ -209,6 +230,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		{ "filters", fuzz_filters },   { "pages", fuzz_pages },
 		{ "text", fuzz_text },	       { "maps", fuzz_maps },
 		{ "perfmaps", fuzz_perfmaps }, { "cache", fuzz_cache },
+		{ "strings", fuzz_strings },
 	};
 	const char *name = getenv("FUZZ_TARGET");
 	AUTO_BUFFER struct buffer input = { 0 };

@@ -30,6 +30,13 @@ load ../helpers
 ["number",true,-1,"EFAULT",null]'
 }
 
+@test "broken UTF-8 that would decode to a quote is escaped in JSON" {
+	own calls.pie prog
+	# shellcheck disable=SC2016 # for uprobe
+	capture uprobe --json -o s 'p:./prog:echo s=+0($arg1):string' -- ./prog echo $'\xe0\xa2-\xc0\xa2'
+	same "$(cat rows)" '{"args":{"s":"\\xe0\\xa2-\\xc0\\xa2"}}'
+}
+
 @test "-t, -o and --no-header choose the columns" {
 	start opener wait open '/a b' wait
 	trace opensnoop -p "$target" -t -o File,nspid,WALL,cpu
