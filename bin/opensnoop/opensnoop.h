@@ -44,7 +44,7 @@ struct snoop {
 	bool proven;
 
 	struct directories *directories;
-	uint64_t repair_round, repairs_left, damaged;
+	uint64_t repair_round, spot_checks, damaged;
 	bool wants_flags;
 };
 

@@ -5,8 +5,8 @@
  */
 #include "opensnoop.h"
 
-/* Any dot may hide a control character, but a read for each event would cost too much. */
-enum { SPOT_CHECKS_PER_ROUND = 16 };
+/* Any dot may hide a control character, but only a burst of events can afford a read for each. */
+enum { SPOT_CHECKS_AT_ONCE = 2048, SPOT_CHECKS_PER_ROUND = 16 };
 
 static char as_recorded(char c)
 {
@@ -48,14 +48,14 @@ void repair_path(struct snoop *snoop, const struct task *task, struct open_call 
 		call->unverified = false;
 		return;
 	}
-	if (snoop->repair_round != snoop->session.round) {
-		snoop->repair_round = snoop->session.round;
-		snoop->repairs_left = SPOT_CHECKS_PER_ROUND;
-	}
+	uint64_t earned = (snoop->session.round - snoop->repair_round) * SPOT_CHECKS_PER_ROUND;
+
+	snoop->spot_checks -= MIN(snoop->spot_checks, earned);
+	snoop->repair_round = snoop->session.round;
 	call->damaged = looks_damaged(call);
-	if (!call->damaged && !snoop->repairs_left)
+	if (!call->damaged && snoop->spot_checks == SPOT_CHECKS_AT_ONCE)
 		return;
-	snoop->repairs_left -= !call->damaged;
+	snoop->spot_checks += !call->damaged;
 	if (copy_from_process(task, call))
 		call->unverified = call->damaged = false;
 }

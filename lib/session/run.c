@@ -92,8 +92,11 @@ static void begin(struct run *run)
 	if (!options->count && !run->tool->summarize)
 		table_header(&session->table);
 	writer_flush(out);
-	if (options->scope.command && !stop_time())
-		command_release(&session->command);
+	if (!options->scope.command || stop_time())
+		return;
+	command_release(&session->command);
+	if (run->tool->after_release)
+		run->tool->after_release(run->tool->context);
 }
 
 static void report(struct run *run)

@@ -35,6 +35,9 @@ struct tool {
 	const char *compat_subject; /* the same, as perf-tools words it */
 	void *context;
 
+	/* The command has just been let go. */
+	void (*after_release)(void *context);
+
 	/* Every event up to `horizon` has been handled; it is UINT64_MAX at the end. */
 	void (*after_round)(void *context, uint64_t horizon);
 

@@ -82,7 +82,7 @@ static struct module *module_of(struct symbolizer *symbolizer, const struct root
 }
 
 /* What was last read stays, once the process is gone or another has its PID. */
-static void read_regions(struct symbolizer *symbolizer, struct space *space)
+static bool read_regions(struct symbolizer *symbolizer, struct space *space)
 {
 	uint64_t began = monotonic_now();
 	AUTO_ROOT struct root root = OWN_ROOT;
@@ -116,6 +116,7 @@ static void read_regions(struct symbolizer *symbolizer, struct space *space)
 			space->regions[i].module = module_of(symbolizer, &root, &maps.items[i],
 							     space->regions[i].path, false);
 	set_pace(&space->maps_pace, began);
+	return maps.count;
 }
 
 struct space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid)
@@ -133,6 +134,19 @@ struct space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid)
 	    (!space->maps_pace.read_at || space->maps_pace.read_at + SECOND / 10 < symbolizer->now))
 		read_regions(symbolizer, space);
 	return space;
+}
+
+uint64_t symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, uint64_t duration)
+{
+	struct space *space = symbolizer_space(symbolizer, pid);
+	uint64_t end = monotonic_now() + duration, good = 0;
+
+	for (uint64_t began; (began = monotonic_now()) < end;)
+		if (read_regions(symbolizer, space))
+			good = began;
+		else if (!process_is_alive(pid))
+			break;
+	return good;
 }
 
 static int holds_address(const void *address, const void *item)

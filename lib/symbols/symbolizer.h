@@ -57,6 +57,12 @@ struct location {
 struct space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid);
 void symbolizer_forget(struct symbolizer *symbolizer, pid_t pid);
 
+/*
+ * Reads the mappings over and over, until the process ends or `duration` is over. Returns when the
+ * last good reading began.
+ */
+uint64_t symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, uint64_t duration);
+
 void space_clear(struct space *space);
 const struct region *space_region(struct symbolizer *symbolizer, struct space *space,
 				  uint64_t runtime_address);

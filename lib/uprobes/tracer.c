@@ -166,6 +166,17 @@ bool tracer_prepare(struct tracer *tracer, struct error *error)
 	return prepared;
 }
 
+/* A command may be over before its first hit reaches us, and its mappings are gone with it. */
+static void watch_command(void *context)
+{
+	struct tracer *tracer = context;
+	const struct session *session = &tracer->session;
+
+	if (tracer->wants_stack && session->tasks.can_read_proc)
+		tracer->command_read_at = symbolizer_watch(&tracer->symbolizer,
+							   session->command.pid, 20 * MILLISECOND);
+}
+
 static void after_round(void *context, uint64_t horizon)
 {
 	struct tracer *tracer = context;
@@ -189,9 +200,12 @@ static void summarize(void *context)
 static void on_new_process(void *context, const struct task *parent, const struct task *task,
 			   uint64_t time)
 {
+	struct tracer *tracer = context;
+
 	(void)parent;
-	(void)time;
-	symbolizer_forget(context, task->pid);
+	if (task->pid != tracer->session.command.pid ||
+	    tracer->command_read_at < time + tracer->session.stream.clock_offset)
+		symbolizer_forget(&tracer->symbolizer, task->pid);
 }
 
 /* Mappings can be read only while a process lives, and it may not outlive its hits. */
@@ -204,7 +218,7 @@ static void prepare_stacks(struct tracer *tracer)
 			&ignored))
 		cache_close(&tracer->symbolizer.cache);
 	session->tasks.on_new_process = on_new_process;
-	session->tasks.context = &tracer->symbolizer;
+	session->tasks.context = tracer;
 	for (size_t i = 0; !session->options->scope.command && i < session->roots.count; i++)
 		space_read_jit(&tracer->symbolizer,
 			       symbolizer_space(&tracer->symbolizer, session->roots.items[i]));
@@ -214,8 +228,14 @@ bool tracer_run(struct tracer *tracer, const char *subject, const char *compat_s
 		struct error *error)
 {
 	const struct probe_options *options = tracer->options;
-	const struct tool tool = { subject, compat_subject, tracer, after_round,
-				   options->latency || options->folded ? summarize : NULL };
+	const struct tool tool = {
+		.subject = subject,
+		.compat_subject = compat_subject,
+		.context = tracer,
+		.after_release = watch_command,
+		.after_round = after_round,
+		.summarize = options->latency || options->folded ? summarize : NULL,
+	};
 
 	if (tracer->wants_stack)
 		prepare_stacks(tracer);

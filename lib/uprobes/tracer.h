@@ -25,6 +25,7 @@ struct tracer {
 	bool wants_stack;
 	struct cell frames[MAX_FRAMES];
 	struct symbolizer symbolizer;
+	uint64_t command_read_at; /* when its mappings were */
 
 	/* Timing. */
 	bool nests; /* functions do, and markers do not */

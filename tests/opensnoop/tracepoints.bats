@@ -24,6 +24,14 @@ without_kprobes() {
 	done
 }
 
+@test "a control character is repaired after a burst of other names with dots" {
+	start opener wait loop 1000 /a.so /b.py open $'/two\nlines' wait
+	without_kprobes -f lines
+	eventually has lines
+	stop
+	rows_are '/two\x0alines'
+}
+
 @test "a name that the process has overwritten is not taken from it" {
 	start opener wait wipe /設定.conf wait
 	without_kprobes

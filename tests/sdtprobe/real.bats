@@ -87,11 +87,14 @@ load ../helpers
 	done
 }
 
-@test "a throw in the shared libstdc++ has its callers" {
+# bats test_tags=host
+@test "a throw in the shared libstdc++ has its callers, though the command ends at once" {
 	own throw.shared prog
 	cp "$(ldd prog | grep -o '/.*/libstdc++.so.6')" .
-	LD_LIBRARY_PATH=$PWD trace sdtprobe -M 1 -o pid,stack libstdcxx:throw -- ./prog stay
-	finish
-	started+=("$(awk 'NR == 2 { print $1 }' rows)")
-	has ' __cxa_throw;thrower;passer;main'
+	named() {
+		LD_LIBRARY_PATH=$PWD capture sdtprobe -o stack libstdcxx:throw -- ./prog
+		has '^__cxa_throw;thrower;passer;main'
+	}
+	# On a busy machine the command can outrun us.
+	eventually named
 }
