@@ -60,17 +60,12 @@ static const char *add_terms(const struct parsing *parsing, const char **at, uin
 	return NULL;
 }
 
-/* The kernel reads "@+N" at the site's address, less the site's file offset, plus N. */
 static const char *set_variable(const struct parsing *parsing, struct place *place, uint64_t vaddr)
 {
-	uint64_t site_offset;
+	int64_t distance = (int64_t)(vaddr - parsing->site_vaddr);
 
-	if (!elf_file_offset(parsing->elf, parsing->site_vaddr, PF_X, &site_offset))
-		return "site outside the code";
-	*place = place_behind(
-		(struct place){ .constant = vaddr - parsing->site_vaddr + site_offset }, 0);
-	strcpy(place->root, "@+");
-	return NULL;
+	*place = place_behind(place_of_site(parsing->elf), distance);
+	return distance == (int32_t)distance ? NULL : "variable too far from the site";
 }
 
 static const char *set_register(const struct parsing *parsing, struct place *place,

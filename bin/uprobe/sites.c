@@ -22,6 +22,10 @@ static bool resolve_name(const struct naming *naming, const char *name, struct p
 		       fail_usage(error,
 				  "$retval exists only in a return probe, which starts with r:");
 	}
+	if (how->is_return && starts_with(name, "@+"))
+		notice("in a return probe, many kernels since 4.20 read %s at twice that offset; a "
+		       "p: probe is right on all",
+		       name);
 	if (!skip(&name, "$arg") || !parse_number(name, 10, &number))
 		return false;
 	if (!number || number > MAX_ARGUMENT)

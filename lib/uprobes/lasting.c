@@ -63,7 +63,7 @@ static char *lasting_path(const struct probe_options *options, const struct bina
 static void write_value(struct buffer *out, const struct site *site, const struct value *value,
 			bool unsafe)
 {
-	const struct place *place = &value->place;
+	const struct place at_site = site_place(site, value->place), *place = &at_site;
 	const struct type *type = &value->type;
 	bool is_string = type->show == SHOW_STRING;
 
@@ -78,10 +78,13 @@ static void write_value(struct buffer *out, const struct site *site, const struc
 		return;
 	}
 	if (is_string && !unsafe) {
+		struct slot words = site->recipe->slots[value->slot];
+
+		words.place = at_site;
 		notice("%s is defined as an array of words, as a long string could overrun the "
 		       "kernel's buffer; --unsafe makes it a string",
 		       value->label);
-		slot_write(out, &site->recipe->slots[value->slot], DIALECT_MODERN);
+		slot_write(out, &words, DIALECT_MODERN);
 		return;
 	}
 	unsigned size = place->is_typed ? MIN(place->size, type->size) : type->size;

@@ -89,6 +89,11 @@ struct place place_of_frame_pointer(const struct elf *elf)
 	return known_register(elf, elf->header.e_machine == EM_AARCH64 ? "x29" : "bp");
 }
 
+struct place place_of_site(const struct elf *elf)
+{
+	return known_register(elf, elf->header.e_machine == EM_AARCH64 ? "pc" : "ip");
+}
+
 struct place place_of_argument(const struct elf *elf, unsigned number, bool is_go)
 {
 	static const char c_registers[][4] = { "di", "si", "dx", "cx", "r8", "r9" };

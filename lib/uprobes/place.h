@@ -30,6 +30,9 @@ bool place_of_register(struct place *place, const struct elf *elf, const char *n
 struct place place_of_stack_pointer(const struct elf *elf);
 struct place place_of_frame_pointer(const struct elf *elf);
 
+/* The probed instruction's own address, except in a return probe. */
+struct place place_of_site(const struct elf *elf);
+
 /* At a function's first instruction. `number` counts from 1. */
 struct place place_of_argument(const struct elf *elf, unsigned number, bool is_go);
 

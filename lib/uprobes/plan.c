@@ -99,6 +99,18 @@ void site_write_head(struct buffer *out, const struct site *site, const char *ev
 		buffer_printf(out, "(0x%" PRIx64 ")", site->semaphore_offset);
 }
 
+/* From 4.20 until a late fix, the kernel adds the offset of "@+OFFSET" twice. */
+struct place site_place(const struct site *site, struct place place)
+{
+	if (!site->is_return && strcmp(place.root, "@+") == 0) {
+		const struct place here = place_of_site(&site->binary->elf);
+
+		memcpy(place.root, here.root, sizeof(place.root));
+		place.steps[0] = (int64_t)((uint64_t)place.steps[0] - site->file_offset);
+	}
+	return place;
+}
+
 /* The kernel packs fields tightly, so a long slot can be several that read as one. */
 void slot_write(struct buffer *out, const struct slot *slot, enum dialect dialect)
 {
@@ -128,8 +140,12 @@ void batch_write_fetches(struct buffer *out, const struct batch *batch, size_t i
 
 	if (batch->count > 1)
 		buffer_printf(out, " " SITE_FIELD "=\\%zu:u32", index);
-	for (size_t i = 0; i < recipe->slot_count; i++)
-		slot_write(out, &recipe->slots[i], dialect);
+	for (size_t i = 0; i < recipe->slot_count; i++) {
+		struct slot slot = recipe->slots[i];
+
+		slot.place = site_place(batch->sites[index], slot.place);
+		slot_write(out, &slot, dialect);
+	}
 }
 
 void plan_print(const struct plan *plan, struct buffer *out)

@@ -64,6 +64,9 @@ char *event_name(const char *name, const char *suffix);
 void site_write_head(struct buffer *out, const struct site *site, const char *event,
 		     const char *path, bool with_semaphore);
 
+/* The place as the kernel is told it at this site. */
+struct place site_place(const struct site *site, struct place place);
+
 /* The fetches of the batch's `index`th site. */
 void batch_write_fetches(struct buffer *out, const struct batch *batch, size_t index,
 			 enum dialect dialect);

@@ -43,7 +43,7 @@ load ../helpers
 @test "a hook that is refused, or accepted but silent, is passed over" {
 	for fault in REFUSE=do_sys_openat2 SILENCE=do_sys_openat2; do
 		capture faulty "$fault" opensnoop -o file -- opener open /once
-		has 'Tracing opens \(syscall tracepoints and kprobes on do_filp_open' log
+		has 'Tracing opens \(syscall tracepoints and kprobes on do_fil[pe]_open' log
 		rows_are /once
 	done
 }
@@ -59,8 +59,8 @@ load ../helpers
 }
 
 @test "with no route, the message says what the kernel lacks" {
-	fails 1 'neither kprobes \(CONFIG_KPROBE_EVENTS\)' faulty HIDE=kprobe_events opensnoop
-	fails 1 'neither kprobes that fire' faulty SILENCE=do_filp_open opensnoop
+	fails 1 'neither kprobes \(CONFIG_KPROBE_EVENTS\)' faulty 'HIDE=kprobe_events|user_buf' opensnoop -d 1
+	fails 1 'neither kprobes that fire' faulty HIDE=user_buf "SILENCE=$(grep -om 1 'do_fil[pe]_open$' /proc/kallsyms)" opensnoop -d 1
 }
 
 @test "system-wide, every process but the tracer is shown" {

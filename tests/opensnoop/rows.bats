@@ -62,7 +62,7 @@ load ../helpers
 	start opener wait open fifo
 	trace opensnoop -p "$target" -o lat,file
 	go
-	eventually has wait_for_partner "/proc/$target/wchan"
+	eventually has wait_for_partner "/proc/$target/stack"
 	sleep 0.2
 	: >fifo
 	finish

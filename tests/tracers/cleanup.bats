@@ -37,7 +37,7 @@ watcher_of() { pgrep -P "$1" -x snoopkit-watch; }
 	start opener wait loop 5000 /a /b wait
 	trace opensnoop -p "$target" -w pipe
 	go
-	eventually has pipe_write "/proc/$tracer/wchan"
+	eventually has pipe_write "/proc/$tracer/stack"
 	kill -TERM "$tracer"
 	finish
 	has 'not being read' log

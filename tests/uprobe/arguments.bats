@@ -98,3 +98,11 @@ load ../helpers
 	fails 1 'no uprobes' faulty HIDE=uprobe_events uprobe p:./prog:add -- ./prog
 	fails 1 'kernel refused a probe' faulty REFUSE=^p: uprobe p:./prog:add -- ./prog
 }
+
+@test "@+OFFSET reads relative to the file, from each site" {
+	own calls.pie prog
+	capture uprobe -o magic 'p:./prog:add magic=@+1:char' 'p:./prog:echo magic=@+2:char' -- ./prog add 1 1 echo x
+	rows_are E L
+	capture uprobe --dry-run 'r:./prog:add @+1'
+	has 'twice that offset' log
+}
