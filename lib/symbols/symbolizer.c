@@ -96,6 +96,7 @@ static bool read_regions(struct symbolizer *symbolizer, struct space *space)
 	if (maps.count) {
 		space_clear(space);
 		space->start = stat.start;
+		space->mapped_at = began;
 	}
 	FOR_EACH(const struct mapping *, mapping, maps.items, maps.count) {
 		bool is_named = mapping->inode || strcmp(mapping->path, "[vdso]") == 0;
@@ -136,17 +137,13 @@ struct space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid)
 	return space;
 }
 
-uint64_t symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, uint64_t duration)
+void symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, uint64_t duration)
 {
+	uint64_t end = monotonic_now() + duration;
 	struct space *space = symbolizer_space(symbolizer, pid);
-	uint64_t end = monotonic_now() + duration, good = 0;
 
-	for (uint64_t began; (began = monotonic_now()) < end;)
-		if (read_regions(symbolizer, space))
-			good = began;
-		else if (!process_is_alive(pid))
-			break;
-	return good;
+	while (monotonic_now() < end && (read_regions(symbolizer, space) || process_is_alive(pid)))
+		continue;
 }
 
 static int holds_address(const void *address, const void *item)

@@ -28,6 +28,7 @@ struct space {
 	uint64_t start; /* as in struct process_stat */
 	struct region *regions;
 	size_t count;
+	uint64_t mapped_at; /* when the reading of these regions began */
 	bool looked_in_cache;
 	bool saved; /* it comes from the cache, and does not change */
 	struct pace maps_pace, jit_pace;
@@ -57,11 +58,8 @@ struct location {
 struct space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid);
 void symbolizer_forget(struct symbolizer *symbolizer, pid_t pid);
 
-/*
- * Reads the mappings over and over, until the process ends or `duration` is over. Returns when the
- * last good reading began.
- */
-uint64_t symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, uint64_t duration);
+/* Reads the mappings over and over, until the process ends or `duration` is over. */
+void symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, uint64_t duration);
 
 void space_clear(struct space *space);
 const struct region *space_region(struct symbolizer *symbolizer, struct space *space,

@@ -67,7 +67,7 @@ void hit_report(const struct probe_event *probe, const struct site *site, const 
 		site->timing ? number_cell(CELL_UNSIGNED, elapsed / MICROSECOND) : NONE_CELL;
 	if (tracer->wants_stack)
 		session->cells[COLUMN_STACK] =
-			stack_decode(tracer, site, &hit, origin->pid, runtime_address, caller);
+			stack_decode(tracer, site, &hit, origin, runtime_address, caller);
 
 	if (!tracer->options->latency && !tracer->options->folded && !tracer->print)
 		session_emit(session, origin);

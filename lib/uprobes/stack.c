@@ -47,7 +47,7 @@ struct naming_frames {
 	struct tracer *tracer;
 	struct binary *binary;
 	struct space *space; /* NULL if the process's mappings are not known */
-	uint64_t bias;
+	uint64_t bias, time;
 	size_t count;
 };
 
@@ -76,17 +76,20 @@ static bool add_frame(struct naming_frames *frames, uint64_t runtime_address,
 	struct tracer *tracer = frames->tracer;
 	/* After a call that never returns, the next address belongs to another function. */
 	uint64_t inside = runtime_address - is_return_address, unused;
-	struct location location = { .is_code = runtime_address >= 4096 &&
-						runtime_address <= INT64_MAX };
+	struct location location = { 0 };
 	const struct symbol *symbol =
 		elf_file_offset(&frames->binary->elf, inside - frames->bias, PF_X, &unused)
 			? binary_symbol_at(frames->binary, inside - frames->bias)
 			: NULL;
 
 	if (symbol)
-		location.symbol = symbol->name;
+		location = (struct location){ .symbol = symbol->name, .is_code = true };
 	else if (frames->space)
 		location = space_locate(&tracer->symbolizer, frames->space, inside);
+	/* Mappings that were read before the hit may lack code that was loaded since. */
+	if (!location.is_code && !(frames->space && frames->space->mapped_at > frames->time))
+		location = (struct location){ .is_code = runtime_address >= 4096 &&
+							 runtime_address <= INT64_MAX };
 	/* The kernel's own return trampoline starts a page. */
 	if (frames->count && (!runtime_address || (!location.is_code && runtime_address % 4096)))
 		return false;
@@ -102,11 +105,15 @@ static bool is_plausible_link(uint64_t link, uint64_t below)
 }
 
 struct cell stack_decode(struct tracer *tracer, const struct site *site, const struct hit *hit,
-			 pid_t pid, uint64_t runtime_address, uint64_t caller)
+			 const struct origin *origin, uint64_t runtime_address, uint64_t caller)
 {
 	const struct recipe *recipe = site->recipe;
-	struct naming_frames frames = { tracer, site->binary,
-					space_at_hit(tracer, site, pid, runtime_address), 0, 0 };
+	struct naming_frames frames = {
+		.tracer = tracer,
+		.binary = site->binary,
+		.space = space_at_hit(tracer, site, origin->pid, runtime_address),
+		.time = origin->time + tracer->session.stream.clock_offset,
+	};
 	uint64_t vaddr = 0, below = hit_number(hit, recipe->stack_pointer),
 		 link = hit_number(hit, recipe->frame_pointer);
 

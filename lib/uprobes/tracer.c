@@ -173,8 +173,7 @@ static void watch_command(void *context)
 	const struct session *session = &tracer->session;
 
 	if (tracer->wants_stack && session->tasks.can_read_proc)
-		tracer->command_read_at = symbolizer_watch(&tracer->symbolizer,
-							   session->command.pid, 20 * MILLISECOND);
+		symbolizer_watch(&tracer->symbolizer, session->command.pid, 20 * MILLISECOND);
 }
 
 static void after_round(void *context, uint64_t horizon)
@@ -201,10 +200,10 @@ static void on_new_process(void *context, const struct task *parent, const struc
 			   uint64_t time)
 {
 	struct tracer *tracer = context;
+	const struct space *space = map_get(&tracer->symbolizer.spaces, task->pid);
 
 	(void)parent;
-	if (task->pid != tracer->session.command.pid ||
-	    tracer->command_read_at < time + tracer->session.stream.clock_offset)
+	if (space && space->mapped_at < time + tracer->session.stream.clock_offset)
 		symbolizer_forget(&tracer->symbolizer, task->pid);
 }
 

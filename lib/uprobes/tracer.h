@@ -25,7 +25,6 @@ struct tracer {
 	bool wants_stack;
 	struct cell frames[MAX_FRAMES];
 	struct symbolizer symbolizer;
-	uint64_t command_read_at; /* when its mappings were */
 
 	/* Timing. */
 	bool nests; /* functions do, and markers do not */
@@ -90,7 +89,7 @@ enum stack_start { FROM_ENTRY, FROM_RETURN, FROM_MARKER };
 void stack_add_fetches(struct recipe *recipe, struct binary *binary, uint64_t vaddr,
 		       enum stack_start start);
 struct cell stack_decode(struct tracer *tracer, const struct site *site, const struct hit *hit,
-			 pid_t pid, uint64_t runtime_address, uint64_t caller);
+			 const struct origin *origin, uint64_t runtime_address, uint64_t caller);
 
 /* bystanders.c */
 
