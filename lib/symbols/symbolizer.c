@@ -81,8 +81,29 @@ static struct module *module_of(struct symbolizer *symbolizer, const struct root
 	return module;
 }
 
+static void set_regions(struct symbolizer *symbolizer, struct space *space, const struct root *root,
+			const struct maps *maps)
+{
+	space_clear(space);
+	FOR_EACH(const struct mapping *, mapping, maps->items, maps->count) {
+		bool is_named = mapping->inode || strcmp(mapping->path, "[vdso]") == 0;
+		struct region *region = APPEND(space->regions, space->count);
+
+		*region = (struct region){ mapping->start,	mapping->end, mapping->file_offset,
+					   mapping->executable, NULL,	      NULL };
+		if (is_named)
+			region->path = mapping_path(root, mapping);
+		if (mapping->inode && mapping->executable)
+			region->module = module_of(symbolizer, root, mapping, region->path, true);
+	}
+	for (size_t i = 0; i < space->count; i++)
+		if (maps->items[i].inode && !maps->items[i].executable)
+			space->regions[i].module = module_of(symbolizer, root, &maps->items[i],
+							     space->regions[i].path, false);
+}
+
 /* What was last read stays, once the process is gone or another has its PID. */
-static bool read_regions(struct symbolizer *symbolizer, struct space *space)
+static void read_regions(struct symbolizer *symbolizer, struct space *space)
 {
 	uint64_t began = monotonic_now();
 	AUTO_ROOT struct root root = OWN_ROOT;
@@ -94,30 +115,11 @@ static bool read_regions(struct symbolizer *symbolizer, struct space *space)
 					     : (struct maps){ 0 };
 
 	if (maps.count) {
-		space_clear(space);
+		set_regions(symbolizer, space, &root, &maps);
 		space->start = stat.start;
 		space->mapped_at = began;
 	}
-	FOR_EACH(const struct mapping *, mapping, maps.items, maps.count) {
-		bool is_named = mapping->inode || strcmp(mapping->path, "[vdso]") == 0;
-		char *path = is_named ? mapping_path(&root, mapping) : NULL;
-
-		*APPEND(space->regions, space->count) =
-			(struct region){ mapping->start,
-					 mapping->end,
-					 mapping->file_offset,
-					 mapping->executable,
-					 path,
-					 mapping->inode && mapping->executable
-						 ? module_of(symbolizer, &root, mapping, path, true)
-						 : NULL };
-	}
-	for (size_t i = 0; maps.items && i < space->count; i++)
-		if (maps.items[i].inode && !maps.items[i].executable)
-			space->regions[i].module = module_of(symbolizer, &root, &maps.items[i],
-							     space->regions[i].path, false);
 	set_pace(&space->maps_pace, began);
-	return maps.count;
 }
 
 struct space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid)
@@ -137,13 +139,31 @@ struct space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid)
 	return space;
 }
 
+/* Files are opened only afterwards, by their paths if need be, so that each reading is brief. */
 void symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, uint64_t duration)
 {
-	uint64_t end = monotonic_now() + duration;
 	struct space *space = symbolizer_space(symbolizer, pid);
+	AUTO_MAPS struct maps latest = { 0 };
+	AUTO_ROOT struct root root = OWN_ROOT;
 
-	while (monotonic_now() < end && (read_regions(symbolizer, space) || process_is_alive(pid)))
-		continue;
+	for (uint64_t began, end = monotonic_now() + duration; (began = monotonic_now()) < end;) {
+		struct maps maps = maps_read(pid);
+
+		if (maps.count) {
+			maps_free(&latest);
+			latest = maps;
+			space->mapped_at = began;
+		} else {
+			maps_free(&maps);
+			if (!process_is_alive(pid))
+				break;
+		}
+		/* If we share a CPU, it runs while we sleep, and our waking interrupts it. */
+		usleep(50);
+	}
+	if (!root_open(&root, pid, NULL))
+		root = (struct root){ .pid = pid, .fd = -1 };
+	set_regions(symbolizer, space, &root, &latest);
 }
 
 static int holds_address(const void *address, const void *item)
