@@ -18,7 +18,7 @@ is_armed() {
 
 # Starts a tracer under time(1), and sets `timer`, `tracer` and `armed_ms`.
 arm() {
-	: >log >rows
+	: >log && : >rows
 	local began=$EPOCHREALTIME started=$SECONDS
 	/usr/bin/time -o usage -f '%U %S %M' "${@:2}" >rows 2>log &
 	timer=$! tracer=
