@@ -87,12 +87,13 @@ Ending tracing..."
 
 @test "after a loss no name has another call's result, through either reader" {
 	for reader in raw text; do
-		start opener wait loop 3000 /dev/null /missing wait loop 3000 /dev/null /missing
+		start opener wait loop 3000 /dev/null /missing wait loop 6 /dev/null /missing
 		trace opensnoop -p "$target" -b 8 --reader $reader -o fd,file
 		kill -STOP "$tracer"
 		go
 		eventually waited 2
 		kill -CONT "$tracer"
+		eventually has 'events are missing' log
 		go
 		finish
 		same "$(tail -n +2 rows | tr -s ' ' | sort -u)" " -1 /missing

@@ -18,7 +18,7 @@ quietly_make() { env -u MAKEFLAGS -u MAKELEVEL make -s -j2 "$@" >/dev/null; }
 	alone() { capture unshare -m sh -c 'mount -t proc proc root/proc && mount -t sysfs sysfs root/sys && exec chroot root "$@"' - "$@"; }
 	alone /opensnoop -o file -- /nsmap pid 1
 	has '^/proc/1/status$'
-	alone /uprobe -o func -n '^[[:alpha:]]+[^[:punct:]]$' 'p:/calls:[[:lower:]]dd' -- /calls add 1 1
+	alone /uprobe -o func -n '^[[:alpha:]]+[^[:punct:]]$' 'p:/calls:[a-c]dd' -- /calls add 1 1
 	rows_are add
 	alone /sdtprobe -o marker odd:forms -- /notes
 	rows_are odd:forms
