@@ -41,7 +41,7 @@ static void suggest_names(struct buffer *help, const struct symtab *symtab, cons
 
 	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count) {
 		enum likeness like =
-			symbol->kind <= SYMBOL_IFUNC && strlen(symbol->name) <= MAX_SUGGESTED_LENGTH
+			symbol->kind <= SYMBOL_IFUNC && symbol->length <= MAX_SUGGESTED_LENGTH
 				? likeness(wanted, symbol->name)
 				: UNLIKE;
 

@@ -77,9 +77,11 @@ static bool add_functions(struct symtab *symtab, const struct buffer *table,
 			return false;
 		symtab->go_end = end;
 		take_bytes(&record, layout->magic == GO_1_20 ? 33 : 29);
+		if (!with_names || end == vaddr)
+			continue;
 		size_t length = strnlen(table->data + name, MAX_NAME);
 
-		if (with_names && end > vaddr && length < MAX_NAME)
+		if (length < MAX_NAME)
 			*APPEND(symtab->items, symtab->count) =
 				(struct symbol){ .name = table->data + name,
 						 .vaddr = vaddr,

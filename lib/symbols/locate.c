@@ -61,8 +61,10 @@ static size_t add_mapped(const struct view *view, const char *name, struct binar
 			AUTO_FREE char *path = mapping_path(&root, mapping);
 			int fd = path_fits(path, name) ? mapping_open(&root, mapping) : -1;
 
-			if (fd >= 0 && set_add(&seen, key) &&
-			    binaries_add(found, binary_adopt(fd, path, &root, NULL)))
+			if (fd < 0)
+				continue;
+			set_add(&seen, key);
+			if (binaries_add(found, binary_adopt(fd, path, &root, NULL)))
 				count++;
 		}
 	}
