@@ -74,6 +74,13 @@ bool run_remove(int tracefs, const char *name)
 	return remove_group(tracefs, UPROBES, name) && remove_group(tracefs, KPROBES, name);
 }
 
+static bool has_entry(int tracefs, const char *folder, const char *name)
+{
+	AUTO_FREE char *path = text_format("%s/%s", folder, name);
+
+	return tracefs_has(tracefs, path);
+}
+
 size_t sweep(int tracefs, struct error *error)
 {
 	AUTO_STRINGS struct strings names = list_directory(tracefs, "instances");
@@ -92,8 +99,12 @@ size_t sweep(int tracefs, struct error *error)
 
 		if (!starts_with(name, RUN_PREFIX) || is_claimed(tracefs, name))
 			continue;
+		/* A run may have ended in good order since it was listed. */
+		bool left =
+			has_entry(tracefs, "instances", name) || has_entry(tracefs, "events", name);
+
 		if (run_remove(tracefs, name))
-			removed++;
+			removed += left;
 		else
 			fail_errno(error, "cannot remove %s, which another program may be using",
 				   name);
