@@ -9,24 +9,15 @@ PAGES = opensnoop.8 uprobe.8 sdtprobe.8 nsmap.1 snoopkit.7
 REQUIRED = -std=c11 -D_GNU_SOURCE -DSNOOPKIT_VERSION='"$(VERSION)"' -Ilib
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wcast-qual -Wvla
-STATIC_CFLAGS = -Os -flto=auto -fno-pie -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
-STATIC_HOT_CFLAGS = -O2 -fno-lto
-STATIC_LDFLAGS = -static -no-pie -s -Wl,--gc-sections,-z,noseparate-code
-# We keep to the C locale, where musl's narrow functions serve for wide characters too. That keeps
-# regcomp() and fnmatch() from bringing 13 KB of Unicode tables. Static musl never applies RELRO.
-MUSL_LDFLAGS = -Wl,--defsym=iswalpha=isalpha,--defsym=iswpunct=ispunct \
-	-Wl,--defsym=towlower=tolower,--defsym=towupper=toupper,-z,norelro
-# The static programs are built for size, except for the files that each event passes through.
-HOT = lib/stream/raw.c lib/output/cell.c lib/output/table.c lib/base/escape.c lib/base/map.c lib/base/sort.c \
-	lib/symbols/ranges.c bin/nsmap/sym.c bin/uprobe/functions.c \
-	lib/session/rows.c lib/uprobes/decode.c lib/uprobes/hits.c bin/opensnoop/calls.c bin/opensnoop/rows.c
+STATIC_CFLAGS = -O2 -flto=auto -fno-pie -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
+STATIC_LDFLAGS = -static -no-pie -s -Wl,--gc-sections
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
 
 all: $(TOOLS:%=$(BUILD)/%)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(REQUIRED) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(if $(filter $(HOT),$<),$(HOT_CFLAGS)) -MMD -MP -c -o $@ $<
+	$(CC) $(REQUIRED) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/libsnoopkit.a: $(call objects,lib/*)
 	rm -f $@
@@ -37,8 +28,7 @@ $(TOOLS:%=$(BUILD)/%): $(BUILD)/%: $$(call objects,bin/$$*) $(BUILD)/libsnoopkit
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
 static:
-	$(MAKE) BUILD=$(BUILD)/static CC='$(STATIC_CC)' CFLAGS='$(STATIC_CFLAGS)' HOT_CFLAGS='$(STATIC_HOT_CFLAGS)' \
-		LDFLAGS='$(STATIC_LDFLAGS) $(if $(findstring musl,$(STATIC_CC)),$(MUSL_LDFLAGS))'
+	$(MAKE) BUILD=$(BUILD)/static CC='$(STATIC_CC)' CFLAGS='$(STATIC_CFLAGS)' LDFLAGS='$(STATIC_LDFLAGS)'
 
 demo: all
 	PATH='$(abspath $(BUILD))':"$$PATH" examples/demo

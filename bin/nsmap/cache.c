@@ -26,9 +26,9 @@ static uint64_t age_of(const struct stat *file)
 static void list_file(struct table *table, const struct cache *cache, const char *key)
 {
 	struct binary *binary = store_open(cache, key);
-	struct stat record;
+	struct stat entry;
 
-	if (binary && record_stat(cache, STORED_FILES, key, &record))
+	if (binary && entry_stat(cache, STORED_FILES, key, &entry))
 		table_row(
 			table,
 			(struct cell[]){
@@ -36,7 +36,7 @@ static void list_file(struct table *table, const struct cache *cache, const char
 				NONE_CELL,
 				number_cell(CELL_UNSIGNED,
 					    binary->elf.file.st_size + binary->debug.file.st_size),
-				number_cell(CELL_UNSIGNED, age_of(&record) / SECOND),
+				number_cell(CELL_UNSIGNED, age_of(&entry) / SECOND),
 				text_cell(binary_symbol_source(binary)),
 				text_cell(binary->elf.path) });
 	binary_free(binary);
@@ -44,16 +44,16 @@ static void list_file(struct table *table, const struct cache *cache, const char
 
 static void list_process(struct table *table, const struct cache *cache, const char *name)
 {
-	AUTO_RECORD struct record record = { 0 };
+	AUTO_ENTRY struct cache_entry entry = { 0 };
 
-	if (record_read(cache, SAVED_PROCESSES, name, &record))
+	if (entry_read(cache, SAVED_PROCESSES, name, &entry))
 		table_row(table,
 			  (struct cell[]){
 				  NONE_CELL,
-				  id_cell((pid_t)record_number(record_find(&record, "process")[1])),
-				  number_cell(CELL_UNSIGNED, record.file.st_size),
-				  number_cell(CELL_UNSIGNED, age_of(&record.file) / SECOND),
-				  NONE_CELL, text_cell(record_find(&record, "process")[2]) });
+				  id_cell((pid_t)entry_number(entry_find(&entry, "process")[1])),
+				  number_cell(CELL_UNSIGNED, entry.file.st_size),
+				  number_cell(CELL_UNSIGNED, age_of(&entry.file) / SECOND),
+				  NONE_CELL, text_cell(entry_find(&entry, "process")[2]) });
 }
 
 static bool run_list(struct nsmap *nsmap, struct error *error)
@@ -62,7 +62,7 @@ static bool run_list(struct nsmap *nsmap, struct error *error)
 
 	if (!spaces_open(nsmap, error))
 		return false;
-	AUTO_STRINGS struct strings keys = records_list(cache, STORED_FILES);
+	AUTO_STRINGS struct strings keys = entries_list(cache, STORED_FILES);
 
 	table_header(&nsmap->table);
 	for (size_t i = 0; i < keys.count; i++)
@@ -97,17 +97,17 @@ static bool run_add(struct nsmap *nsmap, struct error *error)
 
 static void remove_file(const struct cache *cache, const char *operand, struct error *error)
 {
-	AUTO_STRINGS struct strings keys = records_list(cache, STORED_FILES);
+	AUTO_STRINGS struct strings keys = entries_list(cache, STORED_FILES);
 	AUTO_STRINGS struct strings chosen = { 0 };
 	AUTO_FREE char *path = root_former_path(&OWN_ROOT, operand);
 	AUTO_FREE char *build_id = NULL;
 
 	FOR_EACH(char **, key, keys.items, keys.count) {
-		AUTO_RECORD struct record record = { 0 };
-		bool named = record_has_build_id(*key, operand, &build_id, error);
+		AUTO_ENTRY struct cache_entry entry = { 0 };
+		bool named = entry_has_build_id(*key, operand, &build_id, error);
 
-		if (!named && record_read(cache, STORED_FILES, *key, &record)) {
-			const char *stored = record_find(&record, "path")[1];
+		if (!named && entry_read(cache, STORED_FILES, *key, &entry)) {
+			const char *stored = entry_find(&entry, "path")[1];
 
 			named = strcmp(stored, path) == 0 || strcmp(stored, operand) == 0;
 		}
@@ -122,13 +122,13 @@ static void remove_file(const struct cache *cache, const char *operand, struct e
 
 static void remove_process(const struct cache *cache, pid_t pid, struct error *error)
 {
-	AUTO_STRINGS struct strings names = records_list(cache, SAVED_PROCESSES);
+	AUTO_STRINGS struct strings names = entries_list(cache, SAVED_PROCESSES);
 	AUTO_FREE char *prefix = text_format("%d-", pid);
 	size_t count = 0;
 
 	for (size_t i = 0; i < names.count; i++)
 		if (starts_with(names.items[i], prefix) && ++count)
-			record_delete(cache, SAVED_PROCESSES, names.items[i]);
+			entry_delete(cache, SAVED_PROCESSES, names.items[i], NULL);
 	if (!count)
 		fail(error, "no process was saved with PID %d; see: nsmap cache list", pid);
 }
@@ -154,17 +154,17 @@ static bool run_remove(struct nsmap *nsmap, struct error *error)
 
 static size_t purge(const struct cache *cache, const char *kind, uint64_t older_than)
 {
-	AUTO_STRINGS struct strings names = records_list(cache, kind);
+	AUTO_STRINGS struct strings names = entries_list(cache, kind);
 	size_t count = 0;
 	struct stat file;
 
 	for (size_t i = 0; i < names.count; i++) {
-		if (!record_stat(cache, kind, names.items[i], &file) || age_of(&file) < older_than)
+		if (!entry_stat(cache, kind, names.items[i], &file) || age_of(&file) < older_than)
 			continue;
 		if (strcmp(kind, STORED_FILES) == 0)
 			store_remove(cache, names.items[i]);
 		else
-			record_delete(cache, kind, names.items[i]);
+			entry_delete(cache, kind, names.items[i], NULL);
 		count++;
 	}
 	return count;

@@ -68,7 +68,7 @@ static void set_target(struct nsmap *nsmap, int key, struct error *error)
 		fail_usage(error, "give --target-ns or --container once");
 	else if (key == KEY_CONTAINER)
 		container_find(optarg, &nsmap->target, error);
-	else if (cli_ids("--target-ns", &ids, error) &&
+	else if (cli_ids("--target-ns", optarg, &ids, error) &&
 		 (ids.count == 1 || fail_usage(error, "--target-ns takes one PID")))
 		nsmap->target = ids.items[0];
 	free(ids.items);
@@ -79,7 +79,7 @@ static void parse_flags(struct nsmap *nsmap, int argc, char **argv, struct error
 	nsmap->cli = cli;
 	for (int key; (key = cli_next(&nsmap->cli, argc, argv, error));) {
 		if (key == 'p')
-			cli_ids("-p", &nsmap->pids, error);
+			cli_ids("-p", optarg, &nsmap->pids, error);
 		else if (key == KEY_TARGET_NS || key == KEY_CONTAINER)
 			set_target(nsmap, key, error);
 		else if (key == KEY_OLDER_THAN && !parse_duration(optarg, 0, &nsmap->older_than))
@@ -89,7 +89,7 @@ static void parse_flags(struct nsmap *nsmap, int argc, char **argv, struct error
 				   optarg);
 		else if (key == KEY_CACHE_DIR)
 			nsmap->cache_directory = optarg;
-		table_option(&nsmap->layout, key);
+		table_option(&nsmap->layout, key, optarg);
 		nsmap->all |= key == 'a';
 		nsmap->annotate |= key == KEY_ANNOTATE;
 		nsmap->prefers_saved |= key == KEY_SAVED;

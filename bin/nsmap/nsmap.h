@@ -57,5 +57,5 @@ void report_and_go_on(struct nsmap *nsmap, const struct error *error);
 bool spaces_open(struct nsmap *nsmap, struct error *error);
 
 /* The live process, else the one last saved with that PID. Without regions if there is neither. */
-struct space *space_of(struct nsmap *nsmap, pid_t pid);
+struct address_space *space_of(struct nsmap *nsmap, pid_t pid);
 bool explain_no_space(pid_t pid, struct error *error);

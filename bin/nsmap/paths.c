@@ -91,7 +91,7 @@ static bool run_maps(struct nsmap *nsmap, struct error *error)
 {
 	if (!spaces_open(nsmap, error))
 		return false;
-	const struct space *space = space_of(nsmap, chosen_process(nsmap));
+	const struct address_space *space = space_of(nsmap, chosen_process(nsmap));
 	const struct region *first = NULL, *last = NULL;
 
 	if (!space->count)

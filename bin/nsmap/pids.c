@@ -154,8 +154,7 @@ static bool find_inside(pid_t target, pid_t inner, struct process_status *status
 static bool run_pid(struct nsmap *nsmap, struct error *error)
 {
 	for (size_t i = 0; i < nsmap->count; i++) {
-		optarg = nsmap->operands[i];
-		if (!cli_ids("pid", &nsmap->pids, error))
+		if (!cli_ids("pid", nsmap->operands[i], &nsmap->pids, error))
 			return false;
 	}
 	if (!nsmap->pids.count)

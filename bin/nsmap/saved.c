@@ -1,5 +1,5 @@
 /*
- * nsmap save, and reading a saved process back. Its record is named PID-START-BOOT, so a PID alone
+ * nsmap save, and reading a saved process back. Its entry is named PID-START-BOOT, so a PID alone
  * never identifies it.
  */
 #include "nsmap.h"
@@ -7,7 +7,7 @@
 
 #define MAX_SAVED_BYTES (4 * MAX_STORED_FILE)
 
-static char *name_of(const struct space *space)
+static char *name_of(const struct address_space *space)
 {
 	AUTO_FREE char *boot = read_file(AT_FDCWD, "/proc/sys/kernel/random/boot_id");
 
@@ -48,32 +48,33 @@ static const char *store_module(struct saving *saving, const struct region *regi
 	return key;
 }
 
-/* The process's record comes last, so it exists only if everything that it names does. */
-static bool save_space(struct saving *saving, const struct space *space, struct error *error)
+/* The process's entry comes last, so it exists only if everything that it names does. */
+static bool save_space(struct saving *saving, const struct address_space *space,
+		       struct error *error)
 {
 	AUTO_BUFFER struct buffer body = { 0 };
 	AUTO_FREE char *name = name_of(space);
 	struct process_stat stat = { 0 };
 
 	process_stat(space->pid, &stat);
-	record_add(&body, "process", HEX(space->pid), stat.comm, NULL);
+	entry_add(&body, "process", HEX(space->pid), stat.comm, NULL);
 	for (const struct region *region = space->regions;
 	     region < space->regions + space->count && !error->status; region++) {
-		record_add(&body, "region", HEX(region->start), HEX(region->end),
-			   HEX(region->file_offset), region->executable ? "x" : "-",
-			   region->path ? region->path : "", store_module(saving, region, error),
-			   NULL);
+		entry_add(&body, "region", HEX(region->start), HEX(region->end),
+			  HEX(region->file_offset), region->executable ? "x" : "-",
+			  region->path ? region->path : "", store_module(saving, region, error),
+			  NULL);
 		if (region->executable && region->path && *region->path == '/' && !region->module &&
 		    !starts_with(region->path, "/memfd:"))
 			notice("%s cannot be read as ELF, so its addresses will have no names",
 			       region->path);
 	}
 	if (space->jit_path)
-		record_add(&body, "perfmap", space->jit_path, NULL);
+		entry_add(&body, "perfmap", space->jit_path, NULL);
 	for (size_t i = 0; i < space->jit.count; i++)
-		record_add(&body, "jit", HEX(space->jit.symbols[i].start),
-			   HEX(space->jit.symbols[i].size), space->jit.symbols[i].name, NULL);
-	if (error->status || !record_write(saving->cache, SAVED_PROCESSES, name, &body, error))
+		entry_add(&body, "jit", HEX(space->jit.symbols[i].start),
+			  HEX(space->jit.symbols[i].size), space->jit.symbols[i].name, NULL);
+	if (error->status || !entry_write(saving->cache, SAVED_PROCESSES, name, &body, error))
 		return false;
 	notice("saved process %d (%s) in %s: %zu file%s, and %zu JIT symbol%s", space->pid,
 	       stat.comm, saving->cache->path, saving->keys.count, PLURAL(saving->keys.count),
@@ -91,7 +92,7 @@ static void save_process(struct nsmap *nsmap, const struct cache *cache, pid_t i
 
 	if (!process_find(id, &status, error) || !root_open(&root, status.pid, error))
 		return;
-	struct space *space = symbolizer_space(&nsmap->symbolizer, status.pid);
+	struct address_space *space = symbolizer_space(&nsmap->symbolizer, status.pid);
 
 	space_read_jit(&nsmap->symbolizer, space);
 	if (space->count)
@@ -107,10 +108,10 @@ static void save_process(struct nsmap *nsmap, const struct cache *cache, pid_t i
 static bool run_save(struct nsmap *nsmap, struct error *error)
 {
 	struct cache cache = { 0 };
-	struct view view = { .root = OWN_ROOT };
+	struct file_search view = { .root = OWN_ROOT };
 	bool whole = nsmap->target && !nsmap->pids.count;
 
-	if (whole && view_open(&view, nsmap->target, true, NULL, error) && view.root.fd < 0)
+	if (whole && file_search_open(&view, nsmap->target, true, NULL, error) && view.root.fd < 0)
 		fail_usage(error, "process %d is in our own mount namespace; use -p",
 			   nsmap->target);
 	const struct ids *pids = whole ? &view.processes : &nsmap->pids;
@@ -123,7 +124,7 @@ static bool run_save(struct nsmap *nsmap, struct error *error)
 			report_and_go_on(nsmap, &failure);
 		}
 	}
-	view_close(&view);
+	file_search_close(&view);
 	cache_close(&cache);
 	return !error->status;
 }
@@ -138,7 +139,7 @@ bool spaces_open(struct nsmap *nsmap, struct error *error)
 {
 	if (!cache_open(&nsmap->symbolizer.cache, nsmap->cache_directory, false, error))
 		return false;
-	nsmap->saved_names = records_list(&nsmap->symbolizer.cache, SAVED_PROCESSES);
+	nsmap->saved_names = entries_list(&nsmap->symbolizer.cache, SAVED_PROCESSES);
 	return true;
 }
 
@@ -157,30 +158,31 @@ static struct module *load_module(struct symbolizer *symbolizer, const char *key
 	return module;
 }
 
-/* The JIT map keeps the record's text, for its names. */
-static void load_space(struct symbolizer *symbolizer, struct space *space, struct record *record)
+/* The JIT map keeps the entry's text, for its names. */
+static void load_space(struct symbolizer *symbolizer, struct address_space *space,
+		       struct cache_entry *entry)
 {
 	space_clear(space);
 	space->saved = true;
-	space->jit_path = text_copy(record_find(record, "perfmap")[1]);
-	FOR_EACH(const struct record_line *, line, record->lines, record->count) {
+	space->jit_path = text_copy(entry_find(entry, "perfmap")[1]);
+	FOR_EACH(const struct entry_line *, line, entry->lines, entry->count) {
 		const char *const *words = line->words;
 
 		if (strcmp(words[0], "jit") == 0)
 			*APPEND(space->jit.symbols, space->jit.count) =
-				(struct jit_symbol){ record_number(words[1]),
-						     record_number(words[2]), words[3] };
+				(struct jit_symbol){ entry_number(words[1]), entry_number(words[2]),
+						     words[3] };
 		else if (strcmp(words[0], "region") == 0)
 			*APPEND(space->regions, space->count) =
-				(struct region){ record_number(words[1]),
-						 record_number(words[2]),
-						 record_number(words[3]),
+				(struct region){ entry_number(words[1]),
+						 entry_number(words[2]),
+						 entry_number(words[3]),
 						 *words[4] == 'x',
 						 *words[5] ? text_copy(words[5]) : NULL,
 						 load_module(symbolizer, words[6], words[5]) };
 	}
-	space->jit.text = record->text;
-	record->text = NULL;
+	space->jit.text = entry->text;
+	entry->text = NULL;
 	perfmap_index(&space->jit);
 }
 
@@ -190,16 +192,16 @@ static bool is_newer(const struct stat *a, const struct stat *b)
 						      : a->st_mtim.tv_nsec > b->st_mtim.tv_nsec;
 }
 
-static void look_for_saved(struct nsmap *nsmap, struct space *space)
+static void look_for_saved(struct nsmap *nsmap, struct address_space *space)
 {
 	AUTO_FREE char *prefix = text_format("%d-", space->pid);
-	AUTO_RECORD struct record newest = { 0 };
+	AUTO_ENTRY struct cache_entry newest = { 0 };
 	bool uses_live = space->count && !nsmap->prefers_saved;
 	size_t count = 0;
 
 	for (size_t i = 0; i < nsmap->saved_names.count; i++) {
 		const char *name = nsmap->saved_names.items[i];
-		AUTO_RECORD struct record record = { 0 };
+		AUTO_ENTRY struct cache_entry entry = { 0 };
 		AUTO_FREE char *live_name =
 			uses_live && starts_with(name, prefix) ? name_of(space) : NULL;
 
@@ -208,16 +210,16 @@ static void look_for_saved(struct nsmap *nsmap, struct space *space)
 			       "uses that one",
 			       space->pid);
 		if (!uses_live && starts_with(name, prefix) &&
-		    record_read(&nsmap->symbolizer.cache, SAVED_PROCESSES, name, &record) &&
-		    (!count++ || is_newer(&record.file, &newest.file))) {
-			record_free(&newest);
-			newest = record;
-			record = (struct record){ 0 };
+		    entry_read(&nsmap->symbolizer.cache, SAVED_PROCESSES, name, &entry) &&
+		    (!count++ || is_newer(&entry.file, &newest.file))) {
+			entry_free(&newest);
+			newest = entry;
+			entry = (struct cache_entry){ 0 };
 		}
 	}
 	if (newest.text && count > 1)
 		notice("%zu processes were saved with PID %d; using the last, %s", count,
-		       space->pid, record_find(&newest, "process")[2]);
+		       space->pid, entry_find(&newest, "process")[2]);
 	if (newest.text || nsmap->prefers_saved)
 		load_space(&nsmap->symbolizer, space, &newest);
 }
@@ -232,9 +234,9 @@ bool explain_no_space(pid_t pid, struct error *error)
 	return fail(error, "%s, and none was saved with that PID (nsmap save)", cause.text);
 }
 
-struct space *space_of(struct nsmap *nsmap, pid_t pid)
+struct address_space *space_of(struct nsmap *nsmap, pid_t pid)
 {
-	struct space *space = symbolizer_space(&nsmap->symbolizer, pid);
+	struct address_space *space = symbolizer_space(&nsmap->symbolizer, pid);
 	struct error missing = { 0 };
 
 	if (space->looked_in_cache)

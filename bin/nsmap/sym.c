@@ -32,7 +32,7 @@ static void print_batch(struct naming *naming)
 {
 	struct nsmap *nsmap = naming->nsmap;
 	pid_t pid = naming->batch_pid;
-	struct space *space = naming->batch_count && pid > 0 ? space_of(nsmap, pid) : NULL;
+	struct address_space *space = naming->batch_count && pid > 0 ? space_of(nsmap, pid) : NULL;
 
 	if (space)
 		space_prefetch(space, naming->batch, naming->batch_count);

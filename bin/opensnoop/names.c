@@ -1,4 +1,5 @@
 /* Names for errors and flags. musl has no strerrorname_np(). */
+#include "arch/arch.h"
 #include "opensnoop.h"
 
 #define NAMED(constant)                                                                            \
@@ -70,13 +71,6 @@ static const struct name flags[] = {
 	NAMED(O_CLOEXEC), NAMED(O_PATH),     NAMED(O_TMPFILE),	NAMED(O_DIRECTORY),
 };
 
-/* The kernel adds O_LARGEFILE to every 64-bit open, so showing it would say nothing. */
-#ifdef __aarch64__
-#define KERNEL_LARGEFILE 0400000
-#else
-#define KERNEL_LARGEFILE 0100000
-#endif
-
 const char *errno_name(int number)
 {
 	for (size_t i = 0; i < LENGTH(errors); i++)
@@ -89,7 +83,8 @@ void format_flags(char text[static 256], uint64_t value)
 {
 	text = stpcpy(text,
 		      (const char *[]){ "O_RDONLY", "O_WRONLY", "O_RDWR", "O_ACCMODE" }[value & 3]);
-	value &= ~(uint64_t)(3 | KERNEL_LARGEFILE);
+	/* The kernel adds O_LARGEFILE to every 64-bit open, so showing it would say nothing. */
+	value &= ~(uint64_t)(3 | OWN_MACHINE->largefile_flag);
 	for (size_t i = 0; i < LENGTH(flags); i++) {
 		if ((value & flags[i].value) == flags[i].value) {
 			text = stpcpy(stpcpy(text, "|"), flags[i].text);

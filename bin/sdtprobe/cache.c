@@ -1,9 +1,9 @@
 /*
- * The probe cache: one record for each file, named after its build id and its path. Sites are
- * always read again from the file; the record says where to look, and what to list if it is stale.
+ * The probe cache: one entry for each file, named after its build id and its path. Sites are
+ * always read again from the file; the entry says where to look, and what to list if it is stale.
  */
+#include "cache/cache.h"
 #include "sdtprobe.h"
-#include "symbols/store.h"
 
 /* Of the notes, and of all the code if there is no build id to stand for it. */
 static uint64_t digest(const struct elf *elf, const struct sdt_notes *notes)
@@ -17,56 +17,57 @@ bool cache_store_markers(const struct cache *cache, const struct binary *binary,
 {
 	const struct elf *elf = &binary->elf;
 	AUTO_FREE char *where = root_path_from_here(&binary->root, elf->path);
-	AUTO_FREE char *name = text_format("%s-%016" PRIx64, store_id(elf), hash_text(0, where));
-	AUTO_STRINGS struct strings others = records_list(cache, CACHED_MARKERS);
+	AUTO_FREE char *name =
+		text_format("%s-%016" PRIx64, cache_build_id(elf), hash_text(0, where));
+	AUTO_STRINGS struct strings others = entries_list(cache, CACHED_MARKERS);
 	AUTO_BUFFER struct buffer body = { 0 };
 	struct process_stat process;
 
-	record_add(&body, "file", store_id(elf), elf->path, HEX(digest(elf, notes)), NULL);
+	entry_add(&body, "file", cache_build_id(elf), elf->path, HEX(digest(elf, notes)), NULL);
 	if (binary->root.fd >= 0 && process_stat(binary->root.pid, &process))
-		record_add(&body, "root", HEX(binary->root.pid), HEX(process.start), NULL);
+		entry_add(&body, "root", HEX(binary->root.pid), HEX(process.start), NULL);
 	FOR_EACH(const struct sdt_note *, note, notes->items, notes->count)
-		record_add(&body, "site", note->provider, note->name, HEX(note->vaddr),
-			   HEX(note->semaphore_vaddr), note->operands, NULL);
-	if (!record_write(cache, CACHED_MARKERS, name, &body, error))
+		entry_add(&body, "site", note->provider, note->name, HEX(note->vaddr),
+			  HEX(note->semaphore_vaddr), note->operands, NULL);
+	if (!entry_write(cache, CACHED_MARKERS, name, &body, error))
 		return false;
 	/* Earlier builds at the same path. */
 	for (size_t i = 0; i < others.count; i++)
 		if (ends_with(others.items[i], strchr(name, '-')) &&
 		    strcmp(others.items[i], name) != 0)
-			record_delete(cache, CACHED_MARKERS, others.items[i]);
+			entry_delete(cache, CACHED_MARKERS, others.items[i], NULL);
 	return true;
 }
 
-/* The file as the record remembers it. It keeps the record's text. */
-static struct marked_file recall(const struct record *record)
+/* The file as the entry remembers it. It keeps the entry's text. */
+static struct marked_file recall(const struct cache_entry *entry)
 {
-	const char *const *words = record_find(record, "file");
+	const char *const *words = entry_find(entry, "file");
 	struct marked_file file = { .path = words[2],
 				    .build_id =
 					    strcmp(words[1], NO_BUILD_ID) != 0 ? words[1] : "" };
 
-	FOR_EACH(const struct record_line *, line, record->lines, record->count)
+	FOR_EACH(const struct entry_line *, line, entry->lines, entry->count)
 		if (strcmp(line->words[0], "site") == 0)
 			*APPEND(file.notes.items, file.notes.count) =
 				(struct sdt_note){ line->words[1], line->words[2], line->words[5],
-						   record_number(line->words[3]),
-						   record_number(line->words[4]) };
-	file.notes.bytes.data = record->text;
+						   entry_number(line->words[3]),
+						   entry_number(line->words[4]) };
+	file.notes.bytes.data = entry->text;
 	return file;
 }
 
 /* A file from a container is looked for there, or in the one being traced, but never among ours. */
-static struct marked_file *open_if_fresh(struct sdtprobe *sdtprobe, const struct record *record)
+static struct marked_file *open_if_fresh(struct sdtprobe *sdtprobe, const struct cache_entry *entry)
 {
-	const char *const *words = record_find(record, "file"), *const *owner =
-									record_find(record, "root");
+	const char *const *words = entry_find(entry, "file"), *const *owner =
+								      entry_find(entry, "root");
 	const struct root *root = &sdtprobe->options.probes.views[0].root;
 	AUTO_ROOT struct root scanned = OWN_ROOT;
-	pid_t pid = (pid_t)record_number(owner[1]);
+	pid_t pid = (pid_t)entry_number(owner[1]);
 
 	if (pid && root->fd < 0) {
-		if (!process_is_running(pid, record_number(owner[2])) ||
+		if (!process_is_running(pid, entry_number(owner[2])) ||
 		    !root_open(&scanned, pid, NULL))
 			return NULL;
 		root = &scanned;
@@ -75,8 +76,8 @@ static struct marked_file *open_if_fresh(struct sdtprobe *sdtprobe, const struct
 	struct marked_file *file = binary ? marked_file_read(sdtprobe, binary, NULL) : NULL;
 	const struct elf *elf = file ? &file->source.binary->elf : NULL;
 
-	return elf && strcmp(store_id(elf), words[1]) == 0 &&
-			       digest(elf, &file->notes) == record_number(words[3])
+	return elf && strcmp(cache_build_id(elf), words[1]) == 0 &&
+			       digest(elf, &file->notes) == entry_number(words[3])
 		       ? file
 		       : NULL;
 }
@@ -84,21 +85,21 @@ static struct marked_file *open_if_fresh(struct sdtprobe *sdtprobe, const struct
 void cache_add_files(struct sdtprobe *sdtprobe, const struct wanted *wanted,
 		     struct marked_files *files)
 {
-	AUTO_STRINGS struct strings names = records_list(&sdtprobe->cache, CACHED_MARKERS);
+	AUTO_STRINGS struct strings names = entries_list(&sdtprobe->cache, CACHED_MARKERS);
 
 	for (size_t i = 0; i < names.count; i++) {
-		AUTO_RECORD struct record record = { 0 };
+		AUTO_ENTRY struct cache_entry entry = { 0 };
 
-		if (!record_read(&sdtprobe->cache, CACHED_MARKERS, names.items[i], &record))
+		if (!entry_read(&sdtprobe->cache, CACHED_MARKERS, names.items[i], &entry))
 			continue;
-		struct marked_file remembered = recall(&record);
+		struct marked_file remembered = recall(&entry);
 		bool is_wanted = marked_file_has(&remembered, wanted);
-		struct marked_file *file = is_wanted ? open_if_fresh(sdtprobe, &record) : NULL;
+		struct marked_file *file = is_wanted ? open_if_fresh(sdtprobe, &entry) : NULL;
 
 		if (is_wanted && !file) {
 			file = allocate(1, sizeof(*file));
 			*file = remembered;
-			record.text = NULL;
+			entry.text = NULL;
 			marked_files_add(&sdtprobe->known, file);
 		} else {
 			free(remembered.notes.items);
@@ -107,21 +108,21 @@ void cache_add_files(struct sdtprobe *sdtprobe, const struct wanted *wanted,
 	}
 }
 
-/* A damaged record can still be named by its build id. */
-static struct strings find_records(const struct cache *cache, const char *kind, const char *operand,
+/* A damaged entry can still be named by its build id. */
+static struct strings find_entries(const struct cache *cache, const char *kind, const char *operand,
 				   const char *path, char **build_id, struct error *error)
 {
-	AUTO_STRINGS struct strings names = records_list(cache, kind);
+	AUTO_STRINGS struct strings names = entries_list(cache, kind);
 	struct strings found = { 0 };
 
 	FOR_EACH(char **, name, names.items, names.count) {
-		AUTO_RECORD struct record record = { 0 };
-		bool named = record_has_build_id(*name, operand, build_id, error);
+		AUTO_ENTRY struct cache_entry entry = { 0 };
+		bool named = entry_has_build_id(*name, operand, build_id, error);
 
-		if (!named && record_read(cache, kind, *name, &record))
-			named = strcmp(record_find(&record, "file")[2], path) == 0 ||
+		if (!named && entry_read(cache, kind, *name, &entry))
+			named = strcmp(entry_find(&entry, "file")[2], path) == 0 ||
 				(*operand == '%' && operand[1] &&
-				 strcmp(record_find(&record, "name")[1], operand + 1) == 0);
+				 strcmp(entry_find(&entry, "name")[1], operand + 1) == 0);
 		if (named)
 			strings_take(&found, text_copy(*name));
 	}
@@ -135,18 +136,18 @@ static void forget(const struct cache *cache, const struct root *root, const cha
 	AUTO_FREE char *build_id = NULL;
 	struct error failure = { 0 };
 	AUTO_STRINGS struct strings markers =
-		find_records(cache, CACHED_MARKERS, operand, path, &build_id, &failure);
+		find_entries(cache, CACHED_MARKERS, operand, path, &build_id, &failure);
 	AUTO_STRINGS struct strings functions =
-		find_records(cache, SAVED_FUNCTIONS, operand, path, &build_id, &failure);
+		find_entries(cache, SAVED_FUNCTIONS, operand, path, &build_id, &failure);
 
 	if (!markers.count && !functions.count)
 		fail(&failure,
 		     "the cache has nothing for %s; list it with: sdtprobe -l -o +BUILDID",
 		     operand);
 	for (size_t i = 0; !failure.status && i < markers.count; i++)
-		record_delete(cache, CACHED_MARKERS, markers.items[i]);
+		entry_delete(cache, CACHED_MARKERS, markers.items[i], &failure);
 	for (size_t i = 0; !failure.status && i < functions.count; i++)
-		record_delete(cache, SAVED_FUNCTIONS, functions.items[i]);
+		entry_delete(cache, SAVED_FUNCTIONS, functions.items[i], &failure);
 	error_adopt(error, &failure);
 }
 

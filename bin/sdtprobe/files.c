@@ -66,7 +66,7 @@ static void add_loaded(struct sdtprobe *sdtprobe, const struct wanted *wanted,
 	struct binaries loaded = { 0 };
 
 	for (size_t i = 0; i < options->view_count; i++)
-		view_add_loaded(&options->views[i], &loaded);
+		file_search_add_loaded(&options->views[i], &loaded);
 	for (size_t i = 0; i < loaded.count; i++) {
 		struct error error = { 0 };
 		struct marked_file *file = marked_file_read(sdtprobe, loaded.items[i], &error);

@@ -1,6 +1,6 @@
 /* -l: markers in files, in a process or in the cache, and the functions that uprobe saved. */
+#include "cache/cache.h"
 #include "sdtprobe.h"
-#include "symbols/store.h"
 
 enum {
 	MARKER,
@@ -136,11 +136,11 @@ static void list_file(struct listing *listing, struct marked_file *file,
 	}
 }
 
-static void list_saved_function(struct listing *listing, const struct record *record)
+static void list_saved_function(struct listing *listing, const struct cache_entry *entry)
 {
-	const char *const *file = record_find(record, "file"),
-			  *arguments = record_find(record, "probe")[2];
-	AUTO_FREE char *name = text_format("%%%s", record_find(record, "name")[1]);
+	const char *const *file = entry_find(entry, "file"),
+			  *arguments = entry_find(entry, "probe")[2];
+	AUTO_FREE char *name = text_format("%%%s", entry_find(entry, "name")[1]);
 	AUTO_FREE char *build_id = text_slice(file[1], strcspn(file[1], "-"));
 	struct binary *binary =
 		binary_open(&listing->sdtprobe->options.probes.views[0].root, file[2], NULL);
@@ -149,7 +149,8 @@ static void list_saved_function(struct listing *listing, const struct record *re
 		number_cell(CELL_UNSIGNED, 0),
 		number_cell(CELL_UNSIGNED, operands_count(arguments)),
 		text_cell("no"),
-		text_cell(binary && store_has_key(&binary->elf, file[1]) ? "available" : "stale"),
+		text_cell(binary && cache_key_matches(&binary->elf, file[1]) ? "available"
+									     : "stale"),
 		text_cell(file[2]),
 		text_cell(build_id),
 		NONE_CELL,
@@ -159,12 +160,12 @@ static void list_saved_function(struct listing *listing, const struct record *re
 	};
 	bool by_site = listing->sdtprobe->options.lists_sites;
 
-	FOR_EACH(const struct record_line *, line, record->lines, record->count) {
+	FOR_EACH(const struct entry_line *, line, entry->lines, entry->count) {
 		if (strcmp(line->words[0], "site") != 0)
 			continue;
 		cells[SITES].number = by_site ? 1 : cells[SITES].number + 1;
 		if (by_site) {
-			cells[OFFSET] = number_cell(CELL_HEX, record_number(line->words[1]));
+			cells[OFFSET] = number_cell(CELL_HEX, entry_number(line->words[1]));
 			print_row(listing, cells);
 		}
 	}
@@ -176,13 +177,13 @@ static void list_saved_function(struct listing *listing, const struct record *re
 static void list_saved_functions(struct listing *listing)
 {
 	const struct cache *cache = &listing->sdtprobe->cache;
-	AUTO_STRINGS struct strings names = records_list(cache, SAVED_FUNCTIONS);
+	AUTO_STRINGS struct strings names = entries_list(cache, SAVED_FUNCTIONS);
 
 	for (size_t i = 0; i < names.count; i++) {
-		AUTO_RECORD struct record record = { 0 };
+		AUTO_ENTRY struct cache_entry entry = { 0 };
 
-		if (record_read(cache, SAVED_FUNCTIONS, names.items[i], &record))
-			list_saved_function(listing, &record);
+		if (entry_read(cache, SAVED_FUNCTIONS, names.items[i], &entry))
+			list_saved_function(listing, &entry);
 	}
 }
 

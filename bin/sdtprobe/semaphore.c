@@ -52,7 +52,7 @@ void semaphores_check(const struct tracer *tracer)
 {
 	const struct probe_options *options = tracer->options;
 
-	for (const struct view *view = options->views;
+	for (const struct file_search *view = options->views;
 	     view < options->views + options->view_count && view->root.pid; view++) {
 		const struct binary *binary = NULL;
 		uint64_t bias = 0, vaddr;

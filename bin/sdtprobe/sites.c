@@ -178,7 +178,8 @@ static void add_bare_event(const struct planning *planning, const struct defined
 		binary->elf = (struct elf){ .fd = -1,
 					    .path = text_copy(defined->place.path),
 					    .word = 8,
-					    .header.e_machine = OWN_MACHINE };
+					    .machine = OWN_MACHINE,
+					    .header.e_machine = OWN_MACHINE->elf_machine };
 		binary->elf.file.st_ino = hash_text(0, binary->elf.path);
 		binary->root = OWN_ROOT;
 	}

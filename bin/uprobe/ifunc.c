@@ -7,19 +7,21 @@
 static uint64_t choice_seen_by(const struct binary *user, const struct root *root,
 			       struct binary *binary, const struct function *resolver)
 {
-	size_t count;
-	AUTO_FREE uint64_t *slots = elf_choice_slots(&user->elf, resolver->name,
-						     user == binary ? resolver->vaddr : 0, &count);
-	uint64_t bias, user_bias;
+	struct relocations relocations;
+	uint64_t bias, user_bias, choice = 0;
 
-	if (!count || !binary_load_bias(binary, root, &bias) ||
-	    !binary_load_bias(user, root, &user_bias))
+	if (!binary_load_bias(binary, root, &bias) || !binary_load_bias(user, root, &user_bias))
 		return 0;
-	for (size_t i = 0; i < count; i++) {
+	elf_read_relocations(&user->elf, &relocations);
+	FOR_EACH(const struct relocation *, slot, relocations.items, relocations.count) {
+		if (choice ||
+		    (slot->name ? strcmp(slot->name, resolver->name) != 0
+				: user != binary || slot->resolver_vaddr != resolver->vaddr))
+			continue;
 		uint64_t runtime_address = 0;
 		struct frame_rule rule;
 
-		process_read_memory(root->pid, slots[i] + user_bias, &runtime_address,
+		process_read_memory(root->pid, slot->vaddr + user_bias, &runtime_address,
 				    user->elf.word);
 		uint64_t vaddr = runtime_address - bias;
 
@@ -29,19 +31,20 @@ static uint64_t choice_seen_by(const struct binary *user, const struct root *roo
 		 */
 		if (vaddr != resolver->vaddr && binary_frame_rule(binary, vaddr, &rule) &&
 		    rule.starts_function && rule.ordinary_entry)
-			return vaddr;
+			choice = vaddr;
 	}
-	return 0;
+	relocations_free(&relocations);
+	return choice;
 }
 
-static uint64_t find_choice(const struct view *view, struct binary *binary,
+static uint64_t find_choice(const struct file_search *view, struct binary *binary,
 			    const struct function *resolver)
 {
 	uint64_t choice = choice_seen_by(binary, &view->root, binary, resolver);
 	struct binaries users = { 0 };
 
 	if (!choice)
-		view_add_loaded(view, &users);
+		file_search_add_loaded(view, &users);
 	for (size_t i = 0; i < users.count && !choice; i++)
 		choice = choice_seen_by(users.items[i], &view->root, binary, resolver);
 	binaries_free(&users);
@@ -51,7 +54,7 @@ static uint64_t find_choice(const struct view *view, struct binary *binary,
 bool ifunc_resolve(const struct probe_options *options, struct binary *binary,
 		   struct function *function)
 {
-	FOR_EACH(const struct view *, view, options->views, options->view_count) {
+	FOR_EACH(const struct file_search *, view, options->views, options->view_count) {
 		uint64_t choice = view->root.pid ? find_choice(view, binary, function) : 0;
 
 		if (choice) {

@@ -108,8 +108,8 @@ static bool returns_can_trip_seccomp(void)
 	struct utsname system;
 	const char *at = system.release;
 
-	if (OWN_MACHINE != EM_X86_64 || uname(&system) != 0 || !scan_number(&at, 10, &major) ||
-	    !skip(&at, ".") || !scan_number(&at, 10, &minor) ||
+	if (!OWN_MACHINE->returns_by_system_call || uname(&system) != 0 ||
+	    !scan_number(&at, 10, &major) || !skip(&at, ".") || !scan_number(&at, 10, &minor) ||
 	    (skip(&at, ".") && !scan_number(&at, 10, &patch)))
 		return false;
 	return major == 6 &&

@@ -1,5 +1,5 @@
 /* --save and %NAME: functions found where there are symbols, for use where there are none. */
-#include "symbols/store.h"
+#include "cache/cache.h"
 #include "uprobe.h"
 
 static bool store_for(const struct cache *cache, const struct plan *plan,
@@ -7,19 +7,19 @@ static bool store_for(const struct cache *cache, const struct plan *plan,
 		      const char *name, struct error *error)
 {
 	const struct elf *elf = &plan->sites[first].binary->elf;
-	AUTO_FREE char *key = store_key(elf);
-	AUTO_FREE char *record_name = text_format("%s-%s", key, HEX(hash_text(0, name)));
+	AUTO_FREE char *key = cache_key(elf);
+	AUTO_FREE char *entry_name = text_format("%s-%s", key, HEX(hash_text(0, name)));
 	AUTO_BUFFER struct buffer body = { 0 };
 
-	record_add(&body, "name", name, NULL);
-	record_add(&body, "file", key, elf->path, NULL);
-	record_add(&body, "probe", definition->is_return ? "r" : "p", definition->arguments, NULL);
+	entry_add(&body, "name", name, NULL);
+	entry_add(&body, "file", key, elf->path, NULL);
+	entry_add(&body, "probe", definition->is_return ? "r" : "p", definition->arguments, NULL);
 	for (const struct site *site = plan->sites + first; site < plan->sites + end; site++)
-		record_add(&body, "site", HEX(site->file_offset),
-			   site->symbol ? site->symbol : name, NULL);
-	if (!record_write(cache, SAVED_FUNCTIONS, record_name, &body, error))
+		entry_add(&body, "site", HEX(site->file_offset), site->symbol ? site->symbol : name,
+			  NULL);
+	if (!entry_write(cache, SAVED_FUNCTIONS, entry_name, &body, error))
 		return false;
-	notice("saved %%%s for %s (build id %s)", name, elf->path, store_id(elf));
+	notice("saved %%%s for %s (build id %s)", name, elf->path, cache_build_id(elf));
 	return true;
 }
 
@@ -43,13 +43,13 @@ bool saved_store(const struct uprobe *uprobe, const struct definition *definitio
 	return !error->status;
 }
 
-/* Takes the file that the record is for out of the list. */
+/* Takes the file that the entry is for out of the list. */
 static struct binary *take_match(struct binaries *files, const char *key)
 {
 	for (size_t i = 0; i < files->count; i++) {
 		struct binary *binary = files->items[i];
 
-		if (store_has_key(&binary->elf, key)) {
+		if (cache_key_matches(&binary->elf, key)) {
 			files->items[i] = files->items[--files->count];
 			return binary;
 		}
@@ -57,10 +57,10 @@ static struct binary *take_match(struct binaries *files, const char *key)
 	return NULL;
 }
 
-static void apply(struct uprobe *uprobe, const struct record *record, struct definition *definition,
-		  const struct elf *elf, struct functions *found)
+static void apply(struct uprobe *uprobe, const struct cache_entry *entry,
+		  struct definition *definition, const struct elf *elf, struct functions *found)
 {
-	const char *const *probe = record_find(record, "probe");
+	const char *const *probe = entry_find(entry, "probe");
 
 	if (!definition->has_kind)
 		definition->is_return = *probe[1] == 'r';
@@ -68,11 +68,11 @@ static void apply(struct uprobe *uprobe, const struct record *record, struct def
 		free(definition->arguments);
 		definition->arguments = text_copy(probe[2]);
 	}
-	FOR_EACH(const struct record_line *, line, record->lines, record->count) {
+	FOR_EACH(const struct entry_line *, line, entry->lines, entry->count) {
 		struct function function = { 0 };
 
 		if (strcmp(line->words[0], "site") != 0 ||
-		    !elf_vaddr(elf, record_number(line->words[1]), PF_X, &function.vaddr))
+		    !elf_vaddr(elf, entry_number(line->words[1]), PF_X, &function.vaddr))
 			continue;
 		function.name = strings_take(&uprobe->tracer.plan.names, text_copy(line->words[2]));
 		*APPEND(found->items, found->count) = function;
@@ -95,27 +95,27 @@ bool saved_load(struct uprobe *uprobe, struct definition *definition, struct bin
 	if (definition->target)
 		probe_locate(options, definition->target, &files, error);
 	for (size_t i = 0; !definition->target && i < options->view_count; i++)
-		view_add_loaded(&options->views[i], &files);
+		file_search_add_loaded(&options->views[i], &files);
 	AUTO_STRINGS struct strings names =
 		!error->status && cache_open(&cache, options->cache_directory, false, error)
-			? records_list(&cache, SAVED_FUNCTIONS)
+			? entries_list(&cache, SAVED_FUNCTIONS)
 			: (struct strings){ 0 };
 
 	/* What the target has loaded comes first; then the path that it was saved from. */
 	for (int by_path = 0; by_path <= !definition->target; by_path++) {
 		for (size_t i = 0; i < names.count && !*binary; i++) {
-			AUTO_RECORD struct record record = { 0 };
+			AUTO_ENTRY struct cache_entry entry = { 0 };
 
 			if (!ends_with(names.items[i], HEX(hash_text(0, definition->symbol))) ||
-			    !record_read(&cache, SAVED_FUNCTIONS, names.items[i], &record))
+			    !entry_read(&cache, SAVED_FUNCTIONS, names.items[i], &entry))
 				continue;
 			known = true;
 			if (by_path)
 				binaries_add(&files,
 					     binary_open(&options->views[0].root,
-							 record_find(&record, "file")[2], NULL));
-			if ((*binary = take_match(&files, record_find(&record, "file")[1])))
-				apply(uprobe, &record, definition, &(*binary)->elf, found);
+							 entry_find(&entry, "file")[2], NULL));
+			if ((*binary = take_match(&files, entry_find(&entry, "file")[1])))
+				apply(uprobe, &entry, definition, &(*binary)->elf, found);
 		}
 	}
 	cache_close(&cache);

@@ -58,6 +58,9 @@ void warn_of_return_probes(const struct plan *plan);
 bool ifunc_resolve(const struct probe_options *options, struct binary *binary,
 		   struct function *function);
 
+/* prologue.c: Go restarts a function after growing its stack. This place is passed only once. */
+uint64_t go_skip_stack_check(const struct elf *elf, uint64_t file_offset);
+
 /* sites.c */
 bool plan_definition(struct uprobe *uprobe, struct definition *definition, struct error *error);
 

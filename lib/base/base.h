@@ -31,6 +31,25 @@
 #define SPACES " \t\r\n"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* The answer to a question about a task or a row, some of whose facts may be unknown. */
+enum verdict { NO, YES, UNSURE };
+
+/* The bytes need not be aligned. Fixed sizes let the compiler turn each copy into one load. */
+static inline uint64_t load_unsigned(const uint8_t *bytes, size_t size)
+{
+	uint64_t value = 0;
+
+	if (size == 8)
+		memcpy(&value, bytes, 8);
+	else if (size == 4)
+		memcpy(&value, bytes, 4);
+	else if (size == 2)
+		memcpy(&value, bytes, 2);
+	else if (size == 1)
+		value = *bytes;
+	return value;
+}
+
 /* `bits` is from 1 to 64. */
 static inline uint64_t low_bits(uint64_t value, unsigned bits)
 {
@@ -135,7 +154,7 @@ void strings_sort(struct strings *list);
 void strings_free(struct strings *list);
 #define AUTO_STRINGS __attribute__((cleanup(strings_free), unused))
 
-/* sort.c */
+/* qsort(), which may not be given the NULL of an empty array. */
 void sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
 /* error.c */

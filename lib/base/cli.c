@@ -94,30 +94,58 @@ int cli_next(struct cli *cli, int argc, char **argv, struct error *error)
 		else if (key == '?')
 			fail_usage(error, "unknown or ambiguous option %s; see --help", word);
 		else
-			return key;
+			return *APPEND(cli->given, cli->given_count) = key;
 	}
 	return 0;
 }
 
-bool cli_number(const char *flag, uint64_t least, uint64_t most, uint64_t *value,
+bool cli_given(const struct cli *cli, int key)
+{
+	for (size_t i = 0; i < cli->given_count; i++)
+		if (cli->given[i] == key)
+			return true;
+	return false;
+}
+
+/* Returns the first of the keys, up to a 0, that was given and is not `except`; else 0. */
+static int first_given(const struct cli *cli, const int *keys, int except)
+{
+	while (*keys && (*keys == except || !cli_given(cli, *keys)))
+		keys++;
+	return *keys;
+}
+
+bool cli_check_conflicts(const struct cli *cli, const struct conflict *conflicts,
+			 struct error *error)
+{
+	for (; conflicts->message; conflicts++) {
+		int key = first_given(cli, conflicts->these, 0);
+
+		if (key && first_given(cli, conflicts->those, key))
+			return fail_usage(error, "%s", conflicts->message);
+	}
+	return true;
+}
+
+bool cli_number(const char *flag, const char *text, uint64_t least, uint64_t most, uint64_t *value,
 		struct error *error)
 {
-	return (parse_number(optarg, 10, value) && *value >= least && *value <= most) ||
+	return (parse_number(text, 10, value) && *value >= least && *value <= most) ||
 	       fail_usage(error,
 			  "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
-			  flag, least, most, optarg);
+			  flag, least, most, text);
 }
 
-bool cli_seconds(const char *flag, uint64_t *nanoseconds, struct error *error)
+bool cli_seconds(const char *flag, const char *text, uint64_t *nanoseconds, struct error *error)
 {
-	return (parse_duration(optarg, SECOND, nanoseconds) && *nanoseconds) ||
+	return (parse_duration(text, SECOND, nanoseconds) && *nanoseconds) ||
 	       fail_usage(error, "%s takes seconds above 0, such as 5 or 0.5, not \"%s\"", flag,
-			  optarg);
+			  text);
 }
 
-bool cli_ids(const char *flag, struct ids *ids, struct error *error)
+bool cli_ids(const char *flag, const char *text, struct ids *ids, struct error *error)
 {
-	AUTO_FREE char *list = text_copy(optarg);
+	AUTO_FREE char *list = text_copy(text);
 	bool any = false;
 	pid_t id;
 

@@ -20,6 +20,8 @@ struct cli {
 	/* Filled while parsing. `command` is what follows "--", or NULL. */
 	struct strings operands;
 	char **command;
+	int *given; /* the key of each flag, in order */
+	size_t given_count;
 	struct option *long_options;
 	struct buffer letters;
 };
@@ -30,10 +32,21 @@ struct cli {
  */
 int cli_next(struct cli *cli, int argc, char **argv, struct error *error);
 
-/* These check optarg; `flag` names it in the message. */
-bool cli_number(const char *flag, uint64_t least, uint64_t most, uint64_t *value,
+bool cli_given(const struct cli *cli, int key);
+
+/* No flag of `these` may go with another flag of `those`. A table ends with a zeroed entry. */
+struct conflict {
+	int these[8], those[8];
+	const char *message;
+};
+
+bool cli_check_conflicts(const struct cli *cli, const struct conflict *conflicts,
+			 struct error *error);
+
+/* These check a flag's value; `flag` names it in the message. */
+bool cli_number(const char *flag, const char *text, uint64_t least, uint64_t most, uint64_t *value,
 		struct error *error);
-bool cli_seconds(const char *flag, uint64_t *nanoseconds, struct error *error);
+bool cli_seconds(const char *flag, const char *text, uint64_t *nanoseconds, struct error *error);
 
 struct ids {
 	pid_t *items;
@@ -41,5 +54,5 @@ struct ids {
 };
 
 /* Adds a list such as "1,2 3". */
-bool cli_ids(const char *flag, struct ids *ids, struct error *error);
+bool cli_ids(const char *flag, const char *text, struct ids *ids, struct error *error);
 bool ids_contain(const struct ids *ids, pid_t id);

@@ -1,7 +1,7 @@
 /* What the dynamic loader reads: needed libraries, and relocations. */
 #include "elf/elf.h"
 
-enum { MAX_STRINGS = 4096, MAX_RELOCATION_SECTIONS = 8, MAX_SLOTS = 64 };
+enum { MAX_STRINGS = 4096, MAX_RELOCATION_SECTIONS = 8 };
 
 struct strings elf_dynamic_strings(const struct elf *elf, uint64_t tag)
 {
@@ -22,14 +22,6 @@ struct strings elf_dynamic_strings(const struct elf *elf, uint64_t tag)
 	return found;
 }
 
-static bool is_irelative(const struct elf *elf, uint64_t type)
-{
-	enum { X86_64 = 37, I386 = 42, AARCH64 = 1032 };
-	uint16_t machine = elf->header.e_machine;
-
-	return type == (machine == EM_X86_64 ? X86_64 : machine == EM_386 ? I386 : AARCH64);
-}
-
 /* Without an addend in the relocation, as on i386, the slot itself holds it. */
 static uint64_t stored_addend(const struct elf *elf, uint64_t vaddr)
 {
@@ -41,42 +33,49 @@ static uint64_t stored_addend(const struct elf *elf, uint64_t vaddr)
 		       : 0;
 }
 
-uint64_t *elf_choice_slots(const struct elf *elf, const char *name, uint64_t resolver_vaddr,
-			   size_t *count)
+static void add_relocations(const struct elf *elf, const Elf64_Shdr *section,
+			    const struct buffer *symbols, struct relocations *relocations)
+{
+	size_t symbol_size = elf->word == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+	unsigned type_bits = elf->word == 8 ? 32 : 8;
+	AUTO_BUFFER struct buffer entries = { 0 };
+
+	elf_read_section(elf, section, &entries, NULL);
+	for (struct cursor in = cursor_over(&entries, 0); in.left;) {
+		struct relocation relocation = { .vaddr = take(&in, elf->word) };
+		uint64_t info = take(&in, elf->word);
+		uint64_t addend = section->sh_type == SHT_RELA ? take(&in, elf->word) : 0;
+		struct cursor symbol = cursor_over(symbols, (info >> type_bits) * symbol_size);
+		uint64_t name = take(&symbol, 4);
+
+		if (elf->machine && low_bits(info, type_bits) == elf->machine->irelative_relocation)
+			relocation.resolver_vaddr =
+				addend ? addend : stored_addend(elf, relocation.vaddr);
+		else if (!addend && name && name < relocations->names.length)
+			relocation.name = relocations->names.data + name;
+		if (relocation.name || relocation.resolver_vaddr)
+			*APPEND(relocations->items, relocations->count) = relocation;
+	}
+}
+
+void elf_read_relocations(const struct elf *elf, struct relocations *relocations)
 {
 	const Elf64_Shdr *dynsym = elf_section_of_type(elf, SHT_DYNSYM);
-	size_t symbol_size = elf->word == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym), sections = 0;
 	AUTO_BUFFER struct buffer symbols = { 0 };
-	AUTO_BUFFER struct buffer names = { 0 };
-	AUTO_BUFFER struct buffer entries = { 0 };
-	uint64_t *slots = NULL;
+	size_t sections = 0;
 
-	*count = 0;
+	*relocations = (struct relocations){ 0 };
 	elf_read_section(elf, dynsym, &symbols, NULL);
-	elf_read_section(elf, elf_linked_section(elf, dynsym), &names, NULL);
-	for (size_t i = 0; i < elf->section_count; i++) {
-		const Elf64_Shdr *section = &elf->sections[i];
+	elf_read_section(elf, elf_linked_section(elf, dynsym), &relocations->names, NULL);
+	FOR_EACH(const Elf64_Shdr *, section, elf->sections, elf->section_count)
+		if ((section->sh_type == SHT_RELA || section->sh_type == SHT_REL) &&
+		    (section->sh_flags & SHF_ALLOC) && sections++ < MAX_RELOCATION_SECTIONS)
+			add_relocations(elf, section, &symbols, relocations);
+}
 
-		if ((section->sh_type != SHT_RELA && section->sh_type != SHT_REL) ||
-		    !(section->sh_flags & SHF_ALLOC) || sections++ >= MAX_RELOCATION_SECTIONS ||
-		    !elf_read_section(elf, section, &entries, NULL))
-			continue;
-		for (struct cursor in = cursor_over(&entries, 0); in.left && *count < MAX_SLOTS;) {
-			uint64_t vaddr = take(&in, elf->word), info = take(&in, elf->word);
-			uint64_t addend = section->sh_type == SHT_RELA ? take(&in, elf->word) : 0;
-			unsigned type_bits = elf->word == 8 ? 32 : 8;
-			struct cursor symbol =
-				cursor_over(&symbols, (info >> type_bits) * symbol_size);
-			uint64_t name_offset = take(&symbol, 4);
-
-			if (is_irelative(elf, low_bits(info, type_bits))
-				    ? resolver_vaddr &&
-					      (addend ? addend : stored_addend(elf, vaddr)) ==
-						      resolver_vaddr
-				    : !addend && name_offset < names.length &&
-					      strcmp(names.data + name_offset, name) == 0)
-				*APPEND(slots, *count) = vaddr;
-		}
-	}
-	return slots;
+void relocations_free(struct relocations *relocations)
+{
+	free(relocations->items);
+	buffer_free(&relocations->names);
+	*relocations = (struct relocations){ 0 };
 }

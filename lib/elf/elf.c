@@ -56,6 +56,7 @@ static bool read_header(struct elf *elf, struct error *error)
 	elf->word = bytes[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	header->e_type = (uint16_t)take(&in, 2);
 	header->e_machine = (uint16_t)take(&in, 2);
+	elf->machine = machine_find(header->e_machine);
 	take(&in, 4);
 	header->e_entry = take(&in, elf->word);
 	header->e_phoff = take(&in, elf->word);

@@ -5,15 +5,10 @@
  */
 #pragma once
 
+#include "arch/arch.h"
 #include "elf/cursor.h"
 
 #include <elf.h>
-
-#ifdef __aarch64__
-#define OWN_MACHINE EM_AARCH64
-#else
-#define OWN_MACHINE EM_X86_64
-#endif
 
 enum { MAX_BUILD_ID = 64, BUILD_ID_SIZE = 2 * MAX_BUILD_ID + 1 };
 
@@ -21,7 +16,8 @@ struct elf {
 	int fd;
 	char *path; /* for messages */
 	struct stat file;
-	size_t word; /* 4 or 8 */
+	size_t word;		       /* 4 or 8 */
+	const struct machine *machine; /* NULL if it is built for one that we do not know */
 	Elf64_Ehdr header;
 	Elf64_Phdr *segments;
 	Elf64_Shdr *sections;
@@ -90,8 +86,19 @@ void sdt_notes_free(struct sdt_notes *notes);
 /* The strings of the dynamic section's entries with this tag, such as DT_NEEDED. */
 struct strings elf_dynamic_strings(const struct elf *elf, uint64_t tag);
 
-/*
- * Where the loader stores the choice of an IFUNC: by its name, or by its resolver if that is not 0.
- */
-uint64_t *elf_choice_slots(const struct elf *elf, const char *name, uint64_t resolver_vaddr,
-			   size_t *count);
+/* A slot that the loader fills with the address of a symbol, or with an IFUNC resolver's choice. */
+struct relocation {
+	uint64_t vaddr;
+	const char *name; /* NULL if the slot has a resolver */
+	uint64_t resolver_vaddr;
+};
+
+struct relocations {
+	struct relocation *items;
+	size_t count;
+	struct buffer names;
+};
+
+/* A damaged table gives fewer, and is no error. */
+void elf_read_relocations(const struct elf *elf, struct relocations *relocations);
+void relocations_free(struct relocations *relocations);

@@ -40,7 +40,7 @@ static Elf64_Sym take_symbol(struct cursor *in, size_t word)
 	} as = { 0 };
 
 	if (!entry.failed)
-		copy_bytes((char *)&as, (const char *)entry.at, entry.left);
+		memcpy(&as, entry.at, entry.left);
 	return word == 8 ? as.wide
 			 : (Elf64_Sym){ as.narrow.st_name,  as.narrow.st_info,	as.narrow.st_other,
 					as.narrow.st_shndx, as.narrow.st_value, as.narrow.st_size };

@@ -39,8 +39,3 @@ void symtab_free(struct symtab *symtab);
 bool elf_is_go(const struct elf *elf);
 bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names,
 		   struct error *error);
-
-/*
- * Go restarts a function after growing its stack. Returns the first place that is passed only once.
- */
-uint64_t go_skip_stack_check(const struct elf *elf, uint64_t file_offset);

@@ -92,18 +92,13 @@ static int by_start(const void *a, const void *b)
 void unwind_read(struct unwind *unwind, const struct elf *elf)
 {
 	const Elf64_Shdr *section = elf_section(elf, ".eh_frame");
-	uint16_t machine = elf->header.e_machine;
 	struct function function;
 
 	*unwind = (struct unwind){
 		.vaddr = section ? section->sh_addr : 0,
 		.word = elf->word,
-		.stack_register = machine == EM_X86_64 ? 7
-				  : machine == EM_386  ? 4
-						       : 31,
-		.frame_register = machine == EM_X86_64 ? 6
-				  : machine == EM_386  ? 5
-						       : 29,
+		.stack_register = elf->machine ? elf->machine->dwarf_stack_pointer : UINT64_MAX,
+		.frame_register = elf->machine ? elf->machine->dwarf_frame_pointer : UINT64_MAX,
 	};
 	elf_read_section(elf, section, &unwind->bytes, NULL);
 	for (uint64_t offset = 0, size; (size = entry_at(unwind, offset).left); offset += 4 + size)
@@ -129,7 +124,7 @@ struct row {
 	struct saved_register return_address, frame_pointer;
 };
 
-struct machine {
+struct interpreter {
 	const struct unwind *unwind;
 	const struct function *function;
 	uint64_t vaddr;
@@ -137,19 +132,21 @@ struct machine {
 	size_t depth;
 };
 
-static void set_register(struct machine *machine, uint64_t number, struct saved_register saved)
+static void set_register(struct interpreter *interpreter, uint64_t number,
+			 struct saved_register saved)
 {
-	if (number == machine->function->return_register)
-		machine->row.return_address = saved;
-	else if (number == machine->unwind->frame_register)
-		machine->row.frame_pointer = saved;
+	if (number == interpreter->function->return_register)
+		interpreter->row.return_address = saved;
+	else if (number == interpreter->unwind->frame_register)
+		interpreter->row.frame_pointer = saved;
 }
 
-static void restore_register(struct machine *machine, uint64_t number)
+static void restore_register(struct interpreter *interpreter, uint64_t number)
 {
-	set_register(machine, number,
-		     number == machine->function->return_register ? machine->initial.return_address
-								  : machine->initial.frame_pointer);
+	set_register(interpreter, number,
+		     number == interpreter->function->return_register
+			     ? interpreter->initial.return_address
+			     : interpreter->initial.frame_pointer);
 }
 
 enum opcode {
@@ -180,11 +177,11 @@ enum opcode {
 };
 
 /* False for an instruction that we do not follow. */
-static bool execute(struct machine *machine, struct cursor *in)
+static bool execute(struct interpreter *interpreter, struct cursor *in)
 {
 	uint64_t byte = take(in, 1), opcode = byte >= ADVANCE ? byte & 0xc0 : byte,
 		 operand = byte & 0x3f;
-	struct row *row = &machine->row;
+	struct row *row = &interpreter->row;
 
 	if (opcode >= ADVANCE_1 && opcode <= ADVANCE_4)
 		operand = take(in, (size_t)1 << (opcode - ADVANCE_1));
@@ -199,19 +196,21 @@ static bool execute(struct machine *machine, struct cursor *in)
 	case ADVANCE:
 	case ADVANCE_1:
 	case ADVANCE_2:
-	case ADVANCE_4: machine->vaddr += operand * machine->function->code_unit; return true;
+	case ADVANCE_4:
+		interpreter->vaddr += operand * interpreter->function->code_unit;
+		return true;
 	case OFFSET:
 	case OFFSET_EXTENDED:
 	case OFFSET_SIGNED:
-		set_register(machine, operand,
+		set_register(interpreter, operand,
 			     (struct saved_register){ ON_STACK,
 						      take_leb128(in, opcode == OFFSET_SIGNED) *
-							      machine->function->data_unit });
+							      interpreter->function->data_unit });
 		return true;
 	case RESTORE:
-	case RESTORE_EXTENDED: restore_register(machine, operand); return true;
+	case RESTORE_EXTENDED: restore_register(interpreter, operand); return true;
 	case SAME_VALUE:
-		set_register(machine, operand, (struct saved_register){ IN_PLACE, 0 });
+		set_register(interpreter, operand, (struct saved_register){ IN_PLACE, 0 });
 		return true;
 	case EXPRESSION:
 	case VAL_EXPRESSION:
@@ -220,15 +219,15 @@ static bool execute(struct machine *machine, struct cursor *in)
 		uint64_t second = opcode == UNDEFINED ? 0 : take_leb128(in, false);
 
 		take_bytes(in, opcode == REGISTER ? 0 : second);
-		set_register(machine, operand, (struct saved_register){ ELSEWHERE, 0 });
+		set_register(interpreter, operand, (struct saved_register){ ELSEWHERE, 0 });
 		return true;
 	}
 	case REMEMBER:
-		machine->remembered[machine->depth % MAX_REMEMBERED] = *row;
-		return machine->depth++ < MAX_REMEMBERED;
+		interpreter->remembered[interpreter->depth % MAX_REMEMBERED] = *row;
+		return interpreter->depth++ < MAX_REMEMBERED;
 	case RECALL:
-		*row = machine->remembered[(machine->depth - 1) % MAX_REMEMBERED];
-		return machine->depth-- > 0;
+		*row = interpreter->remembered[(interpreter->depth - 1) % MAX_REMEMBERED];
+		return interpreter->depth-- > 0;
 	case DEF_CFA:
 	case DEF_CFA_REGISTER:
 		row->base_register = operand;
@@ -239,10 +238,10 @@ static bool execute(struct machine *machine, struct cursor *in)
 	}
 }
 
-static bool run(struct machine *machine, struct cursor program, uint64_t vaddr)
+static bool run(struct interpreter *interpreter, struct cursor program, uint64_t vaddr)
 {
-	while (program.left && machine->vaddr <= vaddr)
-		if (!execute(machine, &program))
+	while (program.left && interpreter->vaddr <= vaddr)
+		if (!execute(interpreter, &program))
 			return false;
 	return !program.failed;
 }
@@ -266,14 +265,14 @@ bool unwind_rule(const struct unwind *unwind, uint64_t vaddr, struct frame_rule 
 	*rule = (struct frame_rule){ 0 };
 	if (!entry || !parse_function(unwind, entry->offset, &function))
 		return false;
-	struct machine machine = { .unwind = unwind,
-				   .function = &function,
-				   .vaddr = function.start };
-	const struct row *row = &machine.row;
-	bool known = run(&machine, function.common_program, vaddr);
+	struct interpreter interpreter = { .unwind = unwind,
+					   .function = &function,
+					   .vaddr = function.start };
+	const struct row *row = &interpreter.row;
+	bool known = run(&interpreter, function.common_program, vaddr);
 
-	machine.initial = machine.row;
-	known = known && run(&machine, function.program, vaddr) && !function.is_signal_frame &&
+	interpreter.initial = interpreter.row;
+	known = known && run(&interpreter, function.program, vaddr) && !function.is_signal_frame &&
 		row->return_address.where != ELSEWHERE && row->frame_pointer.where != ELSEWHERE;
 	bool on_stack_pointer = row->base_register == unwind->stack_register;
 

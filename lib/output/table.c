@@ -9,10 +9,10 @@ const struct flag table_flags[] = {
 	{ 0 },
 };
 
-bool table_option(struct table_options *options, int key)
+bool table_option(struct table_options *options, int key, const char *value)
 {
 	if (key == 'o')
-		buffer_printf(&options->columns, "%s%s", options->columns.data ? "," : "", optarg);
+		buffer_printf(&options->columns, "%s%s", options->columns.data ? "," : "", value);
 	options->no_header |= key == KEY_NO_HEADER;
 	options->json |= key == KEY_JSON;
 	return key == 'o' || key == KEY_NO_HEADER || key == KEY_JSON;

@@ -23,7 +23,7 @@ struct table_options {
 extern const struct flag table_flags[];
 
 /* False if the key is not one of table_flags. */
-bool table_option(struct table_options *options, int key);
+bool table_option(struct table_options *options, int key, const char *value);
 
 enum { MEMO_SIZE = 48 };
 

@@ -48,22 +48,22 @@ bool session_option(struct session_options *options, int key, struct error *erro
 	struct scope *scope = &options->scope;
 
 	switch (key) {
-	case 'p': cli_ids("-p", &scope->pids, error); break;
-	case 'L': cli_ids("-L", &scope->tids, error); break;
+	case 'p': cli_ids("-p", optarg, &scope->pids, error); break;
+	case 'L': cli_ids("-L", optarg, &scope->tids, error); break;
 	case 'n':
 		compile_regex(APPEND(scope->names, scope->name_count), optarg, error);
 		scope->name = scope->name ? scope->name : optarg;
 		break;
 	case KEY_CHILDREN: scope->children = true; break;
-	case KEY_TARGET_NS: cli_ids("--target-ns", &scope->containers, error); break;
+	case KEY_TARGET_NS: cli_ids("--target-ns", optarg, &scope->containers, error); break;
 	case KEY_CONTAINER: strings_take(&scope->container_names, text_copy(optarg)); break;
 	case 'd':
-		cli_seconds("-d", &options->duration, error);
+		cli_seconds("-d", optarg, &options->duration, error);
 		options->duration_text = optarg;
 		break;
-	case 'i': cli_seconds("-i", &options->interval, error); break;
-	case 'M': cli_number("-M", 1, INT64_MAX, &options->most_rows, error); break;
-	case 'b': cli_number("-b", 1, MAX_BUFFER_KB, &options->buffer_kb, error); break;
+	case 'i': cli_seconds("-i", optarg, &options->interval, error); break;
+	case 'M': cli_number("-M", optarg, 1, INT64_MAX, &options->most_rows, error); break;
+	case 'b': cli_number("-b", optarg, 1, MAX_BUFFER_KB, &options->buffer_kb, error); break;
 	case 't': options->timestamps = true; break;
 	case 'c': options->count = true; break;
 	case 'w': options->output_file = optarg; break;
@@ -71,7 +71,7 @@ bool session_option(struct session_options *options, int key, struct error *erro
 	case KEY_DRY_RUN: options->dry_run = true; break;
 	case KEY_CLEANUP: options->cleanup = true; break;
 	case KEY_COMPAT: options->compat = true; break;
-	default: return table_option(&options->table, key);
+	default: return table_option(&options->table, key, optarg);
 	}
 	return true;
 }

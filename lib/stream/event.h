@@ -13,22 +13,6 @@ struct event {
 /* Every record starts with these. Its task is numbered as in the initial PID namespace. */
 enum { EVENT_ID_OFFSET = 0, EVENT_TID_OFFSET = 4, EVENT_HEADER_SIZE = 8 };
 
-/* Records are not aligned. Fixed sizes let the compiler turn each copy into one load. */
-static inline uint64_t load_unsigned(const uint8_t *bytes, size_t size)
-{
-	uint64_t value = 0;
-
-	if (size == 8)
-		memcpy(&value, bytes, 8);
-	else if (size == 4)
-		memcpy(&value, bytes, 4);
-	else if (size == 2)
-		memcpy(&value, bytes, 2);
-	else if (size == 1)
-		value = *bytes;
-	return value;
-}
-
 static inline pid_t event_tid(const struct event *event)
 {
 	return (pid_t)load_unsigned(event->data + EVENT_TID_OFFSET, 4);

@@ -9,8 +9,6 @@
 #include "proc/process.h"
 #include "stream/stream.h"
 
-enum verdict { NO, YES, UNSURE };
-
 struct task {
 	pid_t kernel_tid;
 	pid_t tid, pid; /* in our PID namespace; 0 if unknown */

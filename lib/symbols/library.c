@@ -140,7 +140,8 @@ static void add_candidate(struct binaries *found, struct strings *sonames, struc
 
 struct binary *find_library(const struct root *root, const char *name, struct error *error)
 {
-	static const struct elf native = { .word = 8, .header.e_machine = OWN_MACHINE };
+	const struct elf native = { .word = OWN_MACHINE->word,
+				    .header.e_machine = OWN_MACHINE->elf_machine };
 	AUTO_STRINGS struct strings directories = { 0 };
 	AUTO_STRINGS struct strings sonames = { 0 };
 	AUTO_BUFFER struct buffer paths = { 0 };

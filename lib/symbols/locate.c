@@ -2,30 +2,30 @@
 #include "base/map.h"
 #include "proc/maps.h"
 
-bool view_open(struct view *view, pid_t pid, bool whole_namespace, char **command,
-	       struct error *error)
+bool file_search_open(struct file_search *search, pid_t pid, bool whole_namespace, char **command,
+		      struct error *error)
 {
-	*view = (struct view){ .command = pid ? NULL : command };
-	if (!root_open(&view->root, pid, error))
+	*search = (struct file_search){ .command = pid ? NULL : command };
+	if (!root_open(&search->root, pid, error))
 		return false;
 	if (pid)
-		*APPEND(view->processes.items, view->processes.count) = pid;
+		*APPEND(search->processes.items, search->processes.count) = pid;
 
 	struct ids all = whole_namespace ? process_list() : (struct ids){ 0 };
 	uint64_t namespace = all.count ? process_namespace(pid, "ns/mnt") : 0;
 
 	for (size_t i = 0; i < all.count; i++)
 		if (all.items[i] != pid && process_namespace(all.items[i], "ns/mnt") == namespace)
-			*APPEND(view->processes.items, view->processes.count) = all.items[i];
+			*APPEND(search->processes.items, search->processes.count) = all.items[i];
 	free(all.items);
 	return true;
 }
 
-void view_close(struct view *view)
+void file_search_close(struct file_search *search)
 {
-	root_close(&view->root);
-	free(view->processes.items);
-	view->processes = (struct ids){ 0 };
+	root_close(&search->root);
+	free(search->processes.items);
+	search->processes = (struct ids){ 0 };
 }
 
 /* A `name` of NULL fits everything, and one with a slash only that canonical path. */
@@ -40,14 +40,14 @@ static bool path_fits(const char *path, const char *name)
 	       is_library_name(file_name, name);
 }
 
-static size_t add_mapped(const struct view *view, const char *name, struct binaries *found)
+static size_t add_mapped(const struct file_search *search, const char *name, struct binaries *found)
 {
 	struct map seen = { 0 };
 	size_t count = 0;
 
-	for (size_t i = 0; i < view->processes.count; i++) {
+	for (size_t i = 0; i < search->processes.count; i++) {
 		AUTO_ROOT struct root root = OWN_ROOT;
-		AUTO_MAPS struct maps maps = root_open(&root, view->processes.items[i], NULL)
+		AUTO_MAPS struct maps maps = root_open(&root, search->processes.items[i], NULL)
 						     ? maps_read(root.pid)
 						     : (struct maps){ 0 };
 
@@ -72,14 +72,14 @@ static size_t add_mapped(const struct view *view, const char *name, struct binar
 	return count;
 }
 
-static size_t add_loaded(const struct view *view, const char *name, struct binaries *found)
+static size_t add_loaded(const struct file_search *search, const char *name, struct binaries *found)
 {
 	struct binaries loaded = { 0 };
 	size_t count = 0;
 
-	if (!view->command)
-		return add_mapped(view, name, found);
-	add_command_files(*view->command, &loaded);
+	if (!search->command)
+		return add_mapped(search, name, found);
+	add_command_files(*search->command, &loaded);
 	for (size_t i = 0; i < loaded.count; i++) {
 		if (path_fits(loaded.items[i]->elf.path, name) && ++count)
 			binaries_add(found, loaded.items[i]);
@@ -90,48 +90,48 @@ static size_t add_loaded(const struct view *view, const char *name, struct binar
 	return count;
 }
 
-void view_add_loaded(const struct view *view, struct binaries *found)
+void file_search_add_loaded(const struct file_search *search, struct binaries *found)
 {
-	add_loaded(view, NULL, found);
+	add_loaded(search, NULL, found);
 }
 
-static bool locate_path(const struct view *view, const struct root *root, const char *path,
+static bool locate_path(const struct file_search *search, const struct root *root, const char *path,
 			struct binaries *found, struct error *error)
 {
 	AUTO_FREE char *canonical = root_former_path(root, path);
 
-	return add_mapped(view, canonical, found) ||
+	return add_mapped(search, canonical, found) ||
 	       binaries_add(found, binary_open(root, path, error));
 }
 
-bool view_locate(const struct view *view, const char *name, struct binaries *found,
-		 struct error *error)
+bool file_search_locate(const struct file_search *search, const char *name, struct binaries *found,
+			struct error *error)
 {
-	const struct root *root = &view->root;
-	struct error search = { 0 };
+	const struct root *root = &search->root;
+	struct error failure = { 0 };
 
 	/* A relative path is the process's; failing that it is ours, if we see the same files. */
 	if (strchr(name, '/') && *name != '/' && root->pid && root->fd < 0)
-		return locate_path(view, root, name, found, NULL) ||
-		       locate_path(view, &OWN_ROOT, name, found, error);
+		return locate_path(search, root, name, found, NULL) ||
+		       locate_path(search, &OWN_ROOT, name, found, error);
 	if (strchr(name, '/'))
-		return locate_path(view, root, name, found, error);
-	if (add_loaded(view, name, found))
+		return locate_path(search, root, name, found, error);
+	if (add_loaded(search, name, found))
 		return true;
 
-	struct binary *binary = find_program(root, name, &search);
+	struct binary *binary = find_program(root, name, &failure);
 
 	if (!binary)
-		binary = find_library(root, name, &search);
-	if (!binary && !search.status && root->fd < 0 && access(name, F_OK) == 0)
-		binary = binary_open(&OWN_ROOT, name, &search);
-	if (!binary && search.status)
-		return error_adopt(error, &search);
+		binary = find_library(root, name, &failure);
+	if (!binary && !failure.status && root->fd < 0 && access(name, F_OK) == 0)
+		binary = binary_open(&OWN_ROOT, name, &failure);
+	if (!binary && failure.status)
+		return error_adopt(error, &failure);
 	if (!binary)
 		return fail(error, "no program or library is called \"%s\"%s; give its path", name,
 			    root->fd >= 0 ? " in the target's root" : "");
 	/* The name may be a symlink to what is mapped, as python3 is. */
-	if (add_mapped(view, binary->elf.path, found))
+	if (add_mapped(search, binary->elf.path, found))
 		binary_free(binary);
 	else
 		binaries_add(found, binary);

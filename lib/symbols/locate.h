@@ -5,28 +5,28 @@
 #include "symbols/binary.h"
 
 /* Whose files are meant: a process's, a container's, a command's, or simply ours. */
-struct view {
+struct file_search {
 	struct root root;
 	struct ids processes; /* whose mappings count */
 	char **command;
 };
 
 /*
- * A `pid` of 0 gives our own view. With `whole_namespace`, all its mount namespace's processes
+ * A `pid` of 0 searches our own files. With `whole_namespace`, all its mount namespace's processes
  * count.
  */
-bool view_open(struct view *view, pid_t pid, bool whole_namespace, char **command,
-	       struct error *error);
-void view_close(struct view *view);
+bool file_search_open(struct file_search *search, pid_t pid, bool whole_namespace, char **command,
+		      struct error *error);
+void file_search_close(struct file_search *search);
 
-/* Adds the code that the view's processes have mapped, or that its command will load. */
-void view_add_loaded(const struct view *view, struct binaries *found);
+/* Adds the code that the search's processes have mapped, or that its command will load. */
+void file_search_add_loaded(const struct file_search *search, struct binaries *found);
 
 /*
  * Adds the files that `name` means: a path, a program, or a library such as libc, c or libssl.so.3.
  */
-bool view_locate(const struct view *view, const char *name, struct binaries *found,
-		 struct error *error);
+bool file_search_locate(const struct file_search *search, const char *name, struct binaries *found,
+			struct error *error);
 
 /* What the root's process adds to the file's addresses. False if it does not map the file. */
 bool binary_load_bias(const struct binary *binary, const struct root *root, uint64_t *bias);

@@ -2,27 +2,10 @@
 
 enum { MAX_NAME = 200, MAX_FOLDER = 2048 };
 
-const char *store_id(const struct elf *elf)
-{
-	return *elf->build_id ? elf->build_id : NO_BUILD_ID;
-}
-
-char *store_key(const struct elf *elf)
-{
-	return text_format("%s-%016" PRIx64, store_id(elf), elf_fingerprint(elf));
-}
-
-bool store_has_key(const struct elf *elf, const char *key)
-{
-	AUTO_FREE char *own = starts_with(key, store_id(elf)) ? store_key(elf) : NULL;
-
-	return own && strcmp(own, key) == 0;
-}
-
 /* How many stored files have the key's build id, the key's own aside. */
 static size_t count_namesakes(const struct cache *cache, const char *key)
 {
-	AUTO_STRINGS struct strings keys = records_list(cache, STORED_FILES);
+	AUTO_STRINGS struct strings keys = entries_list(cache, STORED_FILES);
 	size_t count = 0;
 
 	for (size_t i = 0; i < keys.count; i++)
@@ -94,7 +77,7 @@ static bool link_for_perf(const struct cache *cache, const struct elf *elf, cons
 		notice("%s shares its build id with a different file in the cache; both are kept, "
 		       "but perf is given neither",
 		       elf->path);
-		cache_delete(cache, link);
+		cache_delete(cache, link, NULL);
 		return true;
 	}
 	AUTO_CLOSE int directory = cache_open_directory(cache, link_folder, true, error);
@@ -110,11 +93,11 @@ static bool check_size(const struct elf *elf, struct error *error)
 		    MAX_STORED_FILE / MIB);
 }
 
-/* The record comes first, so that nothing is ever stored that a purge would not find. */
+/* The entry comes first, so that nothing is ever stored that a purge would not find. */
 char *store_add(const struct cache *cache, struct binary *binary, struct error *error)
 {
 	const struct elf *elf = &binary->elf;
-	AUTO_RECORD struct record old = { 0 };
+	AUTO_ENTRY struct cache_entry old = { 0 };
 	AUTO_BUFFER struct buffer body = { 0 };
 
 	binary_find_debug_file(binary);
@@ -123,16 +106,16 @@ char *store_add(const struct cache *cache, struct binary *binary, struct error *
 		     elf->path);
 	if (error->status || !check_size(elf, error) || !check_size(&binary->debug, error))
 		return NULL;
-	char *key = store_key(elf);
-	bool known = record_read(cache, STORED_FILES, key, &old),
+	char *key = cache_key(elf);
+	bool known = entry_read(cache, STORED_FILES, key, &old),
 	     clashes = count_namesakes(cache, key);
 	AUTO_FREE char *folder =
-		known ? text_copy(record_find(&old, "folder")[1])
+		known ? text_copy(entry_find(&old, "folder")[1])
 		      : folder_for(elf->path, clashes || !*elf->build_id ? key : elf->build_id);
 
-	record_add(&body, "path", known ? record_find(&old, "path")[1] : elf->path, NULL);
-	record_add(&body, "folder", folder, NULL);
-	if (record_write(cache, STORED_FILES, key, &body, error) &&
+	entry_add(&body, "path", known ? entry_find(&old, "path")[1] : elf->path, NULL);
+	entry_add(&body, "folder", folder, NULL);
+	if (entry_write(cache, STORED_FILES, key, &body, error) &&
 	    (!binary->debug.path ||
 	     put_unless_poorer(cache, folder, "debug", &binary->debug, error)) &&
 	    put_unless_poorer(cache, folder, "elf", elf, error) &&
@@ -146,17 +129,16 @@ char *store_add(const struct cache *cache, struct binary *binary, struct error *
 
 struct binary *store_open(const struct cache *cache, const char *key)
 {
-	AUTO_RECORD struct record record = { 0 };
+	AUTO_ENTRY struct cache_entry entry = { 0 };
 
-	if (!record_read(cache, STORED_FILES, key, &record))
+	if (!entry_read(cache, STORED_FILES, key, &entry))
 		return NULL;
-	const char *folder = record_find(&record, "folder")[1];
+	const char *folder = entry_find(&entry, "folder")[1];
 	AUTO_FREE char *path = text_format("%s/elf", folder);
 	struct error error = { 0 };
 	int fd = cache_open_file(cache, path, &error);
 	struct binary *binary =
-		fd < 0 ? NULL
-		       : binary_adopt(fd, record_find(&record, "path")[1], &OWN_ROOT, &error);
+		fd < 0 ? NULL : binary_adopt(fd, entry_find(&entry, "path")[1], &OWN_ROOT, &error);
 
 	if (error.status)
 		notice("the cache's copy is damaged, and is ignored: %s", error.text);
@@ -172,13 +154,13 @@ struct binary *store_open(const struct cache *cache, const char *key)
 
 struct binary *store_find_richer(const struct cache *cache, struct binary *binary)
 {
-	AUTO_FREE char *any_key = text_format("%s-", store_id(&binary->elf));
+	AUTO_FREE char *any_key = text_format("%s-", cache_build_id(&binary->elf));
 
 	/* The fingerprint reads the whole file, so it is taken only when there is hope. */
 	if (!binary_is_stripped(binary) || !count_namesakes(cache, any_key) ||
 	    !check_size(&binary->elf, NULL))
 		return NULL;
-	AUTO_FREE char *key = store_key(&binary->elf);
+	AUTO_FREE char *key = cache_key(&binary->elf);
 	struct binary *stored = store_open(cache, key);
 
 	if (stored && !binary_is_stripped(stored))
@@ -189,18 +171,18 @@ struct binary *store_find_richer(const struct cache *cache, struct binary *binar
 
 void store_remove(const struct cache *cache, const char *key)
 {
-	AUTO_RECORD struct record record = { 0 };
+	AUTO_ENTRY struct cache_entry entry = { 0 };
 	AUTO_FREE char *link = link_for(key);
 
-	if (record_read(cache, STORED_FILES, key, &record)) {
-		AUTO_FREE char *elf = text_format("%s/elf", record_find(&record, "folder")[1]);
-		AUTO_FREE char *debug = text_format("%s/debug", record_find(&record, "folder")[1]);
+	if (entry_read(cache, STORED_FILES, key, &entry)) {
+		AUTO_FREE char *elf = text_format("%s/elf", entry_find(&entry, "folder")[1]);
+		AUTO_FREE char *debug = text_format("%s/debug", entry_find(&entry, "folder")[1]);
 
-		cache_delete(cache, debug);
-		cache_delete(cache, elf);
+		cache_delete(cache, debug, NULL);
+		cache_delete(cache, elf, NULL);
 	}
 	/* If perf made the link, it leads to perf's own copy, and stays. */
 	if (faccessat(cache->fd, link, F_OK, 0) != 0)
-		cache_delete(cache, link);
-	record_delete(cache, STORED_FILES, key);
+		cache_delete(cache, link, NULL);
+	entry_delete(cache, STORED_FILES, key, NULL);
 }

@@ -4,20 +4,13 @@
  */
 #pragma once
 
+#include "cache/cache.h"
 #include "symbols/binary.h"
-#include "symbols/cache.h"
 
 #define STORED_FILES "files"
-#define SAVED_FUNCTIONS "functions"
-#define NO_BUILD_ID "none"
 
 /* A container must not make us copy without end. */
 #define MAX_STORED_FILE (4096 * (uint64_t)MIB)
-
-/* The build id, or NO_BUILD_ID: how the names of a file's records start. */
-const char *store_id(const struct elf *elf);
-char *store_key(const struct elf *elf);
-bool store_has_key(const struct elf *elf, const char *key);
 
 /* Returns the key, or NULL. Never replaces a copy with one that has fewer symbols. */
 char *store_add(const struct cache *cache, struct binary *binary, struct error *error);

@@ -17,7 +17,7 @@ static void set_pace(struct pace *pace, uint64_t began)
 	pace->again_at = pace->read_at + 4 * (pace->read_at - began);
 }
 
-void space_clear(struct space *space)
+void space_clear(struct address_space *space)
 {
 	for (size_t i = 0; i < space->count; i++)
 		free(space->regions[i].path);
@@ -26,7 +26,7 @@ void space_clear(struct space *space)
 	space->count = 0;
 }
 
-static void free_space(struct space *space)
+static void free_space(struct address_space *space)
 {
 	if (!space)
 		return;
@@ -48,7 +48,7 @@ static void make_room(struct symbolizer *symbolizer)
 
 	if (symbolizer->spaces.count < MAX_SPACES && !modules_too)
 		return;
-	for (struct space *space; (space = map_next(&symbolizer->spaces, &position));)
+	for (struct address_space *space; (space = map_next(&symbolizer->spaces, &position));)
 		free_space(space);
 	map_free(&symbolizer->spaces);
 	if (!modules_too)
@@ -81,8 +81,8 @@ static struct module *module_of(struct symbolizer *symbolizer, const struct root
 	return module;
 }
 
-static void set_regions(struct symbolizer *symbolizer, struct space *space, const struct root *root,
-			const struct maps *maps)
+static void set_regions(struct symbolizer *symbolizer, struct address_space *space,
+			const struct root *root, const struct maps *maps)
 {
 	space_clear(space);
 	FOR_EACH(const struct mapping *, mapping, maps->items, maps->count) {
@@ -103,7 +103,7 @@ static void set_regions(struct symbolizer *symbolizer, struct space *space, cons
 }
 
 /* What was last read stays, once the process is gone or another has its PID. */
-static void read_regions(struct symbolizer *symbolizer, struct space *space)
+static void read_regions(struct symbolizer *symbolizer, struct address_space *space)
 {
 	uint64_t began = monotonic_now();
 	AUTO_ROOT struct root root = OWN_ROOT;
@@ -122,9 +122,9 @@ static void read_regions(struct symbolizer *symbolizer, struct space *space)
 	set_pace(&space->maps_pace, began);
 }
 
-struct space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid)
+struct address_space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid)
 {
-	struct space *space = map_get(&symbolizer->spaces, pid);
+	struct address_space *space = map_get(&symbolizer->spaces, pid);
 
 	if (!space) {
 		make_room(symbolizer);
@@ -142,7 +142,7 @@ struct space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid)
 /* Files are opened only afterwards, by their paths if need be, so that each reading is brief. */
 void symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, uint64_t duration)
 {
-	struct space *space = symbolizer_space(symbolizer, pid);
+	struct address_space *space = symbolizer_space(symbolizer, pid);
 	AUTO_MAPS struct maps latest = { 0 };
 	AUTO_ROOT struct root root = OWN_ROOT;
 
@@ -175,14 +175,14 @@ static int holds_address(const void *address, const void *item)
 		       : *(const uint64_t *)address >= region->end;
 }
 
-static const struct region *find_region(const struct space *space, uint64_t runtime_address)
+static const struct region *find_region(const struct address_space *space, uint64_t runtime_address)
 {
 	return space->count ? bsearch(&runtime_address, space->regions, space->count,
 				      sizeof(*space->regions), holds_address)
 			    : NULL;
 }
 
-const struct region *space_region(struct symbolizer *symbolizer, struct space *space,
+const struct region *space_region(struct symbolizer *symbolizer, struct address_space *space,
 				  uint64_t runtime_address)
 {
 	const struct region *region = find_region(space, runtime_address);
@@ -200,7 +200,7 @@ static bool is_unchanged(const struct stat *a, const struct stat *b)
 }
 
 /* node appends to its map and Java rewrites it, so any change means reading it again. */
-void space_read_jit(const struct symbolizer *symbolizer, struct space *space)
+void space_read_jit(const struct symbolizer *symbolizer, struct address_space *space)
 {
 	if (space->saved || !is_due(symbolizer, &space->jit_pace))
 		return;
@@ -256,7 +256,7 @@ static const struct symbol *symbol_in(struct binary *binary, const struct region
 	return binary_symbol_at(binary, *vaddr);
 }
 
-struct location space_locate(struct symbolizer *symbolizer, struct space *space,
+struct location space_locate(struct symbolizer *symbolizer, struct address_space *space,
 			     uint64_t runtime_address)
 {
 	const struct region *region = space_region(symbolizer, space, runtime_address);
@@ -284,7 +284,8 @@ struct location space_locate(struct symbolizer *symbolizer, struct space *space,
 }
 
 /* Only in the file of the first address: where many files share a batch, each is small or hot. */
-void space_prefetch(const struct space *space, const uint64_t *runtime_addresses, size_t count)
+void space_prefetch(const struct address_space *space, const uint64_t *runtime_addresses,
+		    size_t count)
 {
 	const struct region *region = find_region(space, runtime_addresses[0]);
 	const struct binary *binary = region && region->module ? region->module->binary : NULL;

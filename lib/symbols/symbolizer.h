@@ -23,7 +23,7 @@ struct pace {
 	uint64_t read_at, again_at;
 };
 
-struct space {
+struct address_space {
 	pid_t pid;
 	uint64_t start; /* as in struct process_stat */
 	struct region *regions;
@@ -55,22 +55,23 @@ struct location {
 };
 
 /* Never NULL; without regions if the process cannot be read. Valid until the next call. */
-struct space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid);
+struct address_space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid);
 void symbolizer_forget(struct symbolizer *symbolizer, pid_t pid);
 
 /* Reads the mappings over and over, until the process ends or `duration` is over. */
 void symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, uint64_t duration);
 
-void space_clear(struct space *space);
-const struct region *space_region(struct symbolizer *symbolizer, struct space *space,
+void space_clear(struct address_space *space);
+const struct region *space_region(struct symbolizer *symbolizer, struct address_space *space,
 				  uint64_t runtime_address);
-struct location space_locate(struct symbolizer *symbolizer, struct space *space,
+struct location space_locate(struct symbolizer *symbolizer, struct address_space *space,
 			     uint64_t runtime_address);
 
 /* Makes locating these addresses faster, if it follows soon. */
 enum { PREFETCH_BATCH = 64 };
-void space_prefetch(const struct space *space, const uint64_t *runtime_addresses, size_t count);
-void space_read_jit(const struct symbolizer *symbolizer, struct space *space);
+void space_prefetch(const struct address_space *space, const uint64_t *runtime_addresses,
+		    size_t count);
+void space_read_jit(const struct symbolizer *symbolizer, struct address_space *space);
 
 /* The file to take the module's symbols from: its own, or a richer copy in the cache. */
 struct binary *module_binary(const struct symbolizer *symbolizer, struct module *module);

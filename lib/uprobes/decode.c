@@ -38,7 +38,7 @@ static bool may_end_early(const struct value *value, const struct hit *hit, size
 	const struct binding *binding = &hit->bindings[value->slot];
 	size_t word = length & ~(size_t)7;
 
-	return OWN_MACHINE == EM_AARCH64 && value->guard_count && length % 8 <= 1 &&
+	return OWN_MACHINE->cuts_last_word && value->guard_count && length % 8 <= 1 &&
 	       word < binding->size &&
 	       (address_of(value, hit) + word) % SMALLEST_PAGE > SMALLEST_PAGE - 8 &&
 	       load_unsigned(hit->record + binding->offset + word, 8) <= UINT8_MAX;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "output/cell.h"
-#include "stream/tasks.h"
 
 enum test {
 	TEST_OR,

@@ -1,5 +1,5 @@
 #include "uprobes/lasting.h"
-#include "symbols/cache.h"
+#include "cache/cache.h"
 #include "tracefs/sweep.h"
 #include "tracefs/tracefs.h"
 

@@ -36,7 +36,8 @@ void probe_option(struct probe_options *options, int key, struct error *error)
 		options->filter = optarg;
 		break;
 	case KEY_STRING_SIZE:
-		cli_number("--string-size", 1, MAX_STRING_SIZE, &options->string_size, error);
+		cli_number("--string-size", optarg, 1, MAX_STRING_SIZE, &options->string_size,
+			   error);
 		break;
 	case KEY_SLOWER:
 		options->slower = parse_duration(optarg, 0, &options->threshold) ||
@@ -95,9 +96,9 @@ static bool open_views(struct probe_options *options, struct error *error)
 	if (by_container)
 		pids = &scope->containers;
 	for (size_t i = 0; i < MAX(pids->count, 1); i++)
-		if (!view_open(APPEND(options->views, options->view_count),
-			       pids->count ? pids->items[i] : 0, by_container, scope->command,
-			       error))
+		if (!file_search_open(APPEND(options->views, options->view_count),
+				      pids->count ? pids->items[i] : 0, by_container,
+				      scope->command, error))
 			return false;
 	return true;
 }
@@ -125,7 +126,7 @@ bool probe_locate(const struct probe_options *options, const char *name, struct 
 	struct error first = { 0 };
 
 	for (size_t i = 0; i < options->view_count; i++)
-		view_locate(&options->views[i], name, found, &first);
+		file_search_locate(&options->views[i], name, found, &first);
 	return found->count || error_adopt(error, &first);
 }
 

@@ -29,7 +29,7 @@ struct probe_options {
 	int mode;
 
 	/* Where to look for files: one view for each process or container named, else our own. */
-	struct view *views;
+	struct file_search *views;
 	size_t view_count;
 };
 

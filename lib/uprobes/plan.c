@@ -15,7 +15,7 @@ bool plan_has_room(const struct plan *plan, struct error *error)
 bool check_machine(const struct binary *binary, bool to_run, struct error *error)
 {
 	const struct elf *elf = &binary->elf;
-	uint16_t machine = elf->header.e_machine;
+	const struct machine *machine = elf->machine;
 
 	if (elf_is_debug_file(elf))
 		return fail(error,
@@ -23,10 +23,10 @@ bool check_machine(const struct binary *binary, bool to_run, struct error *error
 			    elf->path);
 	if (elf->header.e_type != ET_EXEC && elf->header.e_type != ET_DYN)
 		return fail(error, "%s is neither a program nor a shared library", elf->path);
-	if (to_run ? (machine == EM_386 ? EM_X86_64 : machine) != OWN_MACHINE
-		   : machine != EM_X86_64 && machine != EM_386 && machine != EM_AARCH64)
+	if (!machine || machine->word != elf->word ||
+	    (to_run && machine != OWN_MACHINE && machine != OWN_MACHINE->also_probes))
 		return fail(error, "%s is built for another kind of machine (ELF machine %u)",
-			    elf->path, machine);
+			    elf->path, elf->header.e_machine);
 	return true;
 }
 

@@ -46,7 +46,7 @@ void stack_add_fetches(struct recipe *recipe, struct binary *binary, uint64_t va
 struct naming_frames {
 	struct tracer *tracer;
 	struct binary *binary;
-	struct space *space; /* NULL if the process's mappings are not known */
+	struct address_space *space; /* NULL if the process's mappings are not known */
 	uint64_t bias, time;
 	size_t count;
 };
@@ -54,12 +54,12 @@ struct naming_frames {
 /*
  * Mappings that were read after an exec, or from a later process, do not hold the probe's address.
  */
-static struct space *space_at_hit(struct tracer *tracer, const struct site *site, pid_t pid,
-				  uint64_t runtime_address)
+static struct address_space *space_at_hit(struct tracer *tracer, const struct site *site, pid_t pid,
+					  uint64_t runtime_address)
 {
-	struct space *space = pid && tracer->session.tasks.can_read_proc
-				      ? symbolizer_space(&tracer->symbolizer, pid)
-				      : NULL;
+	struct address_space *space = pid && tracer->session.tasks.can_read_proc
+					      ? symbolizer_space(&tracer->symbolizer, pid)
+					      : NULL;
 	const struct region *region =
 		space ? space_region(&tracer->symbolizer, space, runtime_address) : NULL;
 	bool agrees = region && region->module && region->module->binary &&

@@ -200,7 +200,7 @@ static void on_new_process(void *context, const struct task *parent, const struc
 			   uint64_t time)
 {
 	struct tracer *tracer = context;
-	const struct space *space = map_get(&tracer->symbolizer.spaces, task->pid);
+	const struct address_space *space = map_get(&tracer->symbolizer.spaces, task->pid);
 
 	(void)parent;
 	if (space && space->mapped_at < time + tracer->session.stream.clock_offset)

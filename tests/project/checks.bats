@@ -12,7 +12,7 @@ load ../helpers
 @test "a short seeded run of each fuzzer finds nothing" {
 	needs "$TOP/build/fuzzer/fuzz" "$FIXTURES/deep"
 	"$TOP/tests/fuzz/run" corpus -seed=1 -runs=5000 >rows
-	same "$(count DONE)" 11
+	same "$(count DONE)" "$(cat "$TOP"/tests/fuzz/*.c | grep -c ^FUZZ_TARGET)"
 }
 
 @test "--help and --version go to stdout, and every option and column is in the manual" {

@@ -1,4 +1,4 @@
-#include "symbols/cache.h"
+#include "cache/cache.h"
 
 #include <sys/file.h>
 #include <sys/sendfile.h>
@@ -157,7 +157,7 @@ bool cache_put(const struct cache *cache, const char *path, const char *bytes, i
 	return false;
 }
 
-void cache_delete(const struct cache *cache, const char *path)
+bool cache_delete(const struct cache *cache, const char *path, struct error *error)
 {
 	AUTO_FREE char *rest = text_copy(path);
 
@@ -165,8 +165,13 @@ void cache_delete(const struct cache *cache, const char *path)
 		AUTO_FREE char *folder = directory_name(rest);
 		AUTO_CLOSE int directory = cache_open_directory(cache, folder, false, NULL);
 
-		if (unlinkat(directory, base_name(rest), flags) != 0 && flags)
+		bool removed = directory >= 0 && unlinkat(directory, base_name(rest), flags) == 0;
+
+		if (!removed && flags)
 			break;
+		if (!removed && errno != ENOENT)
+			return fail_errno(error, "cannot remove %s/%s", cache->path, path);
 		rest[*folder ? strlen(folder) - 1 : 0] = '\0';
 	}
+	return true;
 }

@@ -1,7 +1,7 @@
 /* "snoopkit KIND VERSION", then lines of escaped words, then "end CHECKSUM". */
-#include "symbols/cache.h"
+#include "cache/cache.h"
 
-enum { VERSION = 1, MAX_RECORD_MIB = 640 };
+enum { VERSION = 1, MAX_ENTRY_MIB = 640 };
 
 static char *path_of(const char *kind, const char *name)
 {
@@ -14,7 +14,7 @@ const char *hex_word(char text[static 17], uint64_t number)
 	return text;
 }
 
-void record_add(struct buffer *body, ...)
+void entry_add(struct buffer *body, ...)
 {
 	va_list words;
 
@@ -27,8 +27,8 @@ void record_add(struct buffer *body, ...)
 	body->data[body->length - 1] = '\n';
 }
 
-bool record_write(const struct cache *cache, const char *kind, const char *name,
-		  const struct buffer *body, struct error *error)
+bool entry_write(const struct cache *cache, const char *kind, const char *name,
+		 const struct buffer *body, struct error *error)
 {
 	AUTO_FREE char *path = path_of(kind, name);
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -36,20 +36,20 @@ bool record_write(const struct cache *cache, const char *kind, const char *name,
 	buffer_printf(&text, "snoopkit %s %d\n", kind, VERSION);
 	buffer_add(&text, body->data, body->length);
 	buffer_printf(&text, "end %016" PRIx64 "\n", hash_bytes(0, text.data, text.length));
-	if (text.length > MAX_RECORD_MIB * MIB)
+	if (text.length > MAX_ENTRY_MIB * MIB)
 		return fail(error, "%s would be above the limit of %d MiB for a cache entry", path,
-			    MAX_RECORD_MIB);
+			    MAX_ENTRY_MIB);
 	return cache_put(cache, path, text.data, -1, text.length, error);
 }
 
-bool record_parse(struct record *record, const char *kind, char *text, size_t length,
-		  struct error *error)
+bool entry_parse(struct cache_entry *entry, const char *kind, char *text, size_t length,
+		 struct error *error)
 {
 	const size_t trailer = strlen("end 0123456789abcdef\n");
 	const char *at = text, *end = text + (length > trailer ? length - trailer : 0);
 	uint64_t version = 0, checksum;
 
-	record->text = text;
+	entry->text = text;
 	if (skip(&at, "snoopkit ") && skip(&at, kind) && skip(&at, " ") &&
 	    scan_number(&at, 10, &version) && version > VERSION)
 		return fail(error, "has format version %" PRIu64 ", which needs a newer snoopkit",
@@ -60,9 +60,9 @@ bool record_parse(struct record *record, const char *kind, char *text, size_t le
 	text[length - trailer] = '\0';
 	next_line(&text);
 	for (char *line; (line = next_line(&text));) {
-		struct record_line *words = APPEND(record->lines, record->count);
+		struct entry_line *words = APPEND(entry->lines, entry->count);
 
-		for (size_t i = 0; i < RECORD_WORDS; i++) {
+		for (size_t i = 0; i < ENTRY_WORDS; i++) {
 			char *word = strsep(&line, " ");
 
 			if (word)
@@ -73,8 +73,8 @@ bool record_parse(struct record *record, const char *kind, char *text, size_t le
 	return true;
 }
 
-bool record_read(const struct cache *cache, const char *kind, const char *name,
-		 struct record *record)
+bool entry_read(const struct cache *cache, const char *kind, const char *name,
+		struct cache_entry *entry)
 {
 	AUTO_FREE char *path = path_of(kind, name);
 	struct error error = { 0 };
@@ -86,40 +86,40 @@ bool record_read(const struct cache *cache, const char *kind, const char *name,
 	if (fd < 0)
 		return false;
 	char *text =
-		fstat(fd, &record->file) == 0 ? read_all(fd, MAX_RECORD_MIB * MIB, &length) : NULL;
+		fstat(fd, &entry->file) == 0 ? read_all(fd, MAX_ENTRY_MIB * MIB, &length) : NULL;
 
-	if (text ? record_parse(record, kind, text, length, &error)
+	if (text ? entry_parse(entry, kind, text, length, &error)
 		 : fail_errno(&error, "is damaged"))
 		return true;
 	notice("the cache entry %s/%s %s, and is ignored", cache->path, path, error.text);
 	return false;
 }
 
-void record_free(struct record *record)
+void entry_free(struct cache_entry *entry)
 {
-	free(record->lines);
-	free(record->text);
-	*record = (struct record){ 0 };
+	free(entry->lines);
+	free(entry->text);
+	*entry = (struct cache_entry){ 0 };
 }
 
-const char *const *record_find(const struct record *record, const char *key)
+const char *const *entry_find(const struct cache_entry *entry, const char *key)
 {
-	static const struct record_line none = { { "", "", "", "", "", "", "", "" } };
+	static const struct entry_line none = { { "", "", "", "", "", "", "", "" } };
 
-	for (size_t i = 0; i < record->count; i++)
-		if (strcmp(record->lines[i].words[0], key) == 0)
-			return record->lines[i].words;
+	for (size_t i = 0; i < entry->count; i++)
+		if (strcmp(entry->lines[i].words[0], key) == 0)
+			return entry->lines[i].words;
 	return none.words;
 }
 
-uint64_t record_number(const char *word)
+uint64_t entry_number(const char *word)
 {
 	uint64_t number;
 
 	return parse_number(word, 16, &number) ? number : 0;
 }
 
-struct strings records_list(const struct cache *cache, const char *kind)
+struct strings entries_list(const struct cache *cache, const char *kind)
 {
 	AUTO_FREE char *path = path_of(kind, "");
 	AUTO_CLOSE int directory = cache_open_directory(cache, path, false, NULL);
@@ -129,7 +129,7 @@ struct strings records_list(const struct cache *cache, const char *kind)
 	return names;
 }
 
-bool record_has_build_id(const char *name, const char *prefix, char **build_id, struct error *error)
+bool entry_has_build_id(const char *name, const char *prefix, char **build_id, struct error *error)
 {
 	if (!*prefix || strncasecmp(name, prefix, strlen(prefix)) != 0)
 		return false;
@@ -139,16 +139,17 @@ bool record_has_build_id(const char *name, const char *prefix, char **build_id, 
 	       fail_usage(error, "the build id %s is ambiguous; give more of it", prefix);
 }
 
-bool record_stat(const struct cache *cache, const char *kind, const char *name, struct stat *file)
+bool entry_stat(const struct cache *cache, const char *kind, const char *name, struct stat *file)
 {
 	AUTO_FREE char *path = path_of(kind, name);
 
 	return fstatat(cache->fd, path, file, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-void record_delete(const struct cache *cache, const char *kind, const char *name)
+bool entry_delete(const struct cache *cache, const char *kind, const char *name,
+		  struct error *error)
 {
 	AUTO_FREE char *path = path_of(kind, name);
 
-	cache_delete(cache, path);
+	return cache_delete(cache, path, error);
 }

@@ -1,0 +1,92 @@
+/*
+ * The cache folder. snoopkit(7) describes what is stored in it; all of that must stay readable by
+ * later releases, and tests/nsmap/cache.bats holds a sample of each version.
+ */
+#pragma once
+
+#include "elf/elf.h"
+
+#define CACHE_OWN ".snoopkit"
+
+struct cache {
+	char *path;
+	int fd; /* -1 if there is no cache yet */
+};
+
+/*
+ * `directory` may be NULL. Writers wait for each other; readers need not, as files are replaced
+ * whole.
+ */
+bool cache_open(struct cache *cache, const char *directory, bool for_writing, struct error *error);
+void cache_close(struct cache *cache);
+
+/* Paths are relative to the cache. These return -1; a file that is simply absent sets no error. */
+int cache_open_directory(const struct cache *cache, const char *path, bool create,
+			 struct error *error);
+int cache_open_file(const struct cache *cache, const char *path, struct error *error);
+
+/* The content is `bytes`, or if that is NULL the first `size` bytes of `from`. */
+bool cache_put(const struct cache *cache, const char *path, const char *bytes, int from,
+	       uint64_t size, struct error *error);
+
+/* Removes a file, and the folders that this leaves empty. */
+bool cache_delete(const struct cache *cache, const char *path, struct error *error);
+
+/* key.c: a file's key is its build id and its fingerprint, as programs can share a build id. */
+
+#define NO_BUILD_ID "none"
+
+/* The build id, or NO_BUILD_ID: how the names of a file's entries start. */
+const char *cache_build_id(const struct elf *elf);
+char *cache_key(const struct elf *elf);
+bool cache_key_matches(const struct elf *elf, const char *key);
+
+/* entry.c: a small text file of ours, in a folder named after its kind. */
+
+#define SAVED_FUNCTIONS "functions"
+
+enum { ENTRY_WORDS = 8 };
+
+struct entry_line {
+	const char *words[ENTRY_WORDS]; /* the missing ones are empty */
+};
+
+struct cache_entry {
+	struct entry_line *lines;
+	size_t count;
+	char *text;
+	struct stat file;
+};
+
+/* Adds a line of words, up to a NULL. */
+void entry_add(struct buffer *body, ...) __attribute__((sentinel));
+#define HEX(number) hex_word((char[17]){ 0 }, number)
+const char *hex_word(char text[static 17], uint64_t number);
+
+bool entry_write(const struct cache *cache, const char *kind, const char *name,
+		 const struct buffer *body, struct error *error);
+
+/* Takes over `text`. */
+bool entry_parse(struct cache_entry *entry, const char *kind, char *text, size_t length,
+		 struct error *error);
+
+/* A damaged entry is reported here, and reads as absent. */
+bool entry_read(const struct cache *cache, const char *kind, const char *name,
+		struct cache_entry *entry);
+void entry_free(struct cache_entry *entry);
+#define AUTO_ENTRY __attribute__((cleanup(entry_free)))
+
+/* The first line with this first word; all its words are empty if there is none. */
+const char *const *entry_find(const struct cache_entry *entry, const char *key);
+uint64_t entry_number(const char *word);
+
+struct strings entries_list(const struct cache *cache, const char *kind);
+
+/*
+ * Whether an entry's name starts with `prefix`, in any letter case. `build_id`, at first NULL, gets
+ * a copy of the one that matched, so that a prefix of two different ones is an error.
+ */
+bool entry_has_build_id(const char *name, const char *prefix, char **build_id, struct error *error);
+bool entry_stat(const struct cache *cache, const char *kind, const char *name, struct stat *file);
+bool entry_delete(const struct cache *cache, const char *kind, const char *name,
+		  struct error *error);
