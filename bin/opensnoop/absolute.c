@@ -68,7 +68,7 @@ static size_t slot(pid_t owner, int fd)
 static uint64_t last_change(const struct snoop *snoop, pid_t pid, int fd)
 {
 	const uint64_t *changed_at = snoop->directories->changed_at;
-	uint64_t time = MAX(changed_at[slot(pid, fd)], snoop->session.stream.blind_until);
+	uint64_t time = MAX(changed_at[slot(pid, fd)], session_last_loss(snoop->session));
 
 	return fd == AT_FDCWD ? time : MAX(time, changed_at[slot(pid, EVERY_FD)]);
 }
@@ -115,8 +115,8 @@ static const struct reading *look_up(const struct snoop *snoop, const struct tas
 
 	if (holds && reading->checked_at + FRESH > time)
 		return reading;
-	char *path = snoop->session.tasks.can_read_proc ? read_directory(task, fd) : NULL;
-	uint64_t now = stream_now(&snoop->session.stream);
+	char *path = session_can_read_proc(snoop->session) ? read_directory(task, fd) : NULL;
+	uint64_t now = session_now(snoop->session);
 
 	if (holds && reading->path && (!path || strcmp(path, reading->path) == 0)) {
 		reading->checked_at = now;
@@ -165,7 +165,8 @@ void absolute_release(struct snoop *snoop, uint64_t time)
 		memmove(queue->data, queue->data + directories->head, queue->length);
 		directories->head = 0;
 	}
-	snoop->session.tool_is_waiting = queue->length;
+	if (queue->length)
+		session_hurry(snoop->session);
 }
 
 void absolute_add(struct snoop *snoop, const struct task *task, const struct origin *origin,
@@ -210,9 +211,9 @@ static void on_change(void *context, const struct event *event)
 {
 	const struct change_hook *hook = context;
 	struct snoop *snoop = hook->snoop;
-	const struct task *task = tasks_get(&snoop->session.tasks, event_tid(event));
+	const struct task *task = session_task(snoop->session, event);
 
-	if (task->selected == NO || task->in_namespace == NO || task->ours)
+	if (task_is_selected(task) == NO)
 		return;
 	note_change(snoop, task,
 		    hook->fd_field ? (int)event_number(event, hook->fd_field) : hook->fd,
@@ -222,14 +223,21 @@ static void on_change(void *context, const struct event *event)
 		look_up(snoop, task, AT_FDCWD, event->time);
 }
 
-static void on_new_process(void *context, const struct task *parent, const struct task *task,
-			   uint64_t time)
+static void on_exec(void *context, const struct task *task, pid_t old_kernel_tid, uint64_t time)
+{
+	(void)old_kernel_tid;
+	if (task_is_selected(task) != NO)
+		note_change(context, task, EVERY_FD, time);
+}
+
+static void on_fork(void *context, const struct task *parent, const struct task *task,
+		    uint64_t time)
 {
 	struct snoop *snoop = context;
 
-	note_change(snoop, task, EVERY_FD, time);
-	if (!parent)
+	if (!task->is_leader || task_is_selected(task) == NO)
 		return;
+	note_change(snoop, task, EVERY_FD, time);
 	const struct reading *inherited = look_up(snoop, parent, AT_FDCWD, time);
 	char *path =
 		inherited->path && inherited->taken_at <= time ? text_copy(inherited->path) : NULL;
@@ -248,15 +256,14 @@ static bool watch_change(struct snoop *snoop, const struct change *change, struc
 	static struct change_hook hooks[LENGTH(changes)];
 	struct change_hook *hook = &hooks[change - changes];
 	const struct format *format =
-		event ? stream_subscribe(&snoop->session.stream, event, on_change, hook, NULL)
-		      : NULL;
+		event ? session_subscribe(snoop->session, event, on_change, hook, NULL) : NULL;
 
 	if (!format)
 		return false;
 	*hook = (struct change_hook){ snoop,
 				      change->field ? format_field(format, change->field) : NULL,
 				      change->argument };
-	return instance_set_event(&snoop->session.instance, event, "enable", "1", error);
+	return instance_set_event(session_instance(snoop->session), event, "enable", "1", error);
 }
 
 /* All the kprobes are needed. Of the system calls, a kernel has those that it has. */
@@ -267,7 +274,8 @@ static bool watch_changes(struct snoop *snoop, struct error *error)
 	FOR_EACH(const struct change *, change, changes, LENGTH(changes)) {
 		if (change->kprobe)
 			by_kprobes = by_kprobes && watch_change(snoop, change, error);
-		else if (!by_kprobes && (!snoop->session.stream.text || snoop->path_from_syscall))
+		else if (!by_kprobes &&
+			 (snoop->options->session.reader == READER_RAW || snoop->path_from_syscall))
 			by_tracepoints |= watch_change(snoop, change, error);
 	}
 	return (by_kprobes || by_tracepoints ||
@@ -277,22 +285,23 @@ static bool watch_changes(struct snoop *snoop, struct error *error)
 
 bool absolute_start(struct snoop *snoop, struct error *error)
 {
-	struct tasks *tasks = &snoop->session.tasks;
+	const struct task_observer observer = { .context = snoop,
+						.forked = on_fork,
+						.execed = on_exec };
 	size_t position = 0;
 
 	snoop->directories = allocate(1, sizeof(*snoop->directories));
-	if (!watch_changes(snoop, error) || !session_catch_up(&snoop->session, error))
+	if (!watch_changes(snoop, error) || !session_catch_up(snoop->session, error))
 		return false;
-	tasks->on_new_process = on_new_process;
-	tasks->context = snoop;
-	for (const struct task *task; (task = map_next(&tasks->by_tid, &position));) {
+	session_observe(snoop->session, &observer);
+	for (const struct task *task; (task = session_next_task(snoop->session, &position));) {
 		if (task->before_exec) {
 			AUTO_FREE char *cwd = getcwd(NULL, 0);
 
 			set_reading(reading_of(snoop, task, AT_FDCWD), cwd ? text_copy(cwd) : NULL,
-				    stream_now(&snoop->session.stream), true);
-		} else if (task->selected == YES && task->in_namespace == YES && task->is_leader) {
-			look_up(snoop, task, AT_FDCWD, stream_now(&snoop->session.stream));
+				    session_now(snoop->session), true);
+		} else if (task_is_selected(task) == YES && task->is_leader) {
+			look_up(snoop, task, AT_FDCWD, session_now(snoop->session));
 		}
 	}
 	return true;

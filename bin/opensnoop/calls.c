@@ -9,22 +9,54 @@ struct hook {
 	const struct field *directory_fd, *flags, *mode, *address, *text, *result;
 };
 
-static struct task *task_of(const struct hook *hook, const struct event *event)
+static struct buffer *state_of(const struct hook *hook, const struct event *event)
 {
-	return tasks_get(&hook->snoop->session.tasks, event_tid(event));
+	const struct task *task = session_task(hook->snoop->session, event);
+	struct buffer *state = map_get(&hook->snoop->calls, task->kernel_tid);
+
+	if (!state) {
+		state = allocate(1, sizeof(*state));
+		map_put(&hook->snoop->calls, task->kernel_tid, state);
+	}
+	return state;
 }
 
-static struct open_call *call_of(const struct task *task)
+static void forget_call(void *context, const struct task *task)
 {
-	return task->state.length ? (struct open_call *)(void *)task->state.data : NULL;
+	struct buffer *state = map_remove(context, task->kernel_tid);
+
+	if (state)
+		buffer_free(state);
+	free(state);
 }
 
-static struct open_call *begin_call(struct task *task)
+static void on_exec(void *context, const struct task *task, pid_t old_kernel_tid, uint64_t time)
 {
-	task->state.length = 0;
-	buffer_reserve(&task->state, sizeof(struct open_call) + HEAD_BYTES);
-	task->state.length = offsetof(struct open_call, path);
-	struct open_call *call = call_of(task);
+	(void)old_kernel_tid;
+	(void)time;
+	forget_call(context, task);
+}
+
+void calls_start(struct snoop *snoop)
+{
+	const struct task_observer observer = { .context = &snoop->calls,
+						.execed = on_exec,
+						.forgotten = forget_call };
+
+	session_observe(snoop->session, &observer);
+}
+
+static struct open_call *call_of(const struct buffer *state)
+{
+	return state->length ? (struct open_call *)(void *)state->data : NULL;
+}
+
+static struct open_call *begin_call(struct buffer *state)
+{
+	state->length = 0;
+	buffer_reserve(state, sizeof(struct open_call) + HEAD_BYTES);
+	state->length = offsetof(struct open_call, path);
+	struct open_call *call = call_of(state);
 
 	*call = (struct open_call){ .directory_fd = AT_FDCWD };
 	call->path[0] = call->path[HEAD_BYTES] = '\0';
@@ -34,8 +66,8 @@ static struct open_call *begin_call(struct task *task)
 static void on_entry(void *context, const struct event *event)
 {
 	const struct hook *hook = context;
-	struct task *task = task_of(hook, event);
-	struct open_call *call = begin_call(task);
+	struct buffer *state = state_of(hook, event);
+	struct open_call *call = begin_call(state);
 	size_t length, limit = hook->snoop->syscall_path_limit;
 
 	call->began = event->time;
@@ -57,7 +89,7 @@ static void on_entry(void *context, const struct event *event)
 		call->has_path = call->unverified = true;
 		call->cut = length > limit;
 		call->length = (uint32_t)MIN(length, limit);
-		buffer_add(&task->state, path, call->length);
+		buffer_add(state, path, call->length);
 	}
 }
 
@@ -65,7 +97,7 @@ static void on_entry(void *context, const struct event *event)
 static void on_path_head(void *context, const struct event *event)
 {
 	const struct hook *hook = context;
-	struct open_call *call = call_of(task_of(hook, event));
+	struct open_call *call = call_of(state_of(hook, event));
 	/* Newer kernels pass the error from copying the name in place of the name. */
 	bool is_error = event_number(event, hook->address) >= (uint64_t)-4095;
 
@@ -80,29 +112,30 @@ static void on_path_head(void *context, const struct event *event)
 static void on_path_tail(void *context, const struct event *event)
 {
 	const struct hook *hook = context;
-	struct task *task = task_of(hook, event);
+	struct buffer *state = state_of(hook, event);
 	size_t length;
 	const char *tail = event_text(event, hook->text, &length);
 
-	if (!tail || !call_of(task) || call_of(task)->has_tail)
+	if (!tail || !call_of(state) || call_of(state)->has_tail)
 		return;
-	task->state.length += HEAD_BYTES;
-	buffer_add(&task->state, tail, length);
-	call_of(task)->has_tail = true;
+	state->length += HEAD_BYTES;
+	buffer_add(state, tail, length);
+	call_of(state)->has_tail = true;
 }
 
 static void on_return(void *context, const struct event *event)
 {
 	const struct hook *hook = context;
 	struct snoop *snoop = hook->snoop;
-	struct session *session = &snoop->session;
-	struct task *task = task_of(hook, event);
-	struct open_call *call = call_of(task);
+	struct session *session = snoop->session;
+	const struct task *task = session_task(session, event);
+	struct buffer *state = state_of(hook, event);
+	struct open_call *call = call_of(state);
 	struct origin origin;
 
 	if (!call || call->began > event->time)
-		call = begin_call(task);
-	task->state.length = 0;
+		call = begin_call(state);
+	state->length = 0;
 	call->result = (int32_t)event_number(event, hook->result);
 	if (!snoop->path_from_syscall) {
 		call->length = (uint32_t)strlen(call->path);
@@ -114,8 +147,8 @@ static void on_return(void *context, const struct event *event)
 		snoop->proven = call->result < 0;
 	if (!session_admit(session, task, event, &origin))
 		return;
-	if (call->began < session->stream.blind_until) {
-		session->unpaired++;
+	if (call->began < session_last_loss(session)) {
+		session_count_unpaired(session);
 		return;
 	}
 	if (call->unverified)
@@ -142,7 +175,7 @@ bool calls_subscribe(struct snoop *snoop, const char *event, enum role role, str
 						   on_return };
 	struct hook *hook = allocate(1, sizeof(*hook));
 	const struct format *format =
-		stream_subscribe(&snoop->session.stream, event, handlers[role], hook, error);
+		session_subscribe(snoop->session, event, handlers[role], hook, error);
 
 	if (!format) {
 		free(hook);

@@ -76,7 +76,7 @@ static bool uses_kprobe(const struct route *route, enum role role)
 const char *hooks_define(struct snoop *snoop, const char *kind, const char *role, const char *place,
 			 struct error *error)
 {
-	const struct instance *instance = &snoop->session.instance;
+	const struct instance *instance = session_instance(snoop->session);
 	/* The kernel's count of misses names events without their group. */
 	char *event = text_format("%s/%s%zu_%s", instance->name, role, snoop->kprobe_events.count,
 				  instance->name + strlen(RUN_PREFIX));
@@ -121,7 +121,7 @@ static bool add_tracepoints(struct attempt *attempt, enum role role)
 			text_format("events/syscalls/sys_%s_%s",
 				    role == CALL_ENTRY ? "enter" : "exit", system_calls[i]);
 
-		if (tracefs_has(attempt->snoop->session.instance.directory, path))
+		if (tracefs_has(session_instance(attempt->snoop->session)->directory, path))
 			strings_take(&attempt->events[role], text_copy(path + strlen("events/")));
 	}
 	return attempt->events[role].count;
@@ -130,7 +130,7 @@ static bool add_tracepoints(struct attempt *attempt, enum role role)
 /* The kernel lowers what we ask for to its own limit. */
 static bool record_paths_in_tracepoints(struct snoop *snoop, struct error *error)
 {
-	const struct instance *instance = &snoop->session.instance;
+	const struct instance *instance = session_instance(snoop->session);
 
 	if (!tracefs_has(instance->directory, "syscall_user_buf_size") ||
 	    !instance_set(instance, "syscall_user_buf_size", "4000", error))
@@ -153,8 +153,8 @@ static bool gather_events(struct attempt *attempt, const struct route *route)
 		return add_kprobe(attempt, route, CALL_ENTRY) &&
 		       add_kprobe(attempt, route, CALL_RETURN);
 	/* trace_pipe then prints a system call's fields as it does any other event's. */
-	if (snoop->session.stream.text &&
-	    !tracefs_write(snoop->session.instance.directory, "options/fields", "1"))
+	if (snoop->options->session.reader == READER_TEXT &&
+	    !tracefs_write(session_instance(snoop->session)->directory, "options/fields", "1"))
 		return false;
 	return add_tracepoints(attempt, CALL_ENTRY) && add_tracepoints(attempt, CALL_RETURN);
 }
@@ -171,6 +171,16 @@ static const char *kernel_filter(const struct options *options, const struct rou
 	return role == PATH_TAIL ? "more != 0" : NULL;
 }
 
+/* Several routes use the same tracepoints, and a second handler would double every row. */
+static bool subscribe_once(struct snoop *snoop, const char *event, enum role role,
+			   struct error *error)
+{
+	if (strings_contain(&snoop->subscribed, event))
+		return true;
+	strings_take(&snoop->subscribed, text_copy(event));
+	return calls_subscribe(snoop, event, role, error);
+}
+
 static bool prove(struct attempt *attempt, const struct route *route)
 {
 	struct snoop *snoop = attempt->snoop;
@@ -178,19 +188,19 @@ static bool prove(struct attempt *attempt, const struct route *route)
 	snoop->path_from_syscall = !route->path;
 	for (enum role role = CALL_ENTRY; role <= CALL_RETURN; role++)
 		for (size_t i = 0; i < attempt->events[role].count; i++)
-			if (!calls_subscribe(snoop, attempt->events[role].items[i], role,
-					     attempt->error) ||
-			    !session_enable(&snoop->session, attempt->events[role].items[i],
+			if (!subscribe_once(snoop, attempt->events[role].items[i], role,
+					    attempt->error) ||
+			    !session_enable(snoop->session, attempt->events[role].items[i],
 					    kernel_filter(snoop->options, route, role),
 					    attempt->error))
 				return false;
 
 	/* On a busy machine with a small buffer, the proof itself can be lost. */
 	for (int tries = 0;
-	     !snoop->proven && tries < (snoop->session.stream.blind_until ? 1000 : 2); tries++) {
+	     !snoop->proven && tries < (session_last_loss(snoop->session) ? 1000 : 2); tries++) {
 		AUTO_CLOSE int fd = openat(AT_FDCWD, snoop->proof, O_RDONLY | O_CLOEXEC);
 
-		if (!session_catch_up(&snoop->session, attempt->error))
+		if (!session_catch_up(snoop->session, attempt->error))
 			return false;
 	}
 	return snoop->proven;
@@ -204,8 +214,8 @@ static bool try_route(struct snoop *snoop, const struct route *route, struct err
 
 	for (enum role role = CALL_ENTRY; role <= CALL_RETURN; role++) {
 		for (size_t i = 0; gathered && !works && i < attempt.events[role].count; i++)
-			instance_set_event(&snoop->session.instance, attempt.events[role].items[i],
-					   "enable", "0", error);
+			instance_set_event(session_instance(snoop->session),
+					   attempt.events[role].items[i], "enable", "0", error);
 		strings_free(&attempt.events[role]);
 	}
 	return works;
@@ -231,7 +241,7 @@ static void describe_route(struct snoop *snoop, const struct route *route)
 
 bool hooks_attach(struct snoop *snoop, struct error *error)
 {
-	snoop->has_kprobes = tracefs_has(snoop->session.instance.tracefs, KPROBES);
+	snoop->has_kprobes = tracefs_has(session_instance(snoop->session)->tracefs, KPROBES);
 	/* Long enough to have a tail. */
 	snprintf(snoop->proof, sizeof(snoop->proof), "/proc/self/%064" PRIx64, random_number());
 	for (const struct route *route = routes; route < routes + LENGTH(routes) && !error->status;
@@ -293,7 +303,7 @@ void hooks_report_misses(const struct snoop *snoop)
 	uint64_t missed = 0;
 
 	for (size_t i = 0; i < snoop->kprobe_events.count; i++)
-		missed += kprobe_misses(snoop->session.instance.tracefs,
+		missed += kprobe_misses(session_instance(snoop->session)->tracefs,
 					base_name(snoop->kprobe_events.items[i]));
 	if (missed)
 		notice("missed %" PRIu64

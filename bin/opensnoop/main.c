@@ -12,6 +12,13 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
+static const struct conflict conflicts[] = {
+	{ { KEY_COMPAT },
+	  { 'c', 'o', KEY_JSON },
+	  "--compat has a fixed layout, so it cannot go with -c, -o or --json" },
+	{ { 0 }, { 0 }, NULL },
+};
+
 static const struct cli cli = {
 	.synopsis =
 		"usage: opensnoop [-txeF] [-d secs] [-f text] [-p PID] [-L TID] [-n name] [regex] "
@@ -54,12 +61,15 @@ static bool parse_options(struct options *options, int argc, char **argv, struct
 			options->extended = true;
 		else if (key == 'F')
 			options->absolute = true;
+		else if (key == KEY_COMPAT)
+			options->compat = true;
 		else
-			session_option(&options->session, key, error);
+			session_option(&options->session, key, optarg, error);
 	}
 	if (options->session.interval && !options->session.count)
 		fail_usage(error, "-i needs -c");
-	if (!session_options_finish(&options->session, &options->cli, error))
+	if (!cli_check_conflicts(&options->cli, conflicts, error) ||
+	    !session_options_finish(&options->session, &options->cli, error))
 		return false;
 	if (operands->count > 1)
 		return fail_usage(
@@ -70,44 +80,40 @@ static bool parse_options(struct options *options, int argc, char **argv, struct
 	return !options->regex_text || compile_regex(&options->regex, options->regex_text, error);
 }
 
-static char *compat_subject(const struct options *options)
-{
-	const struct scope *scope = &options->session.scope;
-	struct buffer text = { 0 };
-
-	buffer_add_text(&text, "open()s");
-	if (scope->pids.count)
-		buffer_printf(&text, " issued by PID %d", scope->pids.items[0]);
-	else if (scope->tids.count)
-		buffer_printf(&text, " issued by TID %d", scope->tids.items[0]);
-	else if (scope->name)
-		buffer_printf(&text, " issued by process name \"%s\"", scope->name);
-	if (options->regex_text)
-		buffer_printf(&text, " for filenames containing \"%s\"", options->regex_text);
-	return text.data;
-}
-
 static void after_round(void *context, uint64_t horizon)
 {
 	absolute_release(context, horizon);
 }
 
+static bool attach(struct snoop *snoop, struct error *error)
+{
+	if (!session_open(snoop->session, true, error))
+		return false;
+	calls_start(snoop);
+	return hooks_attach(snoop, error) &&
+	       (!snoop->options->absolute || absolute_start(snoop, error));
+}
+
 static void trace(struct snoop *snoop, struct error *error)
 {
-	AUTO_FREE char *compat = compat_subject(snoop->options);
-	const struct tool tool = { .subject = snoop->subject,
-				   .compat_subject = compat,
-				   .context = snoop,
-				   .after_round = snoop->directories ? after_round : NULL };
+	bool compat = snoop->options->compat;
+	const struct tool tool = {
+		.subject = snoop->subject,
+		.context = snoop,
+		.begin = compat ? compat_begin : NULL,
+		.end = compat ? compat_end : NULL,
+		.has_banner = compat,
+		.after_round = snoop->directories ? after_round : NULL,
+	};
 
-	if (!session_run(&snoop->session, &tool, error))
+	if (!session_run(snoop->session, &tool, error))
 		return;
 	hooks_report_misses(snoop);
 	if (snoop->damaged)
 		notice("%" PRIu64 " name%s could not be repaired: a dot after a \\xNN may stand "
 		       "for another byte",
 		       snoop->damaged, PLURAL(snoop->damaged));
-	if (!snoop->session.rows)
+	if (!session_counts(snoop->session).rows)
 		notice("no opens were seen; note that stat and access are not opens, and that a "
 		       "daemon may read its files only when it starts or reloads");
 }
@@ -118,14 +124,15 @@ int main(int argc, char **argv)
 	static struct snoop snoop = { .options = &options };
 	struct error error = { 0 };
 
+	/* Scripts wait for the "Tracing" line, so it must be the first on stderr. */
+	notices_hold();
 	if (!parse_options(&options, argc, argv, &error) || !rows_prepare(&snoop, &error))
 		return error_report(&error);
 	if (options.session.cleanup)
-		return session_cleanup();
-	if (options.session.dry_run)
-		hooks_print(&snoop.session.table.out);
-	else if (session_open(&snoop.session, true, &error) && hooks_attach(&snoop, &error) &&
-		 (!options.absolute || absolute_start(&snoop, &error)))
+		session_cleanup(&error);
+	else if (options.session.dry_run)
+		hooks_print(session_output(snoop.session));
+	else if (attach(&snoop, &error))
 		trace(&snoop, &error);
-	return session_close(&snoop.session, &error);
+	return session_close(snoop.session, &error);
 }

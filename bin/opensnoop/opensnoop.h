@@ -6,6 +6,8 @@
 
 #include "session/session.h"
 
+enum { KEY_COMPAT = KEY_AFTER_SESSION };
+
 struct options {
 	struct cli cli;
 	struct session_options session;
@@ -14,7 +16,7 @@ struct options {
 	const char *regex_text;
 	uint32_t *uids;
 	size_t uid_count;
-	bool failures_only, extended, absolute;
+	bool failures_only, extended, absolute, compat;
 };
 
 struct open_call {
@@ -31,13 +33,15 @@ struct open_call {
 
 struct snoop {
 	const struct options *options;
-	struct session session;
+	struct session *session;
 	char *subject;
+	struct map
+		calls; /* a buffer for each kernel_tid, with its open_call while one is under way */
 
 	/* The route in use. */
 	bool has_kprobes, path_from_syscall;
 	size_t syscall_path_limit;
-	struct strings kprobe_events;
+	struct strings kprobe_events, subscribed;
 
 	/* The name that we open to prove a route. */
 	char proof[96];
@@ -61,6 +65,7 @@ const char *hooks_define(struct snoop *snoop, const char *kind, const char *role
 /* calls.c */
 enum role { CALL_ENTRY, PATH_HEAD, PATH_TAIL, CALL_RETURN };
 enum { HEAD_BYTES = 64 };
+void calls_start(struct snoop *snoop);
 bool calls_subscribe(struct snoop *snoop, const char *event, enum role role, struct error *error);
 
 /* repair.c */
@@ -77,6 +82,10 @@ void absolute_release(struct snoop *snoop, uint64_t time);
 bool rows_prepare(struct snoop *snoop, struct error *error);
 void rows_print(struct snoop *snoop, const struct origin *origin, const struct open_call *call);
 void rows_print_help(void);
+
+/* compat.c */
+void compat_begin(void *context);
+void compat_end(void *context);
 
 /* names.c */
 const char *errno_name(int number);

@@ -48,10 +48,11 @@ void repair_path(struct snoop *snoop, const struct task *task, struct open_call 
 		call->unverified = false;
 		return;
 	}
-	uint64_t earned = (snoop->session.round - snoop->repair_round) * SPOT_CHECKS_PER_ROUND;
+	uint64_t earned =
+		(session_round(snoop->session) - snoop->repair_round) * SPOT_CHECKS_PER_ROUND;
 
 	snoop->spot_checks -= MIN(snoop->spot_checks, earned);
-	snoop->repair_round = snoop->session.round;
+	snoop->repair_round = session_round(snoop->session);
 	call->damaged = looks_damaged(call);
 	if (!call->damaged && snoop->spot_checks == SPOT_CHECKS_AT_ONCE)
 		return;

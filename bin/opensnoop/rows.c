@@ -20,23 +20,26 @@ void rows_print_help(void)
 bool rows_prepare(struct snoop *snoop, struct error *error)
 {
 	const struct options *options = snoop->options;
-	struct session *session = &snoop->session;
 	const char *extended = options->extended ? "ERR,FLAGS,MODE," : "";
 	AUTO_FREE char *defaults =
-		text_format("COMM,%s,FD,%sFILE", options->session.compat ? "TID" : "PID", extended);
+		text_format("COMM,%s,FD,%sFILE", options->compat ? "TID" : "PID", extended);
 	AUTO_FREE char *key = text_format("%sFILE", extended);
 
-	if (!session_prepare(session, &options->session, columns, LENGTH(columns), defaults, key,
-			     error))
+	snoop->session =
+		session_new(&options->session,
+			    &(struct layout){ columns, LENGTH(columns), defaults, key }, error);
+	if (!snoop->session)
 		return false;
-	session->wants_details |= options->uid_count != 0;
-	snoop->wants_flags = table_shows(&session->table, COLUMN_ERR) ||
-			     table_shows(&session->table, COLUMN_FLAGS) ||
-			     table_shows(&session->table, COLUMN_MODE);
+	struct table *table = session_table(snoop->session);
+
+	if (options->uid_count)
+		session_need_column(snoop->session, COLUMN_UID);
+	snoop->wants_flags = table_shows(table, COLUMN_ERR) || table_shows(table, COLUMN_FLAGS) ||
+			     table_shows(table, COLUMN_MODE);
 	/* What perf-tools calls PID is the thread. */
-	for (size_t i = 0; options->session.compat && i < session->table.count; i++)
-		if (session->table.shown[i].index == COLUMN_TID)
-			session->table.shown[i].column = (struct column){ "PID", 6, "" };
+	for (size_t i = 0; options->compat && i < table->count; i++)
+		if (table->shown[i].index == COLUMN_TID)
+			table->shown[i].column = (struct column){ "PID", 6, "" };
 	return true;
 }
 
@@ -82,7 +85,8 @@ static bool is_wanted(struct snoop *snoop, const struct origin *origin,
 		return false;
 	bool sure = user == YES && text == YES && regex == YES;
 
-	snoop->session.unjudged += !sure;
+	if (!sure)
+		session_count_unjudged(snoop->session);
 	return sure;
 }
 
@@ -110,8 +114,8 @@ static void set_extended(struct cell *cells, const struct open_call *call,
 
 void rows_print(struct snoop *snoop, const struct origin *origin, const struct open_call *call)
 {
-	struct cell *cells = snoop->session.cells;
-	bool in_hex = snoop->options->session.compat && call->result >= 0;
+	struct cell *cells = session_cells(snoop->session);
+	bool in_hex = snoop->options->compat && call->result >= 0;
 	struct extended_text text;
 
 	if (!is_wanted(snoop, origin, call))
@@ -124,5 +128,5 @@ void rows_print(struct snoop *snoop, const struct origin *origin, const struct o
 		bytes_cell(call->has_path ? call->path : NULL, call->length, call->cut);
 	if (snoop->wants_flags)
 		set_extended(cells, call, &text);
-	session_emit(&snoop->session, origin);
+	session_emit(snoop->session, origin);
 }

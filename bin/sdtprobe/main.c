@@ -104,15 +104,15 @@ static int probe(struct sdtprobe *sdtprobe, struct error *error)
 	if (!tracer_prepare(tracer, error))
 		return error_report(error);
 	if (tracer->options->session.dry_run) {
-		plan_print(&tracer->plan, &tracer->session.table.out.pending);
-		return session_close(&tracer->session, error);
+		plan_print(&tracer->plan, &session_output(tracer->session)->pending);
+		return session_close(tracer->session, error);
 	}
 	describe_plan(sdtprobe, &subject);
-	if (session_open(&tracer->session, false, error) && tracer_install(tracer, true, error)) {
+	if (session_open(tracer->session, false, error) && tracer_install(tracer, true, error)) {
 		semaphores_check(tracer);
 		tracer_run(tracer, subject.data, NULL, error);
 	}
-	return session_close(&tracer->session, error);
+	return session_close(tracer->session, error);
 }
 
 int main(int argc, char **argv)
@@ -124,8 +124,10 @@ int main(int argc, char **argv)
 
 	if (!parse_options(&sdtprobe.options, argc, argv, &error))
 		return error_report(&error);
-	if (options->session.cleanup)
-		return session_cleanup();
+	if (options->session.cleanup) {
+		session_cleanup(&error);
+		return error_report(&error);
+	}
 	if (options->mode == 'l' || options->mode == KEY_ADD || !options->mode)
 		defined_read(&sdtprobe);
 

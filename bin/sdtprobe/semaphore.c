@@ -25,9 +25,10 @@ static bool shares_page_with_earlier_segment(const struct elf *elf, uint64_t vad
 uint64_t semaphore_offset(const struct probe_options *options, const struct site *site,
 			  uint64_t vaddr, bool warn)
 {
-	const struct scope *scope = &options->session.scope;
+	const struct selection *selection = &options->session.selection;
 	const struct elf *elf = &site->binary->elf;
-	bool only_running = (scope->pids.count || scope->tids.count) && !scope->children;
+	bool only_running =
+		(selection->pids.count || selection->tids.count) && !selection->children;
 	uint64_t file_offset;
 
 	if (!vaddr)

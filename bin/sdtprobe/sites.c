@@ -202,7 +202,7 @@ static void add_bare_event(const struct planning *planning, const struct defined
 static bool explain_nothing(const struct planning *planning, const struct marked_files *files)
 {
 	const struct wanted *wanted = planning->wanted;
-	const struct scope *scope = &planning->sdtprobe->options.probes.session.scope;
+	const struct selection *selection = &planning->sdtprobe->options.probes.session.selection;
 
 	if (planning->found || planning->stale)
 		return fail(planning->error, "no site of %s:%s can be probed", wanted->provider,
@@ -216,8 +216,9 @@ static bool explain_nothing(const struct planning *planning, const struct marked
 		    "no marker %s:%s is in %sthe cache; name its file as in %s:%s@FILE, or import "
 		    "files with: sdtprobe --scan /usr",
 		    wanted->provider, wanted->name,
-		    scope_has_roots(scope) || scope->containers.count ? "the target's files or "
-								      : "",
+		    selection_has_roots(selection) || selection->containers.count
+			    ? "the target's files or "
+			    : "",
 		    wanted->provider, wanted->name);
 }
 

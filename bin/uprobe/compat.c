@@ -3,7 +3,7 @@
  */
 #include "uprobe.h"
 
-char *compat_subject(const struct uprobe *uprobe)
+static char *compat_subject(const struct uprobe *uprobe)
 {
 	const struct site *site = &uprobe->tracer.plan.sites[0];
 	const char *arguments = uprobe->definitions[0].arguments;
@@ -29,8 +29,8 @@ static void begin_line(struct buffer *out, const struct origin *origin)
 static void print_hit(struct tracer *tracer, const struct site *site, const struct origin *origin,
 		      uint64_t runtime_address, uint64_t caller)
 {
-	const struct cell *cells = tracer->session.cells;
-	struct writer *writer = &tracer->session.table.out;
+	const struct cell *cells = session_cells(tracer->session);
+	struct writer *writer = session_output(tracer->session);
 	struct buffer *out = &writer->pending;
 
 	begin_line(out, origin);
@@ -52,29 +52,41 @@ static void print_hit(struct tracer *tracer, const struct site *site, const stru
 	writer_end_line(writer);
 }
 
-void compat_start(struct uprobe *uprobe)
+char *compat_start(struct uprobe *uprobe)
 {
+	AUTO_FREE char *subject = compat_subject(uprobe);
+	const char *seconds = uprobe->options.probes.session.duration_text;
+	struct buffer banner = { 0 };
+
 	uprobe->tracer.print = print_hit;
-	uprobe->tracer.session.table.no_header = true;
+	session_table(uprobe->tracer.session)->no_header = true;
+	buffer_add_text(&banner, "Tracing ");
+	escape(&banner, subject, strlen(subject), 0);
+	if (seconds)
+		buffer_printf(&banner, " for %s seconds (buffered)...\n", seconds);
+	else
+		buffer_add_text(&banner, ". Ctrl-C to end.\n");
 	if (uprobe->options.compat_header)
-		uprobe->tracer.session.compat_header =
-			"# tracer: nop\n#\n"
-			"#           TASK-PID     CPU#  ||||    TIMESTAMP  FUNCTION\n"
-			"#              | |         |   ||||       |         |\n";
+		buffer_add_text(&banner,
+				"# tracer: nop\n#\n"
+				"#           TASK-PID     CPU#  ||||    TIMESTAMP  FUNCTION\n"
+				"#              | |         |   ||||       |         |\n");
+	return banner.data;
 }
 
 void print_formats(struct uprobe *uprobe)
 {
-	struct session *session = &uprobe->tracer.session;
-	AUTO_FREE char *group = text_format("events/%s", session->instance.name);
-	AUTO_STRINGS struct strings events = list_directory(session->instance.directory, group);
+	struct session *session = uprobe->tracer.session;
+	AUTO_FREE char *group = text_format("events/%s", session_instance(session)->name);
+	AUTO_STRINGS struct strings events =
+		list_directory(session_instance(session)->directory, group);
 
 	strings_sort(&events);
 	for (size_t i = 0; i < events.count; i++) {
 		AUTO_FREE char *path = text_format("%s/%s/format", group, events.items[i]);
-		AUTO_FREE char *format = read_file(session->instance.directory, path);
+		AUTO_FREE char *format = read_file(session_instance(session)->directory, path);
 
 		if (format)
-			buffer_add_text(&session->table.out.pending, format);
+			buffer_add_text(&session_output(session)->pending, format);
 	}
 }

@@ -85,8 +85,8 @@ static bool spares_bystanders(const struct tracer *tracer, size_t bystanders, st
 {
 	const struct probe_options *options = tracer->options;
 	size_t sites = tracer->plan.count / (probe_is_timed(options) ? 2 : 1);
-	bool has_target =
-		scope_has_roots(&options->session.scope) || options->session.scope.containers.count;
+	bool has_target = selection_has_roots(&options->session.selection) ||
+			  options->session.selection.containers.count;
 
 	return sites <= MAX_SHARED_SITES || bystanders <= !has_target || options->unsafe ||
 	       fail(error,
@@ -102,11 +102,11 @@ static void trace(struct uprobe *uprobe, struct error *error)
 	size_t bystanders = count_bystanders(tracer),
 	       sites = plan->count / (probe_is_timed(tracer->options) ? 2 : 1);
 	bool shows_format = uprobe->options.shows_format;
-	AUTO_FREE char *compat = compat_subject(uprobe);
+	AUTO_FREE char *compat = NULL;
 	AUTO_BUFFER struct buffer subject = { 0 };
 
 	if (!spares_bystanders(tracer, bystanders, error) ||
-	    !session_open(&tracer->session, false, error) ||
+	    !session_open(tracer->session, false, error) ||
 	    !tracer_install(tracer, !shows_format, error))
 		return;
 	if (shows_format) {
@@ -118,8 +118,8 @@ static void trace(struct uprobe *uprobe, struct error *error)
 	else
 		buffer_printf(&subject, "%zu functions", sites);
 	describe_bystanders(tracer, bystanders, &subject);
-	if (tracer->options->session.compat)
-		compat_start(uprobe);
+	if (tracer->options->compat)
+		compat = compat_start(uprobe);
 	tracer_run(tracer, subject.data, compat, error);
 }
 
@@ -131,10 +131,10 @@ static int probe(struct uprobe *uprobe, struct error *error)
 		return error_report(error);
 	warn_of_return_probes(&tracer->plan);
 	if (tracer->options->session.dry_run)
-		plan_print(&tracer->plan, &tracer->session.table.out.pending);
+		plan_print(&tracer->plan, &session_output(tracer->session)->pending);
 	else
 		trace(uprobe, error);
-	return session_close(&tracer->session, error);
+	return session_close(tracer->session, error);
 }
 
 int main(int argc, char **argv)
@@ -148,8 +148,8 @@ int main(int argc, char **argv)
 	if (!parse_options(&uprobe.options, argc, argv, &error))
 		return error_report(&error);
 	if (options->session.cleanup)
-		return session_cleanup();
-	if (options->mode == 'l')
+		session_cleanup(&error);
+	else if (options->mode == 'l')
 		functions_list(options, &error);
 	else if (options->mode == KEY_DELETE)
 		lasting_delete(options, &error);

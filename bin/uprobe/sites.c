@@ -105,7 +105,7 @@ static void name_site(const struct planning *planning, struct site *site, bool f
 	site->name = definition->alias && !from_glob ? definition->alias : site->symbol;
 	/* perf-tools names an offset after its file. */
 	if (!definition->alias && !definition->symbol &&
-	    (options->session.compat || options->mode == KEY_ADD))
+	    (options->compat || options->mode == KEY_ADD))
 		site->name =
 			strings_take(names, text_format("%.*s_0x%" PRIx64, (int)strcspn(file, "."),
 							file, site->file_offset));
@@ -117,7 +117,7 @@ static void name_site(const struct planning *planning, struct site *site, bool f
 
 		site->lasting = strings_take(names, text_format("%s/%s", group, event));
 	}
-	if (site->is_return && !options->session.compat && !options->latency)
+	if (site->is_return && !options->compat && !options->latency)
 		site->name = strings_take(names, text_format("%s%%return", site->name));
 }
 

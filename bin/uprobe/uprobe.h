@@ -73,6 +73,5 @@ bool saved_load(struct uprobe *uprobe, struct definition *definition, struct bin
 		struct functions *found, struct error *error);
 
 /* compat.c */
-char *compat_subject(const struct uprobe *uprobe);
-void compat_start(struct uprobe *uprobe);
+char *compat_start(struct uprobe *uprobe);
 void print_formats(struct uprobe *uprobe);

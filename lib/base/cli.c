@@ -104,7 +104,7 @@ bool cli_given(const struct cli *cli, int key)
 	for (size_t i = 0; i < cli->given_count; i++)
 		if (cli->given[i] == key)
 			return true;
-	return false;
+	return key == KEY_COMMAND && cli->command;
 }
 
 /* Returns the first of the keys, up to a 0, that was given and is not `except`; else 0. */

@@ -6,6 +6,9 @@
 /* Keys of flags that have no letter start here. */
 enum { KEY_LONG_ONLY = 256 };
 
+/* For cli_given() and in conflicts, this key stands for a command after "--". */
+enum { KEY_COMMAND = -1 };
+
 /* A table ends with a zeroed entry. */
 struct flag {
 	int key;

@@ -24,6 +24,13 @@ const struct flag session_flags[] = {
 	{ 0 },
 };
 
+static const struct conflict conflicts[] = {
+	{ { KEY_COMMAND },
+	  { 'p', 'L' },
+	  "give either a command or -p or -L: a new command is none of those" },
+	{ { 0 }, { 0 }, NULL },
+};
+
 bool compile_regex(regex_t *regex, const char *pattern, struct error *error)
 {
 	int failure = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
@@ -36,76 +43,69 @@ bool compile_regex(regex_t *regex, const char *pattern, struct error *error)
 			  reason);
 }
 
-static void set_reader(struct session_options *options, struct error *error)
+static void set_reader(struct session_options *options, const char *value, struct error *error)
 {
-	options->reader = strcasecmp(optarg, "text") == 0 ? READER_TEXT : READER_RAW;
-	if (options->reader == READER_RAW && strcasecmp(optarg, "raw") != 0)
-		fail_usage(error, "--reader takes raw or text, not \"%s\"", optarg);
+	options->reader = strcasecmp(value, "text") == 0 ? READER_TEXT : READER_RAW;
+	if (options->reader == READER_RAW && strcasecmp(value, "raw") != 0)
+		fail_usage(error, "--reader takes raw or text, not \"%s\"", value);
 }
 
-bool session_option(struct session_options *options, int key, struct error *error)
+bool session_option(struct session_options *options, int key, const char *value,
+		    struct error *error)
 {
-	struct scope *scope = &options->scope;
+	struct selection *selection = &options->selection;
 
 	switch (key) {
-	case 'p': cli_ids("-p", optarg, &scope->pids, error); break;
-	case 'L': cli_ids("-L", optarg, &scope->tids, error); break;
+	case 'p': cli_ids("-p", value, &selection->pids, error); break;
+	case 'L': cli_ids("-L", value, &selection->tids, error); break;
 	case 'n':
-		compile_regex(APPEND(scope->names, scope->name_count), optarg, error);
-		scope->name = scope->name ? scope->name : optarg;
+		compile_regex(APPEND(selection->names, selection->name_count), value, error);
+		selection->name = selection->name ? selection->name : value;
 		break;
-	case KEY_CHILDREN: scope->children = true; break;
-	case KEY_TARGET_NS: cli_ids("--target-ns", optarg, &scope->containers, error); break;
-	case KEY_CONTAINER: strings_take(&scope->container_names, text_copy(optarg)); break;
+	case KEY_CHILDREN: selection->children = true; break;
+	case KEY_TARGET_NS: cli_ids("--target-ns", value, &selection->containers, error); break;
+	case KEY_CONTAINER: strings_take(&selection->container_names, text_copy(value)); break;
 	case 'd':
-		cli_seconds("-d", optarg, &options->duration, error);
-		options->duration_text = optarg;
+		cli_seconds("-d", value, &options->duration, error);
+		options->duration_text = value;
 		break;
-	case 'i': cli_seconds("-i", optarg, &options->interval, error); break;
-	case 'M': cli_number("-M", optarg, 1, INT64_MAX, &options->most_rows, error); break;
-	case 'b': cli_number("-b", optarg, 1, MAX_BUFFER_KB, &options->buffer_kb, error); break;
+	case 'i': cli_seconds("-i", value, &options->interval, error); break;
+	case 'M': cli_number("-M", value, 1, INT64_MAX, &options->most_rows, error); break;
+	case 'b': cli_number("-b", value, 1, MAX_BUFFER_KB, &options->buffer_kb, error); break;
 	case 't': options->timestamps = true; break;
 	case 'c': options->count = true; break;
-	case 'w': options->output_file = optarg; break;
-	case KEY_READER: set_reader(options, error); break;
+	case 'w': options->output_file = value; break;
+	case KEY_READER: set_reader(options, value, error); break;
 	case KEY_DRY_RUN: options->dry_run = true; break;
 	case KEY_CLEANUP: options->cleanup = true; break;
-	case KEY_COMPAT: options->compat = true; break;
-	default: return table_option(&options->table, key, optarg);
+	default: return table_option(&options->table, key, value);
 	}
 	return true;
 }
 
-bool scope_has_roots(const struct scope *scope)
+bool selection_has_roots(const struct selection *selection)
 {
-	return scope->pids.count || scope->tids.count || scope->command;
+	return selection->pids.count || selection->tids.count || selection->command;
 }
 
 static bool check_usage(const struct session_options *options, const struct cli *cli,
 			struct error *error)
 {
-	const struct scope *scope = &options->scope;
+	const struct selection *selection = &options->selection;
 	uint64_t number;
 
-	for (size_t i = 0; i < cli->operands.count && (scope->pids.count || scope->tids.count); i++)
+	for (size_t i = 0;
+	     i < cli->operands.count && (selection->pids.count || selection->tids.count); i++)
 		if (parse_number(cli->operands.items[i], 10, &number))
 			return fail_usage(error,
 					  "\"%s\" looks like another PID; quote the list: -p "
 					  "\"$(pidof NAME)\"",
 					  cli->operands.items[i]);
-	if (scope->command && !*scope->command)
+	if (selection->command && !*selection->command)
 		return fail_usage(error, "no command follows --");
-	if (scope->command && (scope->pids.count || scope->tids.count))
-		return fail_usage(
-			error, "give either a command or -p or -L: a new command is none of those");
-	if (scope->children && !scope->pids.count && !scope->command)
+	if (selection->children && !selection->pids.count && !selection->command)
 		return fail_usage(error, "--children needs -p");
-	if (options->compat &&
-	    (options->count || options->table.json || options->table.columns.data))
-		return fail_usage(
-			error,
-			"--compat has a fixed layout, so it cannot go with -c, -o or --json");
-	return true;
+	return cli_check_conflicts(cli, conflicts, error);
 }
 
 /* Replaces a thread's id with its process's, if `whole`. */
@@ -134,17 +134,18 @@ static bool find_running(struct ids *ids, bool whole, struct error *error)
 	return true;
 }
 
-static bool find_containers(struct scope *scope, struct error *error)
+static bool find_containers(struct selection *selection, struct error *error)
 {
-	for (size_t i = 0; i < scope->container_names.count; i++)
-		if (!container_find(scope->container_names.items[i],
-				    APPEND(scope->containers.items, scope->containers.count),
-				    error))
+	for (size_t i = 0; i < selection->container_names.count; i++)
+		if (!container_find(
+			    selection->container_names.items[i],
+			    APPEND(selection->containers.items, selection->containers.count),
+			    error))
 			return false;
-	if (!find_running(&scope->containers, false, error))
+	if (!find_running(&selection->containers, false, error))
 		return false;
-	for (size_t i = 0; i < scope->containers.count; i++) {
-		pid_t pid = scope->containers.items[i];
+	for (size_t i = 0; i < selection->containers.count; i++) {
+		pid_t pid = selection->containers.items[i];
 		uint64_t namespace = process_namespace(pid, "ns/mnt");
 
 		if (!namespace)
@@ -162,12 +163,10 @@ static bool find_containers(struct scope *scope, struct error *error)
 bool session_options_finish(struct session_options *options, const struct cli *cli,
 			    struct error *error)
 {
-	struct scope *scope = &options->scope;
+	struct selection *selection = &options->selection;
 
-	/* The line that says "Tracing" is the first on stderr. */
-	notices_hold();
-	scope->command = cli->command;
+	selection->command = cli->command;
 	return !error->status && check_usage(options, cli, error) &&
-	       find_running(&scope->pids, true, error) &&
-	       find_running(&scope->tids, false, error) && find_containers(scope, error);
+	       find_running(&selection->pids, true, error) &&
+	       find_running(&selection->tids, false, error) && find_containers(selection, error);
 }

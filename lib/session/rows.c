@@ -17,32 +17,40 @@ const struct column common_columns[COMMON_COLUMNS] = {
 	[COLUMN_CONTAINER] = { "CONTAINER", 12, "the container's short id or hostname" },
 };
 
-bool session_prepare(struct session *session, const struct session_options *options,
-		     const struct column *columns, size_t count, const char *defaults,
-		     const char *count_key, struct error *error)
+struct session *session_new(const struct session_options *options, const struct layout *layout,
+			    struct error *error)
 {
-	struct table *table = &session->table;
-	struct table_options asked = options->table;
-	const char *list = asked.columns.data ? asked.columns.data : "+";
+	struct session *session = allocate(1, sizeof(*session));
+	size_t count = COMMON_COLUMNS + layout->count;
+	const char *usual = options->count ? layout->count_key : layout->defaults;
+	const char *asked = options->table.columns.data ? options->table.columns.data : "+";
+	AUTO_BUFFER struct buffer list = { 0 };
+	struct table_options shown = options->table;
 
 	session->options = options;
-	session->columns = allocate(COMMON_COLUMNS + count, sizeof(*columns));
-	session->cells = allocate(COMMON_COLUMNS + count, sizeof(*session->cells));
+	session->columns = allocate(count, sizeof(*session->columns));
+	session->cells = allocate(count, sizeof(*session->cells));
 	memcpy(session->columns, common_columns, sizeof(common_columns));
-	memcpy(session->columns + COMMON_COLUMNS, columns, count * sizeof(*columns));
+	memcpy(session->columns + COMMON_COLUMNS, layout->columns,
+	       layout->count * sizeof(*layout->columns));
+	buffer_printf(&list, "%s,%s,%s", options->timestamps ? "TIMEs" : "",
+		      *asked == '+' ? usual : "", asked);
+	shown.columns = list;
+	if (!table_open(&session->table, session->columns, count, "", &shown, error)) {
+		free(session->table.shown);
+		free(session->columns);
+		free(session->cells);
+		free(session);
+		return NULL;
+	}
+	for (size_t i = 0; i < COMMON_COLUMNS; i++)
+		session->needs[i] = table_shows(&session->table, i);
+	return session;
+}
 
-	asked.columns = (struct buffer){ 0 };
-	buffer_printf(&asked.columns, "%s,%s,%s", options->timestamps ? "TIMEs" : "",
-		      *list != '+'     ? ""
-		      : options->count ? count_key
-				       : defaults,
-		      list);
-	table_open(table, session->columns, COMMON_COLUMNS + count, "", &asked, error);
-	buffer_free(&asked.columns);
-	session->wants_wall = table_shows(table, COLUMN_WALL);
-	session->wants_details = table_shows(table, COLUMN_UID) || table_shows(table, COLUMN_NSPID);
-	session->wants_container = table_shows(table, COLUMN_CONTAINER);
-	return !error->status;
+void session_need_column(struct session *session, size_t column)
+{
+	session->needs[column] = true;
 }
 
 /* No event tells of these, so they are read from /proc: once a round for each busy task. */
@@ -53,34 +61,38 @@ static void read_details(const struct session *session, struct task *task)
 	task->details_round = session->round;
 	if (!session->tasks.can_read_proc || !task->tid)
 		return;
-	task->has_details = session->wants_details && process_status(task->tid, &status);
+	task->has_details = (session->needs[COLUMN_UID] || session->needs[COLUMN_NSPID]) &&
+			    process_status(task->tid, &status);
 	if (task->has_details) {
 		task->uid = status.uid;
 		task->ns_pid = status.ns_pids[status.levels - 1];
 	}
 	char name[CONTAINER_SIZE];
 
-	if (session->wants_container && container_name(task->tid, name)) {
+	if (session->needs[COLUMN_CONTAINER] && container_name(task->tid, name)) {
 		memcpy(task->container, name, sizeof(name));
 		task->has_container = true;
 	}
 }
 
-bool session_admit(struct session *session, struct task *task, const struct event *event,
+bool session_admit(struct session *session, const struct task *known, const struct event *event,
 		   struct origin *origin)
 {
+	struct task *task = tasks_get(&session->tasks, known->kernel_tid);
 	enum verdict verdict = session->running ? selection_judge(session, task, event->time) : NO;
 
-	session->unjudged += verdict == UNSURE;
+	session->counts.unjudged += verdict == UNSURE;
 	if (verdict != YES)
 		return false;
-	if ((session->wants_details || session->wants_container) &&
+	if (((session->needs[COLUMN_UID] || session->needs[COLUMN_NSPID]) ||
+	     session->needs[COLUMN_CONTAINER]) &&
 	    task->details_round != session->round)
 		read_details(session, task);
 	origin->time = event->time;
 	origin->cpu = event->cpu;
 	origin->pid = task->pid;
 	origin->tid = task->tid;
+	origin->parent_pid = task->parent_pid;
 	origin->ns_pid = task->ns_pid;
 	origin->uid = task->uid;
 	origin->has_uid = task->has_details;
@@ -111,9 +123,9 @@ static void format_wall(const struct session *session, uint64_t time, char text[
 
 bool session_take_row(struct session *session)
 {
-	if (session->options->most_rows && session->rows == session->options->most_rows)
+	if (session->options->most_rows && session->counts.rows == session->options->most_rows)
 		return false;
-	session->rows++;
+	session->counts.rows++;
 	return true;
 }
 
@@ -134,16 +146,16 @@ void session_emit(struct session *session, const struct origin *origin)
 		return;
 	cells[COLUMN_TIME] = number_cell(CELL_SECONDS, origin->time);
 	session_set_task_cells(session, origin);
-	if (session->wants_details) {
+	if ((session->needs[COLUMN_UID] || session->needs[COLUMN_NSPID])) {
 		cells[COLUMN_NSPID] = id_cell(origin->ns_pid);
 		cells[COLUMN_UID] =
 			number_cell(origin->has_uid ? CELL_UNSIGNED : CELL_UNKNOWN, origin->uid);
 	}
-	if (session->wants_container)
+	if (session->needs[COLUMN_CONTAINER])
 		cells[COLUMN_CONTAINER] = !origin->has_container ? UNKNOWN_CELL
 					  : *origin->container	 ? text_cell(origin->container)
 								 : NONE_CELL;
-	if (session->wants_wall) {
+	if (session->needs[COLUMN_WALL]) {
 		format_wall(session, origin->time, wall);
 		cells[COLUMN_WALL] = text_cell(wall);
 	}
@@ -154,4 +166,34 @@ void session_emit(struct session *session, const struct origin *origin)
 	} else {
 		table_row(&session->table, cells);
 	}
+}
+
+struct cell *session_cells(struct session *session)
+{
+	return session->cells;
+}
+
+struct table *session_table(struct session *session)
+{
+	return &session->table;
+}
+
+struct writer *session_output(struct session *session)
+{
+	return &session->table.out;
+}
+
+void session_count_unjudged(struct session *session)
+{
+	session->counts.unjudged++;
+}
+
+void session_count_unpaired(struct session *session)
+{
+	session->counts.unpaired++;
+}
+
+struct session_counts session_counts(const struct session *session)
+{
+	return session->counts;
 }

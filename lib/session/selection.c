@@ -21,7 +21,7 @@ static struct candidate *list_family(struct session *session, size_t *count)
 	struct ids all = process_list();
 	struct candidate *processes = allocate(all.count, sizeof(*processes));
 	/* Without --children, parents matter only for a hint, so the first scan's will do. */
-	bool by_parent = session->options->scope.pids.count &&
+	bool by_parent = session->options->selection.pids.count &&
 			 (session->tasks.follow_children || !session->own_kernel_tid);
 
 	for (size_t i = 0; i < all.count; i++) {
@@ -91,16 +91,16 @@ static void scan_thread(struct session *session, struct scan *scan, const struct
 
 static void scan_processes(struct session *session, struct scan *scan)
 {
-	const struct scope *scope = &session->options->scope;
+	const struct selection *selection = &session->options->selection;
 	const struct candidate self = { .pid = getpid() },
 			       command = { session->command.pid, 0, true };
 	AUTO_FREE struct candidate *processes = NULL;
 	size_t count = 0;
 
 	scan_thread(session, scan, &self, self.pid);
-	if (scope->command)
+	if (selection->command)
 		scan_thread(session, scan, &command, command.pid);
-	if (session->tasks.can_read_proc && !(scope->command && session->kernel_filters))
+	if (session->tasks.can_read_proc && !(selection->command && session->kernel_filters))
 		processes = list_family(session, &count);
 	for (const struct candidate *process = processes; count--; process++) {
 		if ((session->kernel_filters && !process->selected) || process->pid == self.pid)
@@ -131,6 +131,9 @@ static bool scan_tasks(struct session *session, bool own_events, struct buffer *
 		    (!scan.tasks[i].ours || (i == 0 && own_events)))
 			buffer_printf(unlisted, "%d ", kernel_tid);
 		scan.tasks[i].kernel_tid = kernel_tid;
+		for (size_t j = i + 1; j-- && scan.tasks[j].pid == scan.tasks[i].pid;)
+			if (scan.tasks[j].is_leader)
+				scan.tasks[i].kernel_pid = scan.ids.items[j];
 		*tasks_add(&session->tasks, kernel_tid) = scan.tasks[i];
 	}
 	session->own_kernel_tid = scan.ids.count ? scan.ids.items[0] : 0;
@@ -170,25 +173,25 @@ static bool follow_tasks(struct session *session, struct error *error)
 
 static void choose_roots(struct session *session)
 {
-	const struct scope *scope = &session->options->scope;
-	const struct ids *named = scope->pids.count ? &scope->pids : &scope->tids;
+	const struct selection *selection = &session->options->selection;
+	const struct ids *named = selection->pids.count ? &selection->pids : &selection->tids;
 	struct tasks *tasks = &session->tasks;
 	struct process_status status;
 
-	if (scope->command)
+	if (selection->command)
 		*APPEND(session->roots.items, session->roots.count) = session->command.pid;
 	for (size_t i = 0; i < named->count; i++)
 		*APPEND(session->roots.items, session->roots.count) =
 			process_status(named->items[i], &status) ? status.pid : named->items[i];
-	for (size_t i = 0; i < scope->containers.count; i++)
+	for (size_t i = 0; i < selection->containers.count; i++)
 		*APPEND(tasks->mount_namespaces, tasks->namespace_count) =
-			process_namespace(scope->containers.items[i], "ns/mnt");
+			process_namespace(selection->containers.items[i], "ns/mnt");
 
 	/* Without event-fork the kernel's list would miss new threads, so we filter alone. */
 	session->kernel_filters = session->roots.count &&
 				  tracefs_has(session->instance.directory, "options/event-fork");
 	tasks->roots = &session->roots;
-	tasks->follow_children = !session->roots.count || scope->children || scope->command;
+	tasks->follow_children = !session->roots.count || selection->children || selection->command;
 	tasks->strangers_selected =
 		!session->roots.count || (session->kernel_filters && tasks->follow_children);
 }
@@ -226,27 +229,27 @@ bool selection_start(struct session *session, bool own_events, struct error *err
 	return !error->status;
 }
 
-static bool matches_a_name(const struct scope *scope, const char *comm)
+static bool matches_a_name(const struct selection *selection, const char *comm)
 {
-	for (size_t i = 0; i < scope->name_count; i++)
-		if (regexec(&scope->names[i], comm, 0, NULL, 0) == 0)
+	for (size_t i = 0; i < selection->name_count; i++)
+		if (regexec(&selection->names[i], comm, 0, NULL, 0) == 0)
 			return true;
 	return false;
 }
 
 enum verdict selection_judge(const struct session *session, struct task *task, uint64_t time)
 {
-	const struct scope *scope = &session->options->scope;
+	const struct selection *selection = &session->options->selection;
 	bool unsure = task->selected == UNSURE || task->in_namespace == UNSURE;
 
 	if (task->selected == NO || task->in_namespace == NO || task->ours || task->before_exec ||
-	    (scope->tids.count && !ids_contain(&scope->tids, task->tid)))
+	    (selection->tids.count && !ids_contain(&selection->tids, task->tid)))
 		return NO;
-	if (scope->name_count && task->named_from > time)
+	if (selection->name_count && task->named_from > time)
 		return UNSURE;
-	if (scope->name_count && task->name_matches == UNSURE)
-		task->name_matches = matches_a_name(scope, task->comm) ? YES : NO;
-	if (scope->name_count && task->name_matches == NO)
+	if (selection->name_count && task->name_matches == UNSURE)
+		task->name_matches = matches_a_name(selection, task->comm) ? YES : NO;
+	if (selection->name_count && task->name_matches == NO)
 		return NO;
 	return unsure ? UNSURE : YES;
 }
@@ -257,7 +260,7 @@ enum verdict selection_judge(const struct session *session, struct task *task, u
  */
 bool selection_is_alive(struct session *session)
 {
-	const struct ids *tids = &session->options->scope.tids;
+	const struct ids *tids = &session->options->selection.tids;
 	size_t position = 0;
 
 	if (process_still_runs(session->witness))

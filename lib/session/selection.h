@@ -1,7 +1,7 @@
 /* Turning a scope into marks on the task table and a PID list in the kernel. */
 #pragma once
 
-#include "session/session.h"
+#include "session/state.h"
 
 /* Fills the task table, and starts following it. With `own_events`, ours are recorded too. */
 bool selection_start(struct session *session, bool own_events, struct error *error);

@@ -25,13 +25,15 @@ bool session_open(struct session *session, bool own_events, struct error *error)
 
 	/* First, so that the command inherits nothing of what follows. */
 	if (!open_output(session, error) ||
-	    (options->scope.command &&
-	     !command_fork(&session->command, options->scope.command, options->output_file, error)))
+	    (options->selection.command &&
+	     !command_fork(&session->command, options->selection.command, options->output_file,
+			   error)))
 		return false;
 	stop_catch_signals();
 	raise_file_limit();
 
 	session->opened = true;
+	session->own_events = own_events;
 	session->tasks.can_read_proc = proc_is_ours();
 	if (!instance_create(instance, options->buffer_kb, error) ||
 	    !stream_open(&session->stream, instance->directory, options->reader, error))
@@ -39,7 +41,7 @@ bool session_open(struct session *session, bool own_events, struct error *error)
 	session->tasks.stream = &session->stream;
 	session->tasks.tracefs = instance->tracefs;
 	session->tasks.same_numbers = in_initial_pid_namespace();
-	if (!session->tasks.same_numbers && !scope_has_roots(&options->scope))
+	if (!session->tasks.same_numbers && !selection_has_roots(&options->selection))
 		notice("we are inside a PID namespace: tasks outside it have no PID here, and show "
 		       "?");
 	return selection_start(session, own_events, error);
@@ -54,7 +56,7 @@ bool session_catch_up(struct session *session, struct error *error)
 bool session_enable(struct session *session, const char *event, const char *filter,
 		    struct error *error)
 {
-	const struct ids *tids = &session->options->scope.tids;
+	const struct ids *tids = &session->options->selection.tids;
 	AUTO_BUFFER struct buffer whole = { 0 };
 
 	/* The PID list holds whole processes, for any thread can rename another. */
@@ -62,10 +64,14 @@ bool session_enable(struct session *session, const char *event, const char *filt
 		buffer_printf(&whole, "(common_pid == %d", session->own_kernel_tid);
 		for (size_t i = 0; i < tids->count; i++)
 			buffer_printf(&whole, " || common_pid == %d", tids->items[i]);
-		buffer_add_text(&whole, filter ? ") && " : ")");
+		buffer_add_char(&whole, ')');
 	}
+	/* A probe on libc would otherwise feed on our own calls. */
+	if (!session->own_events && !(session->kernel_filters && session->tasks.same_numbers))
+		buffer_printf(&whole, "%scommon_pid != %d", whole.length ? " && " : "",
+			      session->own_kernel_tid);
 	if (filter)
-		buffer_add_text(&whole, filter);
+		buffer_printf(&whole, whole.length ? " && (%s)" : "%s", filter);
 	return (!whole.length ||
 		instance_set_event(&session->instance, event, "filter", whole.data, error)) &&
 	       instance_set_event(&session->instance, event, "enable", "1", error);
@@ -95,21 +101,23 @@ static void report_unknowns(const struct session *session)
 		notice("lost %" PRIu64
 		       " event%s; a larger buffer (-b) or a narrower trace would help",
 		       lost, PLURAL(lost));
-	if (session->unpaired)
+	if (session->counts.unpaired)
 		notice("left out %" PRIu64 " call%s whose beginning may have been lost",
-		       session->unpaired, PLURAL(session->unpaired));
+		       session->counts.unpaired, PLURAL(session->counts.unpaired));
 	if (session->stream.garbled)
 		notice("lost %" PRIu64
 		       " line%s of trace_pipe that could not be parsed; use --reader raw",
 		       session->stream.garbled, PLURAL(session->stream.garbled));
-	if (session->unjudged)
+	if (session->counts.unjudged)
 		notice("left out %" PRIu64 " row%s that a filter could not judge: the task was "
 		       "gone, or a value was unknown or cut",
-		       session->unjudged, PLURAL(session->unjudged));
+		       session->counts.unjudged, PLURAL(session->counts.unjudged));
 }
 
 int session_close(struct session *session, struct error *error)
 {
+	if (!session)
+		return error_report(error);
 	if (session->running)
 		report_unknowns(session);
 	if (session->opened) {
@@ -121,18 +129,19 @@ int session_close(struct session *session, struct error *error)
 	table_close(&session->table, error);
 	if (error_report(error))
 		return error->status;
+	if (session->end_status)
+		return session->end_status;
 	return stop_signalled ? 0 : session->command.status;
 }
 
-int session_cleanup(void)
+bool session_cleanup(struct error *error)
 {
-	struct error error = { 0 };
-	AUTO_CLOSE int tracefs = tracefs_open(&error);
+	AUTO_CLOSE int tracefs = tracefs_open(error);
 
-	if (tracefs >= 0) {
-		size_t count = sweep(tracefs, &error);
+	if (tracefs < 0)
+		return false;
+	size_t count = sweep(tracefs, error);
 
-		notice("removed what %zu dead run%s had left", count, PLURAL(count));
-	}
-	return error_report(&error);
+	notice("removed what %zu dead run%s had left", count, PLURAL(count));
+	return !error->status;
 }

@@ -1,19 +1,25 @@
 /*
- * One run of a tracer. A tool prepares its table, opens the session, adds its events, and runs:
+ * A session is one run of a tracer: it sets up a trace instance, follows the selected tasks, hands
+ * events to the tool, prints the tool's rows, and removes everything again. A tool calls
  *
- *	session_prepare, session_open, session_subscribe..., session_run, session_close
+ *	session_new	to choose the columns; the kernel is not touched yet
+ *	session_open	to create the instance and fork the command
+ *	session_subscribe and session_enable, for each of its events
+ *	session_run	until a signal, a limit or the end of the selected tasks
+ *	session_close	as the one way out, whichever step failed
  *
- * session_close() is the one way out, whichever step failed.
+ * A handler turns an event into a row with session_task(), session_admit() and session_emit().
+ * Times are nanoseconds on the trace clock, unless they are called monotonic.
  */
 #pragma once
 
-#include "output/tally.h"
-#include "session/command.h"
 #include "session/options.h"
-#include "stream/tasks.h"
+#include "tasks/task.h"
 #include "tracefs/instance.h"
 
-/* Every tracer's columns start with these. */
+struct session;
+
+/* Every tracer has these columns. Its own are numbered from COMMON_COLUMNS on. */
 enum {
 	COLUMN_TIME,
 	COLUMN_WALL,
@@ -29,11 +35,24 @@ enum {
 
 extern const struct column common_columns[COMMON_COLUMNS];
 
+/* A tool's own columns, and the lists that stand in for -o: for rows, and for -c. */
+struct layout {
+	const struct column *columns;
+	size_t count;
+	const char *defaults, *count_key;
+};
+
 /* What a tool does beside handling its events. Any of the functions may be NULL. */
 struct tool {
-	const char *subject;	    /* as in "Tracing SUBJECT" */
-	const char *compat_subject; /* the same, as perf-tools words it */
+	const char *subject; /* as in "Tracing SUBJECT" */
 	void *context;
+
+	/* These may write to the output: before the header, and after the last row. */
+	void (*begin)(void *context);
+	void (*end)(void *context);
+
+	/* begin() announces the trace, so the session does not if stderr goes to the same place. */
+	bool has_banner;
 
 	/* The command has just been let go. */
 	void (*after_release)(void *context);
@@ -45,87 +64,124 @@ struct tool {
 	void (*summarize)(void *context);
 };
 
-struct session {
-	const struct session_options *options;
-	struct instance instance;
-	struct stream stream;
-	struct tasks tasks;
-	struct command command;
-	bool opened, running;
+/* From start to end. */
 
-	struct ids roots;
-	bool kernel_filters;
-	pid_t own_kernel_tid;
-	int witness; /* from process_open(), for a selected task that runs */
+/* The options must outlive the session; the layout is copied. Returns NULL on failure. */
+struct session *session_new(const struct session_options *options, const struct layout *layout,
+			    struct error *error);
 
-	struct column *columns;
-	struct cell *cells; /* the row being made */
-	struct table table;
-	const char *compat_header; /* for a tool whose --compat rows are not the table's */
-	struct tally tally;
-	struct buffer key;
-	bool wants_wall, wants_details, wants_container;
-
-	bool tool_is_waiting; /* it holds rows back, so the next round must come soon */
-	uint64_t round, reports;
-	uint64_t rows, unjudged;
-	uint64_t unpaired; /* results whose beginning was lost */
-};
-
-/* `columns` follow the common ones. `defaults` and `count_key` are lists as for -o. */
-bool session_prepare(struct session *session, const struct session_options *options,
-		     const struct column *columns, size_t count, const char *defaults,
-		     const char *count_key, struct error *error);
-
-/* With `own_events`, our own reach the handlers too, though session_admit() never lets them in. */
+/* With `own_events`, the tracer's own events reach the handlers too, but never make a row. */
 bool session_open(struct session *session, bool own_events, struct error *error);
+
+/* Prints the "Tracing" line, and below it any notices that the tool has held back. */
 bool session_run(struct session *session, const struct tool *tool, struct error *error);
 
-/* Reports the error, and returns the exit status. */
+/* Tears down, reports the error, and returns the exit status. The session may be NULL. */
 int session_close(struct session *session, struct error *error);
 
-/* The whole of --cleanup. */
-int session_cleanup(void);
+/* Ends the session as Ctrl-C would, with a message. A `status` other than 0 is the exit status. */
+void session_end(struct session *session, int status, const char *format, ...) PRINTF(3);
 
-/* Handles everything that has been recorded so far. */
-bool session_catch_up(struct session *session, struct error *error);
+/* Whether a signal, -d or session_end() has asked for the end. Long set-ups should check this. */
+bool session_is_ending(const struct session *session);
 
-/* Enables an event for the selected tasks. `filter`, in the kernel's syntax, may be NULL. */
+/* Does all of --cleanup, which needs no session. */
+bool session_cleanup(struct error *error);
+
+/* Events, once the session is open. An event is named "GROUP/EVENT". */
+
+const struct instance *session_instance(const struct session *session);
+
+/* Subscribers are called in the order in which they came. Returns NULL on failure. */
+const struct format *session_subscribe(struct session *session, const char *event,
+				       event_handler *handle, void *context, struct error *error);
+
+/* `filter` is in the kernel's syntax, or NULL. On failure, errno is the kernel's. */
 bool session_enable(struct session *session, const char *event, const char *filter,
 		    struct error *error);
 
-/* The context of a handler for the return from a system call. */
-struct syscall_watch {
-	struct session *session;
-	const char *name;
-	const struct field *result;
-};
+/* Handles everything that has been recorded so far. This is for set-up, not for handlers. */
+bool session_catch_up(struct session *session, struct error *error);
 
-/* False without an error if the kernel has no such tracepoint. */
-bool session_watch_syscall(struct session *session, const char *name, event_handler *handle,
-			   struct error *error);
+/* Calls `ready` between rounds whenever `fd` can be read. The descriptor stays the tool's. */
+void session_watch(struct session *session, int fd, void (*ready)(void *context), void *context);
 
-/* rows.c */
+/* Asks for the next round to come soon, even without events, as when rows are held back. */
+void session_hurry(struct session *session);
+
+/* Events before this time may be missing, so nothing that began before it can be paired. */
+uint64_t session_last_loss(const struct session *session);
+
+/* The loop handles events in rounds, some milliseconds apart. They are numbered from 1. */
+uint64_t session_round(const struct session *session);
+
+uint64_t session_now(const struct session *session);
+uint64_t session_to_monotonic(const struct session *session, uint64_t time);
+
+/* Tasks, once the session is open. */
+
+/* The task that caused an event. It is never NULL, and lasts until the handler returns. */
+const struct task *session_task(struct session *session, const struct event *event);
+
+/* Each known task in turn, from a `position` of 0; NULL after the last. */
+const struct task *session_next_task(const struct session *session, size_t *position);
+
+/* The observer is copied. There may be several. */
+void session_observe(struct session *session, const struct task_observer *observer);
+
+/* Whether the task's events at that time are wanted. This counts nothing and makes no row. */
+enum verdict session_judge(struct session *session, const struct task *task, uint64_t time);
+
+/* The processes that -p, -L or the command name; empty if the trace is not narrowed so. */
+const struct ids *session_roots(const struct session *session);
+
+/* Returns 0 without a command. */
+pid_t session_command_pid(const struct session *session);
+
+/* False if /proc belongs to another PID namespace, where our ids would name other tasks. */
+bool session_can_read_proc(const struct session *session);
+
+/* Rows. */
 
 /* Who caused an event, and when: a row's common columns, which outlast the task. */
 struct origin {
 	uint64_t time;
 	uint32_t cpu, uid;
-	pid_t pid, tid, ns_pid;
+	pid_t pid, tid, ns_pid, parent_pid;
 	bool has_comm, has_uid, has_container;
 	char comm[COMM_SIZE];
 	char container[CONTAINER_SIZE];
 };
 
+/* Has origins carry a common column that is not shown, for a filter. Call it before opening. */
+void session_need_column(struct session *session, size_t column);
+
 /* Whether the task's event should make a row. If so, fills `origin`. */
-bool session_admit(struct session *session, struct task *task, const struct event *event,
+bool session_admit(struct session *session, const struct task *task, const struct event *event,
 		   struct origin *origin);
+
+/* The row being made, indexed by column. The address never changes. */
+struct cell *session_cells(struct session *session);
 
 /* Sets COMM, PID, TID and CPU, for a filter to see. */
 void session_set_task_cells(struct session *session, const struct origin *origin);
 
+/* Prints or counts a row, whose other cells the tool has set. */
+void session_emit(struct session *session, const struct origin *origin);
+
 /* Counts a row that the tool puts out itself. False once -M has been reached. */
 bool session_take_row(struct session *session);
 
-/* Prints or counts a row, whose other cells the tool has set. */
-void session_emit(struct session *session, const struct origin *origin);
+struct table *session_table(struct session *session);
+struct writer *session_output(struct session *session);
+
+/* These count rows that were left out, for a notice at the end. */
+void session_count_unjudged(struct session *session); /* a filter met an unknown value */
+void session_count_unpaired(struct session *session); /* the call's beginning may be lost */
+
+struct session_counts {
+	uint64_t rows, unjudged, unpaired;
+	uint64_t intervals; /* the reports that -i has begun */
+};
+
+struct session_counts session_counts(const struct session *session);

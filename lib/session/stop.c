@@ -76,3 +76,8 @@ uint64_t stop_time(void)
 {
 	return stopped_at;
 }
+
+void stop_now(void)
+{
+	raise(SIGALRM);
+}

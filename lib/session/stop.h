@@ -14,5 +14,8 @@ void stop_catch_signals(void);
 void stop_arm(int disarm_fd, uint64_t duration);
 void stop_disarm(void);
 
+/* Ends the trace as -d does. */
+void stop_now(void);
+
 /* When the trace ended, on the monotonic clock; 0 while it has not. */
 uint64_t stop_time(void);

@@ -15,7 +15,7 @@ struct cpu {
 };
 
 struct raw_reader {
-	struct cpu *cpus; /* cpus[i] is polled as sources[i + 1] */
+	struct cpu *cpus; /* cpus[i] is polled as sources[i] */
 	size_t count, page_size;
 	struct heap heap;
 };
@@ -90,7 +90,7 @@ static bool read_page(struct stream *stream, struct cpu *cpu, struct error *erro
 	ssize_t got = read(cpu->fd, cpu->bytes, stream->raw->page_size);
 	bool absent = got < 0 && errno == ENODEV;
 
-	stream->sources[cpu - stream->raw->cpus + 1].fd = absent ? -1 : cpu->fd;
+	stream->sources[cpu - stream->raw->cpus].fd = absent ? -1 : cpu->fd;
 	if (absent)
 		cpu->retry_at = stream_now(stream) + SECOND / 2;
 	else if (got < 0 && errno != EAGAIN && errno != EINTR)
@@ -137,7 +137,7 @@ bool raw_drain(struct stream *stream, uint64_t horizon, struct error *error)
 			return fail(error, "a record of %s is shorter than its format" TRY_TEXT,
 				    subscription->format.name);
 		if (subscription)
-			subscription->handle(subscription->context, &cpu->next);
+			subscription_deliver(subscription, &cpu->next);
 		stream->delivered++;
 		if ((cpu->in_heap = advance(stream, cpu, error)))
 			heap_replace_top(heap, (struct heap_entry){ cpu->next.time, index });

@@ -20,7 +20,6 @@ bool stream_open(struct stream *stream, int directory, enum reader reader, struc
 {
 	*stream =
 		(struct stream){ .directory = directory, .clock_offset = time_namespace_offset() };
-	*APPEND(stream->sources, stream->source_count) = (struct pollfd){ .fd = -1 };
 	return reader == READER_RAW ? raw_open(stream, error) : text_open(stream, error);
 }
 
@@ -43,18 +42,31 @@ const struct format *stream_subscribe(struct stream *stream, const char *event,
 		free(format.fields);
 		return NULL;
 	}
+	struct subscription *subscription = map_get(&stream->by_id, format.id);
 	uint64_t name = hash_text(0, format.name);
-	const struct subscription *namesake = map_get(&stream->by_name, name);
-	struct subscription *subscription = allocate(1, sizeof(*subscription));
 
-	*subscription = (struct subscription){ format, handle, context };
-	map_put(&stream->by_id, format.id, subscription);
-	map_put(&stream->by_name, name, subscription);
-	if (stream->text && namesake && namesake->format.id != format.id) {
+	if (!subscription && stream->text && map_get(&stream->by_name, name)) {
 		fail(error, "trace_pipe shows two events as \"%s\"; use --reader raw", format.name);
+		free(format.fields);
 		return NULL;
 	}
+	if (subscription) {
+		free(format.fields);
+	} else {
+		subscription = allocate(1, sizeof(*subscription));
+		subscription->format = format;
+		map_put(&stream->by_id, format.id, subscription);
+		map_put(&stream->by_name, name, subscription);
+	}
+	*APPEND(subscription->subscribers, subscription->count) =
+		(struct subscriber){ handle, context };
 	return &subscription->format;
+}
+
+void subscription_deliver(const struct subscription *subscription, const struct event *event)
+{
+	for (size_t i = 0; i < subscription->count; i++)
+		subscription->subscribers[i].handle(subscription->subscribers[i].context, event);
 }
 
 bool stream_drain(struct stream *stream, uint64_t horizon, struct error *error)
@@ -71,10 +83,16 @@ uint64_t stream_now(const struct stream *stream)
  * While events flow we sleep rather than wait on the buffers: a waiter would cost the traced
  * programs a wake-up for each event, and us a round for each.
  */
-bool stream_wait(struct stream *stream, int output, bool busy)
+void stream_wait(struct stream *stream, struct pollfd *others, size_t count, bool busy)
 {
-	busy |= stream->holding;
-	stream->sources[0] = (struct pollfd){ .fd = output };
-	poll(stream->sources, busy ? 1 : stream->source_count, busy ? BUSY_WAIT_MS : IDLE_WAIT_MS);
-	return !(stream->sources[0].revents & (POLLERR | POLLHUP));
+	if (busy || stream->holding) {
+		poll(others, count, BUSY_WAIT_MS);
+		return;
+	}
+	AUTO_FREE struct pollfd *all = allocate(count + stream->source_count, sizeof(*all));
+
+	memcpy(all, others, count * sizeof(*all));
+	memcpy(all + count, stream->sources, stream->source_count * sizeof(*all));
+	poll(all, count + stream->source_count, IDLE_WAIT_MS);
+	memcpy(others, all, count * sizeof(*all));
 }

@@ -10,10 +10,15 @@ enum reader { READER_RAW, READER_TEXT };
 
 typedef void event_handler(void *context, const struct event *event);
 
-struct subscription {
-	struct format format;
+struct subscriber {
 	event_handler *handle;
 	void *context;
+};
+
+struct subscription {
+	struct format format;
+	struct subscriber *subscribers;
+	size_t count;
 };
 
 struct stream {
@@ -21,7 +26,7 @@ struct stream {
 	struct raw_reader *raw;
 	struct text_reader *text;
 	struct map by_id, by_name;
-	struct pollfd *sources; /* the first is the caller's; the readers add theirs */
+	struct pollfd *sources; /* the readers' descriptors */
 	size_t source_count;
 	int64_t clock_offset;
 
@@ -44,10 +49,11 @@ bool stream_drain(struct stream *stream, uint64_t horizon, struct error *error);
 /* The time on the trace clock. */
 uint64_t stream_now(const struct stream *stream);
 
-/* Waits until there may be more to drain, or for a signal. False if `output` has been closed. */
-bool stream_wait(struct stream *stream, int output, bool busy);
+/* Waits until there may be more to drain, for a signal, or for one of the caller's descriptors. */
+void stream_wait(struct stream *stream, struct pollfd *others, size_t count, bool busy);
 
 /* For the readers. */
+void subscription_deliver(const struct subscription *subscription, const struct event *event);
 bool raw_open(struct stream *stream, struct error *error);
 bool raw_drain(struct stream *stream, uint64_t horizon, struct error *error);
 void raw_close(struct raw_reader *raw);

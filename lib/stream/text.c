@@ -72,7 +72,7 @@ static void deliver(struct stream *stream, const struct line *line)
 	stream->garbled += text->after_gap;
 	stream->delivered++;
 	if (subscription && !text->after_gap)
-		subscription->handle(subscription->context,
+		subscription_deliver(subscription,
 				     &(struct event){ line->time, line->cpu,
 						      (uint32_t)text->record.length,
 						      (const uint8_t *)text->record.data });

@@ -16,13 +16,13 @@ static pid_t parent_of(pid_t pid)
 
 static bool is_target(const struct tracer *tracer, pid_t pid)
 {
-	const struct scope *scope = &tracer->options->session.scope;
+	const struct selection *selection = &tracer->options->session.selection;
 
 	for (size_t i = 0; i < tracer->options->view_count; i++)
 		if (ids_contain(&tracer->options->views[i].processes, pid))
 			return true;
-	for (int steps = 0; scope->children && pid && steps < MAX_ANCESTORS; steps++)
-		if (ids_contain(&scope->pids, pid = parent_of(pid)))
+	for (int steps = 0; selection->children && pid && steps < MAX_ANCESTORS; steps++)
+		if (ids_contain(&selection->pids, pid = parent_of(pid)))
 			return true;
 	return false;
 }
@@ -112,14 +112,14 @@ static void follow_output(struct ids *readers, const struct ids *all, pid_t writ
 /* With "p:libc:write | grep", each row would make grep write, and so make another row. */
 void find_readers(struct tracer *tracer)
 {
-	if (scope_has_roots(&tracer->options->session.scope) ||
+	if (selection_has_roots(&tracer->options->session.selection) ||
 	    tracer->reader_searches == READER_SEARCHES ||
-	    monotonic_now() < tracer->find_readers_at || !tracer->session.tasks.can_read_proc)
+	    monotonic_now() < tracer->find_readers_at || !session_can_read_proc(tracer->session))
 		return;
 	struct ids all = process_list();
 
 	tracer->readers.count = 0;
-	follow_output(&tracer->readers, &all, getpid(), tracer->session.table.out.fd);
+	follow_output(&tracer->readers, &all, getpid(), session_output(tracer->session)->fd);
 	free(all.items);
 	tracer->find_readers_at = monotonic_now() + tracer->reader_searches++ * SECOND / 4;
 }

@@ -3,9 +3,9 @@
 
 static void fold(struct tracer *tracer, const struct origin *origin)
 {
-	const struct cell *stack = &tracer->session.cells[COLUMN_STACK];
+	const struct cell *stack = &session_cells(tracer->session)[COLUMN_STACK];
 	const struct cell comm = text_cell(origin->has_comm ? origin->comm : NULL);
-	struct buffer *key = &tracer->session.key;
+	struct buffer *key = &tracer->key;
 
 	key->length = 0;
 	cell_write_text(key, &comm, ESCAPE_SEMICOLON);
@@ -21,9 +21,9 @@ static void fold(struct tracer *tracer, const struct origin *origin)
 static void decode_arguments(struct tracer *tracer, const struct recipe *recipe,
 			     const struct hit *hit)
 {
-	struct cell *cells = tracer->session.cells;
+	struct cell *cells = session_cells(tracer->session);
 
-	for (size_t i = FIRST_LABEL_COLUMN; i < tracer->session.table.column_count; i++)
+	for (size_t i = FIRST_LABEL_COLUMN; i < session_table(tracer->session)->column_count; i++)
 		cells[i].kind = CELL_NONE;
 	for (size_t i = 0; i < recipe->value_count; i++) {
 		const struct value *value = &recipe->values[i];
@@ -41,10 +41,11 @@ static bool passes_filter(struct tracer *tracer, const struct origin *origin)
 {
 	if (!tracer->filter.count)
 		return true;
-	session_set_task_cells(&tracer->session, origin);
-	enum verdict verdict = filter_judge(&tracer->filter, tracer->session.cells);
+	session_set_task_cells(tracer->session, origin);
+	enum verdict verdict = filter_judge(&tracer->filter, session_cells(tracer->session));
 
-	tracer->session.unjudged += verdict == UNSURE;
+	if (verdict == UNSURE)
+		session_count_unjudged(tracer->session);
 	return verdict == YES;
 }
 
@@ -52,9 +53,9 @@ void hit_report(const struct probe_event *probe, const struct site *site, const 
 		const struct origin *origin, uint64_t elapsed)
 {
 	struct tracer *tracer = probe->tracer;
-	struct session *session = &tracer->session;
+	struct session *session = tracer->session;
 	const struct hit hit = { record, probe->bindings, origin->tid,
-				 origin->has_comm ? origin->comm : NULL, session->round };
+				 origin->has_comm ? origin->comm : NULL, session_round(session) };
 	const struct event event = { .data = record };
 	uint64_t runtime_address = event_number(&event, probe->address_field);
 	uint64_t caller = probe->caller_field ? event_number(&event, probe->caller_field) : 0;
@@ -62,11 +63,11 @@ void hit_report(const struct probe_event *probe, const struct site *site, const 
 	decode_arguments(tracer, site->recipe, &hit);
 	if (!passes_filter(tracer, origin))
 		return;
-	session->cells[COLUMN_NAME] = text_cell(site->name);
-	session->cells[COLUMN_LAT] =
+	session_cells(session)[COLUMN_NAME] = text_cell(site->name);
+	session_cells(session)[COLUMN_LAT] =
 		site->timing ? number_cell(CELL_UNSIGNED, elapsed / MICROSECOND) : NONE_CELL;
 	if (tracer->wants_stack)
-		session->cells[COLUMN_STACK] =
+		session_cells(session)[COLUMN_STACK] =
 			stack_decode(tracer, site, &hit, origin, runtime_address, caller);
 
 	if (!tracer->options->latency && !tracer->options->folded && !tracer->print)
@@ -96,7 +97,7 @@ void on_hit(void *context, const struct event *event)
 {
 	const struct probe_event *probe = context;
 	struct tracer *tracer = probe->tracer;
-	struct task *task = tasks_get(&tracer->session.tasks, event_tid(event));
+	const struct task *task = session_task(tracer->session, event);
 	uint64_t index = probe->site_field ? event_number(event, probe->site_field) : 0;
 	struct origin origin;
 
@@ -104,6 +105,6 @@ void on_hit(void *context, const struct event *event)
 		return;
 	if (probe->sites[index]->timing)
 		timing_handle(probe, probe->sites[index], event, task);
-	else if (session_admit(&tracer->session, task, event, &origin))
+	else if (session_admit(tracer->session, task, event, &origin))
 		hit_report(probe, probe->sites[index], event->data, &origin, 0);
 }

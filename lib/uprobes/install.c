@@ -1,5 +1,4 @@
 /* Writes a plan's definitions, and arms them. */
-#include "session/stop.h"
 #include "tracefs/probes.h"
 #include "tracefs/tracefs.h"
 #include "uprobes/tracer.h"
@@ -19,7 +18,7 @@ static bool define_site(struct tracer *tracer, const struct batch *batch, size_t
 
 	site_write_head(&line, site, event, path, with_semaphore);
 	batch_write_fetches(&line, batch, index, tracer->dialect);
-	if (probe_define(tracer->session.instance.tracefs, UPROBES, line.data, error))
+	if (probe_define(session_instance(tracer->session)->tracefs, UPROBES, line.data, error))
 		return true;
 	if (errno != EINVAL || !with_semaphore || !site->semaphore_offset ||
 	    !define_site(tracer, batch, index, event, false, NULL))
@@ -39,7 +38,7 @@ static struct probe_event *subscribe(struct tracer *tracer, const struct batch *
 	struct probe_event *probe =
 		allocate(1, sizeof(*probe) + recipe->slot_count * sizeof(*probe->bindings));
 	const struct format *format =
-		stream_subscribe(&tracer->session.stream, event, on_hit, probe, error);
+		session_subscribe(tracer->session, event, on_hit, probe, error);
 
 	if (!format) {
 		free(probe);
@@ -84,17 +83,13 @@ static struct probe_event *subscribe(struct tracer *tracer, const struct batch *
 static bool arm(struct tracer *tracer, const char *event)
 {
 	const struct binaries *binaries = &tracer->plan.binaries;
-	struct session *session = &tracer->session;
+	struct session *session = tracer->session;
 	AUTO_FREE void **views = allocate(binaries->count, sizeof(*views));
-	/* A probe on libc would otherwise feed on our own calls. */
-	AUTO_FREE char *not_us = text_format("common_pid != %d", session->own_kernel_tid);
 
 	for (size_t i = 0; i < binaries->count; i++)
 		views[i] = mmap(NULL, binaries->items[i]->elf.file.st_size, PROT_READ, MAP_PRIVATE,
 				binaries->items[i]->elf.fd, 0);
-	bool armed = session_enable(
-		session, event,
-		session->kernel_filters && session->tasks.same_numbers ? NULL : not_us, NULL);
+	bool armed = session_enable(session, event, NULL, NULL);
 	int cause = errno;
 
 	for (size_t i = 0; i < binaries->count; i++)
@@ -152,10 +147,10 @@ static bool install(struct tracer *tracer, struct batch batch, bool enable, stru
 
 	AUTO_FREE char *suffix = text_format("_%zu", tracer->event_count++);
 	AUTO_FREE char *name = event_name(batch.sites[0]->name, suffix);
-	AUTO_FREE char *event = text_format("%s/%s", tracer->session.instance.name, name);
+	AUTO_FREE char *event = text_format("%s/%s", session_instance(tracer->session)->name, name);
 	struct error refusal = { 0 };
 
-	for (size_t i = 0; i < batch.count && !stop_time(); i++) {
+	for (size_t i = 0; i < batch.count && !session_is_ending(tracer->session); i++) {
 		if (define_site(tracer, &batch, i, event, true, &refusal))
 			continue;
 		if (i || errno != EINVAL || tracer->dialect == DIALECT_OLD)
@@ -163,7 +158,7 @@ static bool install(struct tracer *tracer, struct batch batch, bool enable, stru
 		tracer->dialect = DIALECT_OLD;
 		return install(tracer, batch, enable, error);
 	}
-	return stop_time() || !enable ||
+	return session_is_ending(tracer->session) || !enable ||
 	       (subscribe(tracer, &batch, event, error) &&
 		(arm(tracer, event) || handle_refusal(tracer, batch, error)));
 }
@@ -183,7 +178,7 @@ static bool borrow(struct tracer *tracer, const struct batch *batch)
 
 bool tracer_install(struct tracer *tracer, bool enable, struct error *error)
 {
-	if (!tracefs_has(tracer->session.instance.tracefs, UPROBES))
+	if (!tracefs_has(session_instance(tracer->session)->tracefs, UPROBES))
 		return fail(
 			error,
 			"this kernel has no uprobes; it must be built with CONFIG_UPROBE_EVENTS");

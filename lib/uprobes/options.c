@@ -54,7 +54,8 @@ void probe_option(struct probe_options *options, int key, struct error *error)
 	case KEY_CACHE_DIR: options->cache_directory = optarg; break;
 	case KEY_ADD:
 	case KEY_DELETE: probe_set_mode(options, key, error); break;
-	default: session_option(&options->session, key, error);
+	case KEY_COMPAT: options->compat = true; break;
+	default: session_option(&options->session, key, optarg, error);
 	}
 }
 
@@ -74,7 +75,12 @@ static bool check_usage(const struct probe_options *options, struct error *error
 		return fail_usage(
 			error,
 			"--folded is a format of its own; for JSON, use -c -o COMM,STACK --json");
-	if (session->compat && (summarizes || options->slower))
+	if (options->compat &&
+	    (session->count || session->table.json || session->table.columns.data))
+		return fail_usage(
+			error,
+			"--compat has a fixed layout, so it cannot go with -c, -o or --json");
+	if (options->compat && (summarizes || options->slower))
 		return fail_usage(error, "--compat has a fixed layout, so it cannot go with "
 					 "--latency, --slower or --folded");
 	if (session->interval && !summarizes && !session->count)
@@ -89,16 +95,16 @@ static bool check_usage(const struct probe_options *options, struct error *error
 
 static bool open_views(struct probe_options *options, struct error *error)
 {
-	const struct scope *scope = &options->session.scope;
-	const struct ids *pids = scope->pids.count ? &scope->pids : &scope->tids;
-	bool by_container = scope->containers.count;
+	const struct selection *selection = &options->session.selection;
+	const struct ids *pids = selection->pids.count ? &selection->pids : &selection->tids;
+	bool by_container = selection->containers.count;
 
 	if (by_container)
-		pids = &scope->containers;
+		pids = &selection->containers;
 	for (size_t i = 0; i < MAX(pids->count, 1); i++)
 		if (!file_search_open(APPEND(options->views, options->view_count),
 				      pids->count ? pids->items[i] : 0, by_container,
-				      scope->command, error))
+				      selection->command, error))
 			return false;
 	return true;
 }
@@ -107,6 +113,7 @@ bool probe_options_finish(struct probe_options *options, struct error *error)
 {
 	struct strings *operands = &options->cli.operands;
 
+	notices_hold();
 	if (!options->string_size)
 		options->string_size = DEFAULT_STRING_SIZE;
 	if (!options->mode && operands->count > 1 &&

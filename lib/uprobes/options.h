@@ -6,6 +6,7 @@
 
 enum {
 	KEY_FILTER = KEY_AFTER_SESSION,
+	KEY_COMPAT,
 	KEY_STRING_SIZE,
 	KEY_FOLDED,
 	KEY_LATENCY,
@@ -21,6 +22,7 @@ enum {
 struct probe_options {
 	struct cli cli;
 	struct session_options session;
+	bool compat;
 	const char *filter, *group, *cache_directory;
 	uint64_t string_size, threshold;
 	bool stacks, folded, latency, slower, unsafe;

@@ -57,7 +57,7 @@ struct naming_frames {
 static struct address_space *space_at_hit(struct tracer *tracer, const struct site *site, pid_t pid,
 					  uint64_t runtime_address)
 {
-	struct address_space *space = pid && tracer->session.tasks.can_read_proc
+	struct address_space *space = pid && session_can_read_proc(tracer->session)
 					      ? symbolizer_space(&tracer->symbolizer, pid)
 					      : NULL;
 	const struct region *region =
@@ -112,7 +112,7 @@ struct cell stack_decode(struct tracer *tracer, const struct site *site, const s
 		.tracer = tracer,
 		.binary = site->binary,
 		.space = space_at_hit(tracer, site, origin->pid, runtime_address),
-		.time = origin->time + tracer->session.stream.clock_offset,
+		.time = session_to_monotonic(tracer->session, origin->time),
 	};
 	uint64_t vaddr = 0, below = hit_number(hit, recipe->stack_pointer),
 		 link = hit_number(hit, recipe->frame_pointer);

@@ -3,7 +3,6 @@
  * matched by stack pointer, not by order, for longjmp leaves calls that never return.
  */
 #include "output/histogram.h"
-#include "session/selection.h"
 #include "uprobes/tracer.h"
 
 /* The kernel follows only the outermost 64 returns of a thread. */
@@ -59,30 +58,36 @@ static bool belongs_to(const struct open_call *call, const struct site *site,
 }
 
 void timing_handle(const struct probe_event *probe, const struct site *site,
-		   const struct event *event, struct task *task)
+		   const struct event *event, const struct task *task)
 {
 	struct tracer *tracer = probe->tracer;
-	struct session *session = &tracer->session;
+	struct session *session = tracer->session;
 	const struct hit hit = { .record = event->data, .bindings = probe->bindings };
 	/* Markers have none. They all stand in one place, so each beginning replaces the last. */
 	uint64_t stack_pointer = tracer->nests ? hit_number(&hit, site->recipe->stack_pointer) : 0;
+	struct buffer *state = map_get(&tracer->open_calls, task->kernel_tid);
 	struct origin origin;
 
+	if (!state) {
+		state = allocate(1, sizeof(*state));
+		map_put(&tracer->open_calls, task->kernel_tid, state);
+	}
+
 	if (site->timing == BEGINS) {
-		if (selection_judge(session, task, event->time) != NO && ++tracer->begun)
-			begin(&task->state,
+		if (session_judge(session, task, event->time) != NO && ++tracer->begun)
+			begin(state,
 			      (struct open_call){ probe, site, event->time, stack_pointer, 0, 0 },
 			      event);
 		return;
 	}
-	const struct open_call *call = call_ending_at(&task->state, task->state.length);
+	const struct open_call *call = call_ending_at(state, state->length);
 
 	while (call && !belongs_to(call, site, stack_pointer))
-		call = call_ending_at(&task->state, call->below);
+		call = call_ending_at(state, call->below);
 	if (!call)
 		return;
-	task->state.length = call->below;
-	if (call->time < session->stream.blind_until || call->time > event->time)
+	state->length = call->below;
+	if (call->time < session_last_loss(session) || call->time > event->time)
 		return;
 	tracer->finished++;
 
@@ -93,8 +98,31 @@ void timing_handle(const struct probe_event *probe, const struct site *site,
 	if (site->shows_values)
 		hit_report(probe, site, event->data, &origin, elapsed);
 	else
-		hit_report(call->probe, call->site, (const uint8_t *)task->state.data + call->below,
+		hit_report(call->probe, call->site, (const uint8_t *)state->data + call->below,
 			   &origin, elapsed);
+}
+
+static void forget_calls(void *context, const struct task *task)
+{
+	struct buffer *state = map_remove(context, task->kernel_tid);
+
+	if (state)
+		buffer_free(state);
+	free(state);
+}
+
+static void on_exec(void *context, const struct task *task, pid_t old_kernel_tid, uint64_t time)
+{
+	(void)old_kernel_tid;
+	(void)time;
+	forget_calls(context, task);
+}
+
+void timing_start(struct tracer *tracer)
+{
+	session_observe(tracer->session, &(struct task_observer){ .context = &tracer->open_calls,
+								  .execed = on_exec,
+								  .forgotten = forget_calls });
 }
 
 void timing_count(struct tracer *tracer, const char *name, uint64_t elapsed)
@@ -120,7 +148,7 @@ static int busiest_first(const void *left, const void *right)
 
 void timing_summarize(struct tracer *tracer)
 {
-	struct table *table = &tracer->session.table;
+	struct table *table = session_table(tracer->session);
 	AUTO_FREE struct histogram **all =
 		allocate(tracer->histograms.count + 1, sizeof(struct histogram *));
 	size_t position = 0, count = 0;
@@ -132,11 +160,12 @@ void timing_summarize(struct tracer *tracer)
 	for (size_t i = 0; i < count; i++) {
 		if (table->json)
 			histogram_write_json(all[i], tracer->name_column->name,
-					     tracer->session.reports, &table->out);
+					     session_counts(tracer->session).intervals,
+					     &table->out);
 		else
 			histogram_draw(all[i], &table->out);
 		histogram_free(all[i]);
 	}
-	if (!count && !tracer->session.reports)
+	if (!count && !session_counts(tracer->session).intervals)
 		notice("nothing was seen to finish, so there is no histogram");
 }

@@ -54,7 +54,7 @@ static bool add_labels(const struct tracer *tracer, const struct recipe *recipe,
 		size_t index = built_in + find_column(columns->items + built_in,
 						      columns->count - built_in, value->label);
 
-		if (!tracer->options->session.compat &&
+		if (!tracer->options->compat &&
 		    (find_column(common_columns, COMMON_COLUMNS, value->label) < COMMON_COLUMNS ||
 		     find_column(columns->items, built_in, value->label) < built_in))
 			return fail_usage(
@@ -156,24 +156,27 @@ bool tracer_prepare(struct tracer *tracer, struct error *error)
 		*APPEND(columns.items, columns.count) = own_columns[i];
 	bool prepared =
 		(!options->filter || filter_parse(&tracer->filter, options->filter, error)) &&
-		check_sites(tracer, &columns, error) &&
-		session_prepare(&tracer->session, &options->session, columns.items, columns.count,
-				defaults, key, error);
+		check_sites(tracer, &columns, error);
 
+	if (prepared)
+		tracer->session = session_new(
+			&options->session,
+			&(struct layout){ columns.items, columns.count, defaults, key }, error);
 	free(columns.items);
 	tracer->arguments = allocate(2 * columns.most_values, sizeof(*tracer->arguments));
 	tracer->wants_stack = tracer_wants_stack(options);
-	return prepared;
+	return tracer->session;
 }
 
 /* A command may be over before its first hit reaches us, and its mappings are gone with it. */
 static void watch_command(void *context)
 {
 	struct tracer *tracer = context;
-	const struct session *session = &tracer->session;
+	const struct session *session = tracer->session;
 
-	if (tracer->wants_stack && session->tasks.can_read_proc)
-		symbolizer_watch(&tracer->symbolizer, session->command.pid, 20 * MILLISECOND);
+	if (tracer->wants_stack && session_can_read_proc(session))
+		symbolizer_watch(&tracer->symbolizer, session_command_pid(session),
+				 20 * MILLISECOND);
 }
 
 static void after_round(void *context, uint64_t horizon)
@@ -182,7 +185,7 @@ static void after_round(void *context, uint64_t horizon)
 
 	(void)horizon;
 	tracer->symbolizer.now = monotonic_now();
-	if (tracer->session.rows)
+	if (session_counts(tracer->session).rows)
 		find_readers(tracer);
 }
 
@@ -191,55 +194,80 @@ static void summarize(void *context)
 	struct tracer *tracer = context;
 
 	if (tracer->options->folded)
-		tally_print_folded(&tracer->folded, &tracer->session.table.out);
+		tally_print_folded(&tracer->folded, session_output(tracer->session));
 	else
 		timing_summarize(tracer);
 }
 
-static void on_new_process(void *context, const struct task *parent, const struct task *task,
-			   uint64_t time)
+static void on_exec(void *context, const struct task *task, pid_t old_kernel_tid, uint64_t time)
 {
 	struct tracer *tracer = context;
 	const struct address_space *space = map_get(&tracer->symbolizer.spaces, task->pid);
 
-	(void)parent;
-	if (space && space->mapped_at < time + tracer->session.stream.clock_offset)
+	(void)old_kernel_tid;
+	if (space && space->mapped_at < session_to_monotonic(tracer->session, time))
 		symbolizer_forget(&tracer->symbolizer, task->pid);
+}
+
+static void on_fork(void *context, const struct task *parent, const struct task *child,
+		    uint64_t time)
+{
+	(void)parent;
+	if (child->is_leader)
+		on_exec(context, child, child->kernel_tid, time);
+}
+
+static void write_banner(void *context)
+{
+	struct tracer *tracer = context;
+
+	buffer_add_text(&session_output(tracer->session)->pending, tracer->banner);
+}
+
+static void write_ending(void *context)
+{
+	struct tracer *tracer = context;
+
+	buffer_add_text(&session_output(tracer->session)->pending, "\nEnding tracing...\n");
 }
 
 /* Mappings can be read only while a process lives, and it may not outlive its hits. */
 static void prepare_stacks(struct tracer *tracer)
 {
-	struct session *session = &tracer->session;
+	struct session *session = tracer->session;
 	struct error ignored = { 0 };
 
 	if (!cache_open(&tracer->symbolizer.cache, tracer->options->cache_directory, false,
 			&ignored))
 		cache_close(&tracer->symbolizer.cache);
-	session->tasks.on_new_process = on_new_process;
-	session->tasks.context = tracer;
-	for (size_t i = 0; !session->options->scope.command && i < session->roots.count; i++)
-		space_read_jit(&tracer->symbolizer,
-			       symbolizer_space(&tracer->symbolizer, session->roots.items[i]));
+	session_observe(session, &(struct task_observer){
+					 .context = tracer, .forked = on_fork, .execed = on_exec });
+	for (size_t i = 0; !session_command_pid(session) && i < session_roots(session)->count; i++)
+		space_read_jit(
+			&tracer->symbolizer,
+			symbolizer_space(&tracer->symbolizer, session_roots(session)->items[i]));
 }
 
-bool tracer_run(struct tracer *tracer, const char *subject, const char *compat_subject,
-		struct error *error)
+bool tracer_run(struct tracer *tracer, const char *subject, const char *banner, struct error *error)
 {
 	const struct probe_options *options = tracer->options;
 	const struct tool tool = {
 		.subject = subject,
-		.compat_subject = compat_subject,
+		.begin = banner ? write_banner : NULL,
+		.end = banner ? write_ending : NULL,
+		.has_banner = banner,
 		.context = tracer,
 		.after_release = watch_command,
 		.after_round = after_round,
 		.summarize = options->latency || options->folded ? summarize : NULL,
 	};
 
+	tracer->banner = banner;
+	timing_start(tracer);
 	if (tracer->wants_stack)
 		prepare_stacks(tracer);
 	find_readers(tracer);
-	if (!session_run(&tracer->session, &tool, error))
+	if (!session_run(tracer->session, &tool, error))
 		return false;
 	if (tracer->begun > tracer->finished)
 		notice("%" PRIu64 " of %" PRIu64 " were unfinished, and not timed: %s",

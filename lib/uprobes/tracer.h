@@ -1,6 +1,7 @@
 /* Tracing a plan: the part that uprobe and sdtprobe have in common. */
 #pragma once
 
+#include "output/tally.h"
 #include "session/session.h"
 #include "symbols/symbolizer.h"
 #include "uprobes/filter.h"
@@ -15,7 +16,7 @@ enum { MAX_FRAMES = 2 + STACK_LINKS };
 struct tracer {
 	const struct probe_options *options;
 	const struct column *name_column; /* FUNC or MARKER */
-	struct session session;
+	struct session *session;
 	struct plan plan;
 	struct filter filter;
 	enum dialect dialect;
@@ -28,7 +29,7 @@ struct tracer {
 
 	/* Timing. */
 	bool nests; /* functions do, and markers do not */
-	struct map histograms;
+	struct map histograms, open_calls;
 	uint64_t begun, finished;
 
 	/* Processes that read our output. */
@@ -37,6 +38,8 @@ struct tracer {
 	bool told_of_readers;
 
 	struct tally folded;
+	struct buffer key;
+	const char *banner;
 
 	/* Replaces the usual row, for --compat. */
 	void (*print)(struct tracer *tracer, const struct site *site, const struct origin *origin,
@@ -62,7 +65,7 @@ bool tracer_wants_stack(const struct probe_options *options);
 
 /* Checks the columns and the filter against the plan. */
 bool tracer_prepare(struct tracer *tracer, struct error *error);
-bool tracer_run(struct tracer *tracer, const char *subject, const char *compat_subject,
+bool tracer_run(struct tracer *tracer, const char *subject, const char *banner,
 		struct error *error);
 
 /* install.c: defines the plan's events, and if `enable`, arms them. */
@@ -79,7 +82,8 @@ void hit_report(const struct probe_event *probe, const struct site *site, const 
 /* timing.c */
 
 void timing_handle(const struct probe_event *probe, const struct site *site,
-		   const struct event *event, struct task *task);
+		   const struct event *event, const struct task *task);
+void timing_start(struct tracer *tracer);
 void timing_count(struct tracer *tracer, const char *name, uint64_t elapsed);
 void timing_summarize(struct tracer *tracer);
 

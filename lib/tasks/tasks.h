@@ -5,37 +5,8 @@
  */
 #pragma once
 
-#include "proc/container.h"
-#include "proc/process.h"
 #include "stream/stream.h"
-
-struct task {
-	pid_t kernel_tid;
-	pid_t tid, pid; /* in our PID namespace; 0 if unknown */
-	char comm[COMM_SIZE];
-	uint64_t named_from; /* `comm` holds for events from this time on */
-	uint64_t known_at;   /* when all this was last sure; a later loss puts it in doubt */
-
-	enum verdict selected, in_namespace;
-	bool is_leader;
-	bool ours;	  /* this tracer, or a helper of it */
-	bool before_exec; /* the user's command, while it still runs our code */
-	bool shares_less; /* has a thread with its own working directory or descriptors */
-
-	/* Inside a PID namespace: the child whose id this task's fork will return. */
-	pid_t unnumbered_child;
-	bool numbers_differently;
-
-	/* Worked out on demand, by the session. */
-	enum verdict name_matches;
-	uint64_t details_round;
-	bool has_details, has_container;
-	uint32_t uid;
-	pid_t ns_pid;
-	char container[CONTAINER_SIZE];
-
-	struct buffer state; /* the tool's */
-};
+#include "tasks/task.h"
 
 /* The fields that one of the kernel's task events has. */
 struct task_event {
@@ -60,10 +31,9 @@ struct tasks {
 	uint64_t births; /* of selected tasks, by fork or exec */
 	bool left_child_out;
 
-	/* A process began to run a program: forked from `parent`, or by exec if that is NULL. */
-	void (*on_new_process)(void *context, const struct task *parent, const struct task *task,
-			       uint64_t time);
-	void *context;
+	struct task_observer *observers;
+	size_t observer_count;
+	pid_t exited;
 
 	struct task_event fork, rename, exec;
 	size_t purge_above;

@@ -1,4 +1,4 @@
-#include "stream/tasks.h"
+#include "tasks/tasks.h"
 
 #include <sched.h>
 
@@ -17,8 +17,11 @@ static void forget(struct tasks *tasks, pid_t kernel_tid)
 {
 	struct task *task = map_remove(&tasks->by_tid, kernel_tid);
 
-	if (task)
-		buffer_free(&task->state);
+	FOR_EACH(const struct task_observer *, observer, tasks->observers, tasks->observer_count)
+		if (task && observer->forgotten)
+			observer->forgotten(observer->context, task);
+	if (tasks->exited == kernel_tid)
+		tasks->exited = 0;
 	free(task);
 	tasks->latest = NULL;
 }
@@ -73,6 +76,8 @@ static void verify(const struct tasks *tasks, struct task *task)
 	task->name_matches = UNSURE;
 	if (tasks->can_read_proc && process_status(task->tid, &status))
 		task->pid = status.pid;
+	if (tasks->same_numbers)
+		task->kernel_pid = task->pid;
 	if (!current_name(tasks, task, comm)) {
 		task->named_from = UNNAMED;
 	} else if (task->named_from == UNNAMED || strcmp(comm, task->comm) != 0) {
@@ -123,13 +128,6 @@ struct task *tasks_look_up(struct tasks *tasks, pid_t kernel_tid)
 	return tasks->latest = task;
 }
 
-static void announce(struct tasks *tasks, const struct task *parent, const struct task *task,
-		     uint64_t time)
-{
-	if (tasks->on_new_process && task->selected == YES)
-		tasks->on_new_process(tasks->context, parent, task, time);
-}
-
 static void on_fork(void *context, const struct event *event)
 {
 	const struct task_event *fields = context;
@@ -169,8 +167,11 @@ static void on_fork(void *context, const struct event *event)
 	}
 	tasks->births += child->selected == YES && child->in_namespace == YES;
 	tasks->left_child_out |= parent->selected == YES && child->selected == NO;
-	if (!is_thread)
-		announce(tasks, parent, child, event->time);
+	child->kernel_pid = is_thread ? parent->kernel_pid : kernel_tid;
+	child->parent_pid = is_thread || (flags & CLONE_PARENT) ? parent->parent_pid : parent->pid;
+	FOR_EACH(const struct task_observer *, observer, tasks->observers, tasks->observer_count)
+		if (observer->forked)
+			observer->forked(observer->context, parent, child, event->time);
 }
 
 static void on_rename(void *context, const struct event *event)
@@ -193,23 +194,44 @@ static void on_exec(void *context, const struct event *event)
 	const struct task_event *fields = context;
 	struct tasks *tasks = fields->tasks;
 	struct task *task = tasks_get(tasks, event_tid(event));
-	const struct task *old = map_get(&tasks->by_tid, event_number(event, fields->other));
+	pid_t old_tid = (pid_t)event_number(event, fields->other);
+	const struct task *old = map_get(&tasks->by_tid, old_tid);
 
 	if (old && old != task) {
 		task->tid = task->pid = old->pid;
 		task->selected = old->selected;
 		task->in_namespace = old->in_namespace;
-		forget(tasks, old->kernel_tid);
 	}
 	task->before_exec = false;
-	task->state.length = 0;
+	task->kernel_pid = task->kernel_tid;
+	if (tasks->exited == task->kernel_tid)
+		tasks->exited = 0;
 	tasks->births += task->selected == YES && task->in_namespace == YES;
-	announce(tasks, NULL, task, event->time);
+	FOR_EACH(const struct task_observer *, observer, tasks->observers, tasks->observer_count)
+		if (observer->execed)
+			observer->execed(observer->context, task, old_tid, event->time);
+	if (old_tid != task->kernel_tid)
+		forget(tasks, old_tid);
 }
 
 static void on_exit_event(void *context, const struct event *event)
 {
-	forget(context, event_tid(event));
+	struct tasks *tasks = context;
+
+	forget(tasks, tasks->exited);
+	const struct task *task = tasks_get(tasks, event_tid(event));
+
+	tasks->exited = task->kernel_tid;
+	FOR_EACH(const struct task_observer *, observer, tasks->observers, tasks->observer_count)
+		if (observer->exited)
+			observer->exited(observer->context, task, event->time);
+}
+
+enum verdict task_is_selected(const struct task *task)
+{
+	if (task->selected == NO || task->in_namespace == NO || task->ours)
+		return NO;
+	return task->selected == YES && task->in_namespace == YES ? YES : UNSURE;
 }
 
 static bool follow(struct tasks *tasks, const char *event, event_handler *handle,

@@ -34,7 +34,7 @@ static void give_hints(struct run *run)
 {
 	const struct session *session = run->session;
 
-	if (session->tasks.left_child_out && session->options->scope.pids.count &&
+	if (session->tasks.left_child_out && session->options->selection.pids.count &&
 	    !run->hinted_at_children) {
 		run->hinted_at_children = true;
 		notice("the target has child processes, which are not shown; add --children for "
@@ -44,22 +44,6 @@ static void give_hints(struct run *run)
 		run->warned_of_loss = true;
 		notice("some events are missing here; the total follows at the end");
 	}
-}
-
-static void write_compat_banner(const struct run *run)
-{
-	const char *subject = run->tool->compat_subject,
-		   *seconds = run->session->options->duration_text;
-	struct buffer *out = &run->session->table.out.pending;
-
-	buffer_add_text(out, "Tracing ");
-	escape(out, subject, strlen(subject), 0);
-	if (seconds)
-		buffer_printf(out, " for %s seconds (buffered)...\n", seconds);
-	else
-		buffer_add_text(out, ". Ctrl-C to end.\n");
-	if (run->session->compat_header)
-		buffer_add_text(out, run->session->compat_header);
 }
 
 static void begin(struct run *run)
@@ -74,9 +58,9 @@ static void begin(struct run *run)
 	    ftruncate(out->fd, 0) != 0)
 		out->failure = errno;
 	buffer_printf(&line, "Tracing %s", run->tool->subject);
-	describe_ids(&line, " for PID ", &options->scope.pids);
-	describe_ids(&line, " for TID ", &options->scope.tids);
-	describe_ids(&line, " in the namespace of PID ", &options->scope.containers);
+	describe_ids(&line, " for PID ", &options->selection.pids);
+	describe_ids(&line, " for TID ", &options->selection.tids);
+	describe_ids(&line, " in the namespace of PID ", &options->selection.containers);
 	buffer_add_text(&line, ". Ctrl-C to end.");
 	give_hints(run);
 	stop_arm(openat(session->instance.directory, "events/enable", O_WRONLY | O_CLOEXEC),
@@ -85,14 +69,15 @@ static void begin(struct run *run)
 	run->next_report =
 		options->interval ? stream_now(&session->stream) + options->interval : UINT64_MAX;
 
-	/* perf-tools says this on stdout, and nobody needs it twice in one place. */
-	notices_release(options->compat && share_a_file(out->fd, STDERR_FILENO) ? NULL : line.data);
-	if (options->compat)
-		write_compat_banner(run);
+	bool is_repeat = run->tool->has_banner && share_a_file(out->fd, STDERR_FILENO);
+
+	notices_release(is_repeat ? NULL : line.data);
+	if (run->tool->begin)
+		run->tool->begin(run->tool->context);
 	if (!options->count && !run->tool->summarize)
 		table_header(&session->table);
 	writer_flush(out);
-	if (!options->scope.command || stop_time())
+	if (!options->selection.command || stop_time())
 		return;
 	command_release(&session->command);
 	if (run->tool->after_release)
@@ -107,8 +92,8 @@ static void report(struct run *run)
 	bool redraw = session->options->interval && !table->json &&
 		      ioctl(table->out.fd, TIOCGWINSZ, &screen) == 0;
 
-	session->reports += session->options->interval != 0;
-	run->rows_reported = session->rows;
+	session->counts.intervals += session->options->interval != 0;
+	run->rows_reported = session->counts.rows;
 	if (redraw)
 		buffer_add_text(&table->out.pending, CLEAR_SCREEN);
 	if (run->tool->summarize)
@@ -116,20 +101,36 @@ static void report(struct run *run)
 	else if (session->options->count)
 		tally_print_table(&session->tally, table,
 				  screen.ws_row > 2 ? screen.ws_row - 2U : SIZE_MAX,
-				  session->reports);
+				  session->counts.intervals);
 }
 
 /* A task may have forked just before it ended, so the table must be up to date to say so. */
 static bool targets_are_gone(struct session *session, struct error *error)
 {
-	const struct scope *scope = &session->options->scope;
+	const struct selection *selection = &session->options->selection;
 	uint64_t births = session->tasks.births;
 
-	if (scope->command)
+	if (selection->command)
 		return command_finished(&session->command);
-	if ((!session->roots.count && !scope->containers.count) || selection_is_alive(session))
+	if ((!session->roots.count && !selection->containers.count) || selection_is_alive(session))
 		return false;
 	return session_catch_up(session, error) && births == session->tasks.births;
+}
+
+/* Returns false if the output has been closed. */
+static bool wait_for_more(struct session *session, bool busy)
+{
+	size_t count = session->watch_count;
+	AUTO_FREE struct pollfd *polled = allocate(count + 1, sizeof(*polled));
+
+	for (size_t i = 0; i < count; i++)
+		polled[i] = (struct pollfd){ .fd = session->watches[i].fd, .events = POLLIN };
+	polled[count].fd = session->table.out.fd;
+	stream_wait(&session->stream, polled, count + 1, busy);
+	for (size_t i = 0; i < count; i++)
+		if (polled[i].revents & POLLIN)
+			session->watches[i].ready(session->watches[i].context);
+	return !(polled[count].revents & (POLLERR | POLLHUP));
 }
 
 /* Returns false after the last round. */
@@ -140,6 +141,7 @@ static bool do_round(struct run *run, struct error *error)
 	uint64_t delivered = stream->delivered, stopped = stop_time();
 
 	session->round++;
+	session->hurried = false;
 	bool last = stopped || targets_are_gone(session, error);
 	uint64_t horizon = stopped ? stopped - stream->clock_offset
 			   : last  ? stream_now(stream) + MICROSECOND
@@ -148,7 +150,7 @@ static bool do_round(struct run *run, struct error *error)
 	last |= !stream_drain(stream, horizon, error);
 	if (run->tool->after_round)
 		run->tool->after_round(run->tool->context, last ? UINT64_MAX : horizon);
-	last |= session->options->most_rows && session->rows == session->options->most_rows;
+	last |= session->options->most_rows && session->counts.rows == session->options->most_rows;
 	if (!last && horizon == run->next_report) {
 		report(run);
 		while (run->next_report <= stream_now(stream))
@@ -159,10 +161,10 @@ static bool do_round(struct run *run, struct error *error)
 	if (last || session->table.out.failure)
 		return false;
 
-	bool busy = stream->delivered != delivered || session->tool_is_waiting ||
+	bool busy = stream->delivered != delivered || session->hurried ||
 		    run->next_report - MIN(run->next_report, stream_now(stream)) < SECOND / 4;
 
-	return stop_time() || stream_wait(stream, session->table.out.fd, busy);
+	return stop_time() || wait_for_more(session, busy);
 }
 
 bool session_run(struct session *session, const struct tool *tool, struct error *error)
@@ -173,10 +175,44 @@ bool session_run(struct session *session, const struct tool *tool, struct error 
 	while (do_round(&run, error))
 		continue;
 	/* A last interval with nothing in it would only wipe the one before off the screen. */
-	if (!session->reports || session->rows != run.rows_reported)
+	if (!session->counts.intervals || session->counts.rows != run.rows_reported)
 		report(&run);
-	if (session->options->compat)
-		buffer_add_text(&session->table.out.pending, "\nEnding tracing...\n");
+	if (tool->end)
+		tool->end(tool->context);
 	writer_flush(&session->table.out);
 	return !error->status;
+}
+
+void session_watch(struct session *session, int fd, void (*ready)(void *context), void *context)
+{
+	*APPEND(session->watches, session->watch_count) = (struct watch){ fd, ready, context };
+}
+
+void session_hurry(struct session *session)
+{
+	session->hurried = true;
+}
+
+uint64_t session_round(const struct session *session)
+{
+	return session->round;
+}
+
+void session_end(struct session *session, int status, const char *format, ...)
+{
+	AUTO_BUFFER struct buffer message = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_vprintf(&message, format, arguments);
+	va_end(arguments);
+	stop_now();
+	notice("%s", message.data);
+	if (!session->end_status)
+		session->end_status = status;
+}
+
+bool session_is_ending(const struct session *session)
+{
+	return session->end_status || stop_time();
 }

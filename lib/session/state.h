@@ -1,0 +1,51 @@
+/* The inside of a session, for the files of this folder only. */
+#pragma once
+
+#include "output/tally.h"
+#include "session/command.h"
+#include "session/session.h"
+#include "tasks/tasks.h"
+
+/* A descriptor of the tool's that wakes the loop. */
+struct watch {
+	int fd;
+	void (*ready)(void *context);
+	void *context;
+};
+
+struct session {
+	const struct session_options *options;
+	struct instance instance;
+	struct stream stream;
+	struct tasks tasks;
+	struct command command;
+	bool opened, running, own_events;
+	int end_status;
+
+	struct ids roots;
+	bool kernel_filters;
+	pid_t own_kernel_tid;
+	int witness;
+
+	struct column *columns;
+	struct cell *cells;
+	struct table table;
+	struct tally tally;
+	struct buffer key;
+	bool needs[COMMON_COLUMNS];
+
+	struct watch *watches;
+	size_t watch_count;
+	bool hurried;
+	uint64_t round;
+	struct session_counts counts;
+};
+
+struct syscall_watch {
+	struct session *session;
+	const char *name;
+	const struct field *result;
+};
+
+bool session_watch_syscall(struct session *session, const char *name, event_handler *handle,
+			   struct error *error);

@@ -1,0 +1,20 @@
+/* Which tasks are traced. Repeats of one selector are ORed, and different selectors ANDed. */
+#pragma once
+
+#include "base/cli.h"
+
+#include <regex.h>
+
+struct selection {
+	struct ids pids, tids;
+	bool children;
+	regex_t *names;
+	size_t name_count;
+	const char *name;      /* the first, as typed */
+	struct ids containers; /* one process of each */
+	struct strings container_names;
+	char **command;
+};
+
+/* Whether anything narrows the trace to particular processes. */
+bool selection_has_roots(const struct selection *selection);
