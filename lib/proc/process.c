@@ -47,7 +47,7 @@ bool process_stat(pid_t pid, struct process_stat *stat)
 	return read_stat(fd, stat);
 }
 
-/* Keys start with a newline, which the kernel escapes in the one value that a process chooses. */
+/* Each key starts with a newline. A process cannot forge one in its name: the kernel escapes it. */
 static size_t read_ids(const char *status, const char *key, pid_t *ids, size_t most)
 {
 	const char *at = strstr(status, key);
@@ -171,6 +171,19 @@ struct ids process_list(void)
 struct ids process_threads(pid_t pid)
 {
 	return list_ids(PROC_PATH(pid, "task"));
+}
+
+struct ids process_neighbours(pid_t pid)
+{
+	uint64_t namespace = process_namespace(pid, "ns/mnt");
+	struct ids all = process_list(), neighbours = { 0 };
+
+	*APPEND(neighbours.items, neighbours.count) = pid;
+	for (size_t i = 0; namespace && i < all.count; i++)
+		if (all.items[i] != pid && process_namespace(all.items[i], "ns/mnt") == namespace)
+			*APPEND(neighbours.items, neighbours.count) = all.items[i];
+	free(all.items);
+	return neighbours;
 }
 
 bool in_initial_pid_namespace(void)

@@ -1,4 +1,9 @@
-/* What /proc says of a process. Any of these takes a thread's id too. */
+/*
+ * lib/proc tells what /proc knows of other processes, and reaches their files without leaving
+ * their roots. Start with a PID and the functions here, which take a thread's id too. root_open()
+ * in root.h then resolves paths as that process would, maps.h lists what it has mapped, and
+ * container.h names its container. given.h is for the paths that the user types.
+ */
 #pragma once
 
 #include "base/cli.h"
@@ -31,7 +36,7 @@ bool process_status(pid_t pid, struct process_status *status);
 /* As process_status(), with a message for a process that does not exist. */
 bool process_find(pid_t pid, struct process_status *status, struct error *error);
 
-/* The descriptor keeps to this very task, and asking it opens nothing more. */
+/* This descriptor stays with the task when its PID is reused. Asking it opens no other file. */
 int process_open(pid_t pid);
 bool process_still_runs(int fd);
 bool process_is_alive(pid_t pid);
@@ -48,6 +53,9 @@ size_t process_read_memory(pid_t pid, uint64_t runtime_address, void *bytes, siz
 
 struct ids process_list(void);
 struct ids process_threads(pid_t pid);
+
+/* The process itself, and then the others in its mount namespace. */
+struct ids process_neighbours(pid_t pid);
 
 /* Whether our PIDs are the kernel's own, and whether /proc numbers processes as we do. */
 bool in_initial_pid_namespace(void);

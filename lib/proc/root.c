@@ -6,6 +6,10 @@
 #include "proc/root.h"
 #include "proc/process.h"
 
+#include <sys/vfs.h>
+
+#define EFIVARFS_MAGIC 0xde5e81e4
+
 enum { MAX_SYMLINKS = 40, MAX_STEPS = 16384 };
 
 bool root_open(struct root *root, pid_t pid, struct error *error)
@@ -38,8 +42,30 @@ bool root_open(struct root *root, pid_t pid, struct error *error)
 void root_close(struct root *root)
 {
 	close_variable(&root->fd);
-	free(root->prefix);
+	free_variable(&root->prefix);
 	*root = OWN_ROOT;
+}
+
+struct root root_copy(const struct root *root)
+{
+	struct root copy = { root->pid, -1, root->prefix ? text_copy(root->prefix) : NULL };
+
+	if (root->fd >= 0)
+		copy.fd = fcntl(root->fd, F_DUPFD_CLOEXEC, 0);
+	/* Out of descriptors, every look-up must fail. With -1, they would find our own files. */
+	if (root->fd >= 0 && copy.fd < 0)
+		copy.fd = INT_MAX;
+	return copy;
+}
+
+bool root_is_same(const struct root *a, const struct root *b)
+{
+	struct stat first, second;
+
+	if (a->fd < 0 || b->fd < 0)
+		return a->fd < 0 && b->fd < 0;
+	return fstat(a->fd, &first) == 0 && fstat(b->fd, &second) == 0 &&
+	       same_inode(&first, &second);
 }
 
 const char *root_strip_prefix(const struct root *root, const char *shown)
@@ -48,7 +74,9 @@ const char *root_strip_prefix(const struct root *root, const char *shown)
 
 	if (!root->prefix || !skip(&rest, root->prefix))
 		return shown;
-	return *rest == '/' ? rest : *rest ? shown : "/";
+	if (!*rest)
+		return "/";
+	return *rest == '/' ? rest : shown;
 }
 
 struct walk {
@@ -65,7 +93,8 @@ static void restart(struct walk *walk, size_t kept, const char *middle, const ch
 
 	free(walk->todo);
 	walk->todo = todo;
-	walk->done.data[walk->done.length = 0] = '\0';
+	walk->done.length = 0;
+	walk->done.data[0] = '\0';
 	close_variable(&walk->fd);
 	walk->fd = openat(walk->root, ".", O_PATH | O_CLOEXEC);
 }
@@ -79,10 +108,12 @@ static const char *step(struct walk *walk, const char *rest)
 	int next = openat(walk->fd, up || !*name ? "." : name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat file;
 
-	if (next < 0 || fstat(next, &file) != 0)
+	if (next < 0)
 		return NULL;
 	close(walk->fd);
 	walk->fd = next;
+	if (fstat(next, &file) != 0)
+		return NULL;
 	rest += strlen(name);
 	if (up) {
 		restart(walk, base_name(walk->done.data) - walk->done.data, "", rest);
@@ -91,16 +122,22 @@ static const char *step(struct walk *walk, const char *rest)
 	if (S_ISLNK(file.st_mode)) {
 		AUTO_FREE char *target = read_link(next, "");
 
-		if (target && ++walk->symlinks > MAX_SYMLINKS)
-			errno = ELOOP;
-		if (!target || walk->symlinks > MAX_SYMLINKS)
+		if (!target)
 			return NULL;
+		if (walk->symlinks == MAX_SYMLINKS) {
+			errno = ELOOP;
+			return NULL;
+		}
+		walk->symlinks++;
 		restart(walk, *target == '/' ? 0 : walk->done.length, target, rest);
 		return walk->todo;
 	}
 	if (*name && strcmp(name, ".") != 0)
 		buffer_printf(&walk->done, "/%s", name);
-	return *rest && !rest[1] && *name ? "." : rest + (*rest == '/');
+	/* A final slash demands a directory, which opening "." checks. */
+	if (*name && strcmp(rest, "/") == 0)
+		return ".";
+	return rest + (*rest == '/');
 }
 
 static int resolve_inside(int root, const char *path, char **canonical)
@@ -112,8 +149,9 @@ static int resolve_inside(int root, const char *path, char **canonical)
 	const char *rest = walk.todo;
 
 	for (int steps = 0; rest && *rest; steps++) {
-		errno = ELOOP;
-		rest = steps < MAX_STEPS ? step(&walk, rest) : NULL;
+		if (walk.fd >= 0)
+			errno = ELOOP;
+		rest = walk.fd >= 0 && steps < MAX_STEPS ? step(&walk, rest) : NULL;
 	}
 	if (!rest)
 		close_variable(&walk.fd);
@@ -163,14 +201,40 @@ int root_resolve(const struct root *root, const char *path, char **canonical)
 			    : resolve_inside(root->fd, path, canonical);
 }
 
+/*
+ * The files of procfs, sysfs, tracefs and their like look regular, but reading /proc/kmsg or
+ * trace_pipe takes what is meant for others. Such file systems have no blocks. These others may
+ * report none either, and yet hold ordinary files.
+ */
+static bool stores_contents(const struct statfs *system)
+{
+	static const uint32_t ordinary[] = {
+		0x01021994, /* tmpfs, and memfd */
+		0x858458f6, /* ramfs */
+		0x958458f6, /* hugetlbfs */
+		0x794c7630, /* overlayfs */
+		0x65735546, /* FUSE */
+		0x01021997, /* 9p */
+		0x00006969, /* NFS */
+		0xff534d42, /* CIFS */
+		0xfe534d42, /* SMB2 */
+	};
+
+	for (size_t i = 0; i < LENGTH(ordinary); i++)
+		if ((uint32_t)system->f_type == ordinary[i])
+			return true;
+	return system->f_blocks && (uint32_t)system->f_type != EFIVARFS_MAGIC;
+}
+
 /* Opening a FIFO would block, and opening a device can have effects. */
 int reopen_regular(int path_fd)
 {
+	struct statfs system;
 	struct stat file;
 
-	if (path_fd < 0 || fstat(path_fd, &file) != 0)
+	if (path_fd < 0 || fstat(path_fd, &file) != 0 || fstatfs(path_fd, &system) != 0)
 		return -1;
-	if (!S_ISREG(file.st_mode)) {
+	if (!S_ISREG(file.st_mode) || !stores_contents(&system)) {
 		errno = S_ISDIR(file.st_mode) ? EISDIR : EMEDIUMTYPE;
 		return -1;
 	}

@@ -1,6 +1,8 @@
 #include "symbols/locate.h"
-#include "base/map.h"
-#include "proc/maps.h"
+#include "proc/given.h"
+#include "symbols/loader.h"
+
+#define TOO_MANY "cannot look at all of the target's files, as they are too many; raise ulimit -n"
 
 bool file_search_open(struct file_search *search, pid_t pid, bool whole_namespace, char **command,
 		      struct error *error)
@@ -8,16 +10,10 @@ bool file_search_open(struct file_search *search, pid_t pid, bool whole_namespac
 	*search = (struct file_search){ .command = pid ? NULL : command };
 	if (!root_open(&search->root, pid, error))
 		return false;
-	if (pid)
+	if (whole_namespace)
+		search->processes = process_neighbours(pid);
+	else if (pid)
 		*APPEND(search->processes.items, search->processes.count) = pid;
-
-	struct ids all = whole_namespace ? process_list() : (struct ids){ 0 };
-	uint64_t namespace = all.count ? process_namespace(pid, "ns/mnt") : 0;
-
-	for (size_t i = 0; i < all.count; i++)
-		if (all.items[i] != pid && process_namespace(all.items[i], "ns/mnt") == namespace)
-			*APPEND(search->processes.items, search->processes.count) = all.items[i];
-	free(all.items);
 	return true;
 }
 
@@ -28,133 +24,216 @@ void file_search_close(struct file_search *search)
 	search->processes = (struct ids){ 0 };
 }
 
-/* A `name` of NULL fits everything, and one with a slash only that canonical path. */
-static bool path_fits(const char *path, const char *name)
+static void open_loader(const struct file_search *search, struct loader *loader)
 {
-	const char *file_name = base_name(path);
+	AUTO_STRINGS struct strings environment = environment_read(search->root.pid);
+	struct binary *program = NULL;
 
-	if (!name || strchr(name, '/'))
-		return !name || strcmp(path, name) == 0;
-	return strcmp(file_name, name) == 0 ||
-	       (skip(&file_name, "memfd:") && strcmp(file_name, name) == 0) ||
-	       is_library_name(file_name, name);
+	if (search->command)
+		program = command_program(search->command, &environment);
+	else if (search->root.pid)
+		program = process_program(&search->root);
+	loader_open(loader, &search->root, program, &environment);
 }
 
-static size_t add_mapped(const struct file_search *search, const char *name, struct binaries *found)
+/* A `name` of NULL fits everything, and one with a slash only that canonical path. */
+static bool answers_to(const struct binary *binary, const char *name)
+{
+	if (!name)
+		return true;
+	if (strchr(name, '/'))
+		return strcmp(binary->elf.path, name) == 0;
+	return library_answers_to(binary, name);
+}
+
+/* These two add the files that answer to `name`, and return false if they may have missed one. */
+static bool add_mapped(const struct file_search *search, const char *name, struct binaries *found)
 {
 	struct map seen = { 0 };
-	size_t count = 0;
+	bool is_complete = true;
 
 	for (size_t i = 0; i < search->processes.count; i++) {
 		AUTO_ROOT struct root root = OWN_ROOT;
-		AUTO_MAPS struct maps maps = root_open(&root, search->processes.items[i], NULL)
-						     ? maps_read(root.pid)
-						     : (struct maps){ 0 };
+		struct binaries mapped = { 0 };
 
-		for (size_t j = 0; j < maps.count; j++) {
-			const struct mapping *mapping = &maps.items[j];
-			uint64_t key = hash_bytes(mapping->device, &mapping->inode,
-						  sizeof(mapping->inode));
-
-			if (!mapping->executable || !mapping->inode || map_get(&seen, key))
-				continue;
-			AUTO_FREE char *path = mapping_path(&root, mapping);
-			int fd = path_fits(path, name) ? mapping_open(&root, mapping) : -1;
-
-			if (fd < 0)
-				continue;
-			set_add(&seen, key);
-			if (binaries_add(found, binary_adopt(fd, path, &root, NULL)))
-				count++;
+		if (root_open(&root, search->processes.items[i], NULL))
+			is_complete &= add_mapped_files(&root, &seen, &mapped);
+		for (size_t j = 0; j < mapped.count; j++) {
+			if (answers_to(mapped.items[j], name))
+				binaries_add(found, mapped.items[j]);
+			else
+				binary_free(mapped.items[j]);
 		}
+		free(mapped.items);
 	}
 	map_free(&seen);
-	return count;
+	return is_complete;
 }
 
-static size_t add_loaded(const struct file_search *search, const char *name, struct binaries *found)
+static bool add_loaded(const struct file_search *search, const char *name, struct binaries *found)
 {
-	struct binaries loaded = { 0 };
-	size_t count = 0;
+	AUTO_LOADER struct loader loader = { 0 };
 
 	if (!search->command)
 		return add_mapped(search, name, found);
-	add_command_files(*search->command, &loaded);
-	for (size_t i = 0; i < loaded.count; i++) {
-		if (path_fits(loaded.items[i]->elf.path, name) && ++count)
-			binaries_add(found, loaded.items[i]);
-		else
-			binary_free(loaded.items[i]);
+	open_loader(search, &loader);
+	loader_load_all(&loader);
+	FOR_EACH(struct loaded_file *, file, loader.files, loader.count) {
+		if (file->binary && (answers_to(file->binary, name) ||
+				     is_library_name(base_name(file->name), name))) {
+			binaries_add(found, file->binary);
+			file->binary = NULL;
+		}
 	}
-	free(loaded.items);
-	return count;
+	return !loader.is_incomplete;
 }
 
-void file_search_add_loaded(const struct file_search *search, struct binaries *found)
+bool file_search_add_loaded(const struct file_search *search, struct binaries *found)
 {
-	add_loaded(search, NULL, found);
+	bool is_complete = add_loaded(search, NULL, found);
+
+	if (!is_complete)
+		notice(TOO_MANY);
+	return is_complete;
 }
 
-static bool locate_path(const struct file_search *search, const struct root *root, const char *path,
+static struct binary *open_resolved(const struct given_path *path, const char *text,
+				    struct error *error)
+{
+	int fd = reopen_regular(path->fd);
+
+	if (fd >= 0)
+		return binary_adopt(fd, path->canonical, &path->root, error);
+	if (path->root.fd >= 0)
+		fail(error, "cannot open %s in the root of process %d: %s", text, path->root.pid,
+		     describe_open_error(errno));
+	else
+		fail(error, "cannot open %s: %s", text, describe_open_error(errno));
+	return NULL;
+}
+
+struct binary *binary_open_given(const struct root *target, const char *text, struct error *error)
+{
+	AUTO_GIVEN_PATH struct given_path path = given_path_resolve(target, text);
+
+	return open_resolved(&path, text, error);
+}
+
+/* What is mapped under that path wins over what lies there now. */
+static bool locate_path(const struct file_search *search, const struct root *root, const char *text,
 			struct binaries *found, struct error *error)
 {
-	AUTO_FREE char *canonical = root_former_path(root, path);
+	AUTO_GIVEN_PATH struct given_path path = given_path_resolve(root, text);
+	int cause = errno;
 
-	return add_mapped(search, canonical, found) ||
-	       binaries_add(found, binary_open(root, path, error));
+	if (!path.is_open_file && root_is_same(&path.root, &search->root) &&
+	    !add_mapped(search, path.canonical, found))
+		return fail(error, TOO_MANY);
+	errno = cause;
+	return found->count || binaries_add(found, open_resolved(&path, text, error));
 }
 
-bool file_search_locate(const struct file_search *search, const char *name, struct binaries *found,
+static struct binary *find_unloaded(const struct file_search *search, const char *name,
+				    struct error *error)
+{
+	AUTO_LOADER struct loader loader = { 0 };
+	struct binary *binary = find_program(&search->root, name, error);
+
+	if (binary)
+		return binary;
+	open_loader(search, &loader);
+	binary = find_library(&loader, name, error);
+	if (loader.is_incomplete) {
+		binary_free(binary);
+		fail(error, TOO_MANY);
+		return NULL;
+	}
+	if (binary || error->status || search->root.fd >= 0)
+		return binary;
+	AUTO_GIVEN_PATH struct given_path here = given_path_resolve(&OWN_ROOT, name);
+
+	return here.fd < 0 ? NULL : open_resolved(&here, name, error);
+}
+
+static bool locate_name(const struct file_search *search, const char *name, struct binaries *found,
 			struct error *error)
 {
-	const struct root *root = &search->root;
 	struct error failure = { 0 };
 
-	/* A relative path is the process's; failing that it is ours, if we see the same files. */
-	if (strchr(name, '/') && *name != '/' && root->pid && root->fd < 0)
-		return locate_path(search, root, name, found, NULL) ||
-		       locate_path(search, &OWN_ROOT, name, found, error);
-	if (strchr(name, '/'))
-		return locate_path(search, root, name, found, error);
-	if (add_loaded(search, name, found))
+	if (!add_loaded(search, name, found))
+		return fail(error, TOO_MANY);
+	if (found->count)
 		return true;
+	struct binary *binary = find_unloaded(search, name, &failure);
 
-	struct binary *binary = find_program(root, name, &failure);
-
-	if (!binary)
-		binary = find_library(root, name, &failure);
-	if (!binary && !failure.status && root->fd < 0 && access(name, F_OK) == 0)
-		binary = binary_open(&OWN_ROOT, name, &failure);
-	if (!binary && failure.status)
+	if (!binary) {
+		fail(&failure, "no program or library is called \"%s\"%s; give its path", name,
+		     search->root.fd >= 0 ? " in the target's root" : "");
 		return error_adopt(error, &failure);
-	if (!binary)
-		return fail(error, "no program or library is called \"%s\"%s; give its path", name,
-			    root->fd >= 0 ? " in the target's root" : "");
+	}
 	/* The name may be a symlink to what is mapped, as python3 is. */
-	if (add_mapped(search, binary->elf.path, found))
+	add_mapped(search, binary->elf.path, found);
+	if (found->count)
 		binary_free(binary);
 	else
 		binaries_add(found, binary);
 	return true;
 }
 
-bool binary_load_bias(const struct binary *binary, const struct root *root, uint64_t *bias)
+static bool locate(const struct file_search *search, const char *name, struct binaries *found,
+		   struct error *error)
 {
-	AUTO_MAPS struct maps maps = maps_read(root->pid);
+	const struct root *root = &search->root;
+	AUTO_FREE char *plain = text_copy(name);
 
-	FOR_EACH(const struct mapping *, mapping, maps.items, maps.count) {
-		if (!mapping->executable ||
-		    (uint32_t)mapping->inode != (uint32_t)binary->elf.file.st_ino)
-			continue;
-		for (size_t i = 0; i < binary->elf.segment_count; i++) {
-			const Elf64_Phdr *segment = &binary->elf.segments[i];
-			uint64_t inside = segment->p_offset - mapping->file_offset;
+	unescape(plain);
+	if (!strchr(name, '/'))
+		return (strcmp(plain, name) != 0 && locate_name(search, plain, found, NULL)) ||
+		       locate_name(search, name, found, error);
+	/* A relative path is the process's; failing that it is ours, if we see the same files. */
+	if (*name != '/' && root->pid && root->fd < 0)
+		return locate_path(search, root, name, found, NULL) ||
+		       locate_path(search, &OWN_ROOT, name, found, error);
+	return locate_path(search, root, name, found, error);
+}
 
-			*bias = mapping->start + inside - segment->p_vaddr;
-			if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-			    inside < mapping->end - mapping->start)
-				return true;
-		}
+bool file_search_locate(const struct file_search *search, const char *name, struct binaries *found,
+			struct error *error)
+{
+	struct binaries named = { 0 };
+
+	if (!locate(search, name, &named, error)) {
+		binaries_free(&named);
+		return false;
 	}
-	return false;
+	for (size_t i = 0; i < named.count; i++)
+		binaries_add(found, named.items[i]);
+	free(named.items);
+	return true;
+}
+
+/* libssl.so.3 is "libssl", and a program keeps its whole name. */
+static char *short_name(const struct binary *binary)
+{
+	AUTO_FREE char *soname = library_soname(binary);
+	const char *suffix = strstr(soname, ".so");
+
+	if (is_library_name(soname, "libc"))
+		return text_copy("libc");
+	return text_slice(soname, suffix ? (size_t)(suffix - soname) : strlen(soname));
+}
+
+char *process_maps_instead(pid_t pid, const struct binary *chosen)
+{
+	const struct file_search search = { .root = OWN_ROOT, .processes = { &pid, 1 } };
+	AUTO_FREE char *name = short_name(chosen);
+	struct binaries mapped = { 0 };
+	bool may_map_chosen = !add_mapped(&search, name, &mapped);
+
+	for (size_t i = 0; i < mapped.count; i++)
+		may_map_chosen |= binary_is_same(mapped.items[i], chosen);
+	char *path = mapped.count && !may_map_chosen ? text_copy(mapped.items[0]->elf.path) : NULL;
+
+	binaries_free(&mapped);
+	return path;
 }

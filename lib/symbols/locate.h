@@ -19,8 +19,13 @@ bool file_search_open(struct file_search *search, pid_t pid, bool whole_namespac
 		      struct error *error);
 void file_search_close(struct file_search *search);
 
-/* Adds the code that the search's processes have mapped, or that its command will load. */
-void file_search_add_loaded(const struct file_search *search, struct binaries *found);
+/*
+ * Adds the code that the search's processes have mapped, or that its command will load, in the
+ * order in which the loader looks a symbol up: the program, the preloads, the needed libraries
+ * breadth first, and then what dlopen() added. Of several processes, the first decides the order.
+ * If files were missed, says so and returns false.
+ */
+bool file_search_add_loaded(const struct file_search *search, struct binaries *found);
 
 /*
  * Adds the files that `name` means: a path, a program, or a library such as libc, c or libssl.so.3.
@@ -28,20 +33,14 @@ void file_search_add_loaded(const struct file_search *search, struct binaries *f
 bool file_search_locate(const struct file_search *search, const char *name, struct binaries *found,
 			struct error *error);
 
+/*
+ * The path of another file of the same name that the process maps instead of `chosen`. NULL if it
+ * maps `chosen` itself, or nothing of that name.
+ */
+char *process_maps_instead(pid_t pid, const struct binary *chosen);
+
+/* Opens a path that the user gave, as proc/given.h describes. */
+struct binary *binary_open_given(const struct root *target, const char *text, struct error *error);
+
 /* What the root's process adds to the file's addresses. False if it does not map the file. */
 bool binary_load_bias(const struct binary *binary, const struct root *root, uint64_t *bias);
-
-/* library.c */
-
-bool is_library_name(const char *file_name, const char *name);
-
-/*
- * Searches PATH, as the root's process has it. NULL without an error if there is no such program.
- */
-struct binary *find_program(const struct root *root, const char *name, struct error *error);
-
-/* NULL without an error if there is no such library. */
-struct binary *find_library(const struct root *root, const char *name, struct error *error);
-
-/* Adds the command's program, or its interpreter, and the libraries that it links to. */
-void add_command_files(const char *command, struct binaries *found);

@@ -1,0 +1,13 @@
+/* The names by which glibc's loader picks, among builds of a library, the best for this CPU. */
+#pragma once
+
+#include "base/base.h"
+
+enum hwcap_kind {
+	HWCAP_LEVEL,	/* a folder below glibc-hwcaps/ */
+	HWCAP_PLATFORM, /* what $PLATFORM stands for */
+	HWCAP_FEATURE,	/* part of a folder's name before glibc 2.37 */
+};
+
+/* The names that this CPU earns for programs of that ELF machine, best first. */
+struct strings hwcaps_list(uint16_t elf_machine, enum hwcap_kind kind);
