@@ -85,8 +85,8 @@ static struct given_path resolve_literally(const struct root *target, const char
 	}
 	if (is_link_to_file(name))
 		return resolve_link(root, text);
-	AUTO_FREE char *inner = text_format("%s%s", is_below(name, "cwd") ? "." : "/",
-					    strchrnul(name, '/'));
+	AUTO_FREE char *inner =
+		text_format("%s%s", is_below(name, "cwd") ? "." : "/", strchrnul(name, '/'));
 
 	return resolve_in(root, inner);
 }

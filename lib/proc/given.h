@@ -8,9 +8,9 @@
 #include "proc/root.h"
 
 struct given_path {
-	struct root root; /* the one that holds the file */
-	char *canonical;  /* inside that root; of a missing file, the path that it would have */
-	int fd;		  /* O_PATH; -1, with errno set, if the file cannot be found */
+	struct root root;  /* the one that holds the file */
+	char *canonical;   /* inside that root; of a missing file, the path that it would have */
+	int fd;		   /* O_PATH; -1, with errno set, if the file cannot be found */
 	bool is_open_file; /* it was reached through a link such as exe, and not by its path */
 };
 

@@ -69,7 +69,11 @@ static void add_candidate(struct candidates *candidates, struct binary *binary)
 /* Programs ask for libz.so.1, which may lie elsewhere than the libz.so that is there to link. */
 static void ask_loader(struct candidates *candidates, const char *file_name)
 {
-	if (!is_library_name(file_name, candidates->name) ||
+	/* Where musl is installed beside glibc, it is not what a glibc program means by libc. */
+	bool is_other_libc =
+		starts_with(file_name, "ld-musl-") && !starts_with(candidates->name, "ld-musl");
+
+	if (is_other_libc || !is_library_name(file_name, candidates->name) ||
 	    candidates->tried.count >= MAX_CANDIDATES ||
 	    strings_contain(&candidates->tried, file_name))
 		return;
@@ -140,7 +144,8 @@ static void search_elsewhere(struct candidates *candidates)
 
 static bool means_musl(const char *name)
 {
-	AUTO_FREE char *file_name = text_format("%s%s.", starts_with(name, "lib") ? "" : "lib", name);
+	AUTO_FREE char *file_name =
+		text_format("%s%s.", starts_with(name, "lib") ? "" : "lib", name);
 
 	return musl_provides(file_name);
 }

@@ -88,9 +88,8 @@ static void add_folder(struct loader *loader, struct strings *folders, const cha
 	const struct strings *subfolders = &loader->config.subfolders;
 
 	for (size_t i = 0; i < subfolders->count && may_attempt(loader); i++) {
-		AUTO_FREE char *path = text_format("%s%s%s", folder,
-						   ends_with(folder, "/") ? "" : "/",
-						   subfolders->items[i]);
+		AUTO_FREE char *path = text_format(
+			"%s%s%s", folder, ends_with(folder, "/") ? "" : "/", subfolders->items[i]);
 		AUTO_CLOSE int fd = root_resolve(loader->root, path, NULL);
 
 		loader->is_incomplete |= fd < 0 && (errno == EMFILE || errno == ENFILE);

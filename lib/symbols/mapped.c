@@ -110,7 +110,8 @@ static void sort_as_loaded(pid_t pid, struct mapped_file *files, size_t count)
 		}
 	}
 	for (uint64_t rank = 1; link && rank < MAX_LINKS; rank++) {
-		struct mapped_file *file = map_get(&by_address, read_word(pid, word, link, LINK_DYNAMIC));
+		struct mapped_file *file =
+			map_get(&by_address, read_word(pid, word, link, LINK_DYNAMIC));
 
 		/* Where the loader was run as a command, it is "exe", and yet not first. */
 		if (file && file->dynamic_address)
@@ -144,9 +145,9 @@ bool add_mapped_files(const struct root *root, struct map *seen, struct binaries
 
 		set_add(seen, key);
 		if (binary)
-			*APPEND(files, count) = (struct mapped_file){
-				binary, dynamic_address(&binary->elf, mapping), 0
-			};
+			*APPEND(files, count) =
+				(struct mapped_file){ binary,
+						      dynamic_address(&binary->elf, mapping), 0 };
 	}
 	sort_as_loaded(root->pid, files, count);
 	for (size_t i = 0; i < count; i++)
