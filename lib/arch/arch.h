@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/base.h"
+#include "arch/instruction.h"
 
 /* A register, or a part of one. The name is the kernel's, and is empty for a zero register. */
 struct machine_register {
@@ -53,6 +53,9 @@ struct machine {
 	const char *(*parse_operand)(const char *text, struct operand *operand);
 	uint32_t marker_nop;
 	unsigned marker_nop_size;
+
+	/* NULL if we cannot read this machine's instructions. */
+	const struct instruction_set *instructions;
 
 	/* The numbers that unwind tables, relocations and open() use. */
 	unsigned dwarf_stack_pointer, dwarf_frame_pointer;

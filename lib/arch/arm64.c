@@ -65,6 +65,7 @@ const struct machine machine_arm64 = {
 	.parse_operand = parse_operand,
 	.marker_nop = 0xd503201f,
 	.marker_nop_size = 4,
+	.instructions = &instructions_arm64,
 	.dwarf_stack_pointer = 31,
 	.dwarf_frame_pointer = 29,
 	.irelative_relocation = 1032, /* R_AARCH64_IRELATIVE, which musl does not name */

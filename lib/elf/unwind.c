@@ -14,7 +14,7 @@ struct unwind_entry {
 
 struct function {
 	uint64_t start, end, code_unit, data_unit, return_register, encoding;
-	bool has_extra, is_signal_frame;
+	bool has_extra, is_signal_frame, has_landing_pads;
 	struct cursor common_program, program;
 };
 
@@ -62,6 +62,7 @@ static bool parse_common(const struct unwind *unwind, uint64_t offset, struct fu
 		else if (*letters == 'P')
 			take_pointer(unwind, &extra, take(&extra, 1));
 		function->is_signal_frame |= *letters == 'S';
+		function->has_landing_pads |= *letters == 'L';
 	}
 	function->common_program = in;
 	return !in.failed && !extra.failed;
@@ -254,12 +255,31 @@ static int holds_address(const void *vaddr, const void *item)
 						       : *(const uint64_t *)vaddr >= entry->end;
 }
 
+static const struct unwind_entry *find_entry(const struct unwind *unwind, uint64_t vaddr)
+{
+	if (!unwind->count)
+		return NULL;
+	return bsearch(&vaddr, unwind->entries, unwind->count, sizeof(*unwind->entries),
+		       holds_address);
+}
+
+bool unwind_range(const struct unwind *unwind, uint64_t vaddr, struct unwind_range *range)
+{
+	const struct unwind_entry *entry = find_entry(unwind, vaddr);
+	struct function function;
+
+	*range = (struct unwind_range){ 0 };
+	if (!entry || !parse_function(unwind, entry->offset, &function))
+		return false;
+	*range = (struct unwind_range){ entry->start, entry->end, entry->offset,
+					entry->offset + 4 + entry_at(unwind, entry->offset).left,
+					function.has_landing_pads };
+	return true;
+}
+
 bool unwind_rule(const struct unwind *unwind, uint64_t vaddr, struct frame_rule *rule)
 {
-	const struct unwind_entry *entry = unwind->count
-						   ? bsearch(&vaddr, unwind->entries, unwind->count,
-							     sizeof(*entry), holds_address)
-						   : NULL;
+	const struct unwind_entry *entry = find_entry(unwind, vaddr);
 	struct function function;
 
 	*rule = (struct frame_rule){ 0 };
@@ -281,6 +301,7 @@ bool unwind_rule(const struct unwind *unwind, uint64_t vaddr, struct frame_rule 
 	rule->base_known = known && (on_stack_pointer || rule->base_is_frame_pointer);
 	rule->return_saved = row->return_address.where == ON_STACK;
 	rule->frame_pointer_saved = row->frame_pointer.where == ON_STACK;
+	rule->base_offset = (int64_t)row->base_offset;
 	rule->return_offset = (int64_t)(row->base_offset + row->return_address.offset);
 	rule->frame_pointer_offset = (int64_t)(row->base_offset + row->frame_pointer.offset);
 	rule->ordinary_entry = known && on_stack_pointer && rule->return_offset == 0 &&

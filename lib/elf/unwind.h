@@ -19,11 +19,20 @@ struct frame_rule {
 	bool base_known, base_is_frame_pointer;
 	bool return_saved, frame_pointer_saved; /* else still in their registers */
 	int64_t return_offset, frame_pointer_offset;
+	int64_t base_offset; /* of the caller's stack pointer */
+};
+
+/* The code that one entry of the table covers: a function, or a part that was split off one. */
+struct unwind_range {
+	uint64_t start, end;
+	uint64_t offset, next_offset; /* of the entry, and of the one after it, in the table */
+	bool has_landing_pads;	      /* the unwinder may enter it, to catch or to clean up */
 };
 
 /* A missing or damaged table covers less, and is no error. */
 void unwind_read(struct unwind *unwind, const struct elf *elf);
 void unwind_free(struct unwind *unwind);
 
-/* False if the table does not cover the address. */
+/* Both are false if the table does not cover the address. */
+bool unwind_range(const struct unwind *unwind, uint64_t vaddr, struct unwind_range *range);
 bool unwind_rule(const struct unwind *unwind, uint64_t vaddr, struct frame_rule *rule);

@@ -1,0 +1,80 @@
+/*
+ * What one instruction does, as far as it matters to the placing of probes: where control goes
+ * next, which integer registers change, and whether the kernel can probe it. Moves, additions and
+ * loads are described in full, since they lead to the stack pointer and to the tables of switches.
+ */
+#pragma once
+
+#include "base/base.h"
+
+/* Registers have the numbers that instructions use. NO_REGISTER reads as zero. */
+enum { REGISTER_COUNT = 32, NO_REGISTER = REGISTER_COUNT, MAX_INSTRUCTION = 15 };
+
+#define REGISTER_BIT(number) ((uint32_t)(UINT64_C(1) << (number)))
+
+enum control {
+	CONTROL_NEXT,
+	CONTROL_RETURN,
+	CONTROL_JUMP,
+	CONTROL_BRANCH, /* a conditional jump */
+	CONTROL_CALL,
+	CONTROL_TRAP,
+};
+
+enum operation {
+	OPERATION_OTHER,
+	OPERATION_SET,	      /* destination = sum */
+	OPERATION_LOAD,	      /* destination = memory[sum] */
+	OPERATION_ADD_LOADED, /* destination += memory[sum] */
+	OPERATION_STORE,      /* memory[sum] = anything */
+	OPERATION_UPDATE,     /* memory[sum] may change, or may only be read */
+};
+
+/* base + (index << shift) + offset. The offset includes the program counter, if that is used. */
+struct sum {
+	uint64_t offset;
+	uint8_t base, index, shift;
+	uint8_t index_size; /* if not 0, only so many bytes of the index count */
+	bool index_is_signed, index_is_subtracted;
+};
+
+struct instruction {
+	uint8_t length;
+	enum control control;
+	bool is_indirect; /* it leads to the operation's result, and not to `target` */
+	uint64_t target;
+
+	enum operation operation;
+	struct sum sum;
+	uint8_t destination;
+	uint8_t load_size;
+	bool load_is_signed;
+	bool is_relative;     /* the sum's offset is an address, counted from this instruction */
+	uint32_t clobbers;    /* a bit for each other register that may change */
+	int32_t stack_change; /* added to the stack pointer afterwards; 0 for a call or a return */
+
+	bool is_padding;    /* it does nothing */
+	bool is_landing;    /* it only marks where an indirect call may land */
+	bool has_lock_byte; /* without its first byte it does the same, but not atomically */
+
+	/* A trap between these two makes the second fail, and the program then retries for ever. */
+	bool begins_exclusive, ends_exclusive;
+
+	const char *hazard; /* why it cannot be probed, or NULL */
+};
+
+struct instruction_set {
+	/* False if the bytes are too few, or are no instruction that we know. */
+	bool (*read)(const uint8_t *bytes, size_t size, uint64_t vaddr,
+		     struct instruction *instruction);
+
+	uint8_t stack_pointer, frame_pointer, link_register;
+	uint32_t c_arguments, go_arguments; /* a bit for each register */
+	uint32_t call_clobbers;
+	bool calls_to_read_pc; /* its code learns its own address from a return address */
+	bool is_aligned;       /* all are of one length, so data among them misleads nobody */
+};
+
+extern const struct instruction_set instructions_x86_64, instructions_i386, instructions_arm64;
+
+#define REFUSED_BY_KERNEL "the kernel cannot probe that kind of instruction"
