@@ -4,8 +4,9 @@ CFLAGS ?= -O2 -g
 BUILD ?= build
 STATIC_CC ?= $(if $(shell command -v musl-gcc),musl-gcc,$(CC))
 
-TOOLS = opensnoop uprobe sdtprobe nsmap
-PAGES = opensnoop.8 uprobe.8 sdtprobe.8 nsmap.1 snoopkit.7
+# Each folder of bin/ is a tool.
+TOOLS = $(patsubst bin/%/main.c,%,$(wildcard bin/*/main.c))
+PAGES = $(notdir $(wildcard man/*.[1-8]))
 REQUIRED = -std=c11 -D_GNU_SOURCE -DSNOOPKIT_VERSION='"$(VERSION)"' -Ilib
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wcast-qual -Wvla
@@ -29,6 +30,28 @@ $(TOOLS:%=$(BUILD)/%): $(BUILD)/%: $$(call objects,bin/$$*) $(BUILD)/libsnoopkit
 
 static:
 	$(MAKE) BUILD=$(BUILD)/static CC='$(STATIC_CC)' CFLAGS='$(STATIC_CFLAGS)' LDFLAGS='$(STATIC_LDFLAGS)'
+
+# Static tools for other machines, in build/MACHINE. `make test-deps` gets what they need. The
+# compiler is clang, because Debian's cross gcc conflicts with gcc-multilib. lld 14 cannot link
+# RISC-V code, so GNU ld does, and that cannot read clang's link-time code.
+MACHINES = arm64 armhf riscv64
+CROSS_CC = clang -Qunused-arguments -Wno-unknown-attributes
+arm64_CC = $(CROSS_CC) --target=aarch64-linux-gnu -fuse-ld=lld
+arm64_CFLAGS = -mno-outline-atomics
+arm64_MUSL = aarch64-linux-musl
+armhf_CC = $(CROSS_CC) --target=arm-linux-gnueabihf -march=armv7-a -mfpu=vfpv3-d16 -fuse-ld=lld
+armhf_CFLAGS = -mthumb
+armhf_MUSL = arm-linux-musleabihf
+riscv64_CC = $(CROSS_CC) --target=riscv64-linux-gnu
+riscv64_CFLAGS = -fno-lto
+riscv64_MUSL = riscv64-linux-musl
+musl = $(abspath build/guest/$@/musl/usr/$(1)/$($@_MUSL))
+
+$(MACHINES):
+	@test -d $(call musl,lib) || { echo 'There is no C library for $@: run make test-deps.' >&2; false; }
+	$(MAKE) BUILD=build/$@ CC='$($@_CC)' AR=llvm-ar CFLAGS='$(STATIC_CFLAGS) $($@_CFLAGS)' \
+		CPPFLAGS='-nostdlibinc -isystem $(call musl,include)' \
+		LDFLAGS='$(STATIC_LDFLAGS) -B$(call musl,lib) -L$(call musl,lib)'
 
 demo: all
 	PATH='$(abspath $(BUILD))':"$$PATH" examples/demo
@@ -68,4 +91,4 @@ clean:
 
 include tests/tests.mk
 -include $(wildcard $(BUILD)/obj/*/*/*.d)
-.PHONY: all static demo install uninstall dist deb clean
+.PHONY: all static $(MACHINES) demo install uninstall dist deb clean

@@ -70,9 +70,15 @@ background() {
 }
 
 has() { grep -qsE -- "$1" "${2:-rows}"; }
-lacks() { ! grep -E -- "$1" "${2:-rows}"; }
 count() { grep -cE -- "$1" "${2:-rows}" || true; }
 gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
+
+# Only grep's status 1 means "no match". A missing file or a bad regex gives 2.
+lacks() {
+	local status=0
+	grep -E -- "$1" "${2:-rows}" || status=$?
+	[ $status = 1 ]
+}
 
 same() {
 	[ "$1" = "$2" ] || { printf 'got:\n%s\nwanted:\n%s\n' "$1" "$2"; return 1; }

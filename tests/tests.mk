@@ -4,19 +4,27 @@ include tests/fixtures/fixtures.mk
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 UNITS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 C_FILES = $(wildcard bin/*/*.[ch] lib/*/*.[ch] tests/*/*.[ch] tests/*/*.cc tests/fixtures/*/*.[ch] tests/fixtures/*/*.cc)
-SCRIPTS = .ci/run bin/completion.bash tests/run tests/deps tests/*.bash tests/*/*.bats tests/guest/* \
-	tests/fuzz/run tests/fuzz/seeds/* tests/bench/run tests/bench/*.bash examples/*
+SCRIPTS = .ci/run bin/completion.bash $(filter-out tests/guest/suite,$(wildcard tests/run tests/deps tests/missing tests/verdict \
+	tests/*.bash tests/*/*.bash tests/*/*.bats tests/guest/* tests/guest/suite/* tests/*/run tests/fuzz/seeds/* examples/*))
 FUZZ_SECONDS ?= 600
-MUSL_ARM64 = $(abspath build/guest/arm64/musl/usr)
+
+# Where `make test` runs the tests: see tests/run.
+WHERE ?= $(shell tests/run --places)
 
 test-deps:
 	tests/deps
 
-# What needs a missing package is left out, and its tests are skipped with the reason.
-test:
-	@$(MAKE) -s all units fixtures
-	-@$(MAKE) -sk static sanitized fuzzer arm64
+# A build may fail only for want of a package, and then the tests that need it are skipped.
+test: all units fixtures static try-sanitized try-fuzzer try-static-fixtures
+	@$(MAKE) -s all $(addprefix try-,$(filter $(MACHINES),$(WHERE)))
 	tests/run $(WHERE)
+
+try-sanitized try-fuzzer: PACKAGES = clang libclang-rt-14-dev
+try-static-fixtures: PACKAGES = $(FIXTURE_PACKAGES)
+$(MACHINES:%=try-%): PACKAGES = $(FIXTURE_PACKAGES) llvm libgcc-12-dev-$*-cross libc6-dev-$*-cross build/guest/$*/musl
+try-riscv64: PACKAGES += binutils-riscv64-linux-gnu
+try-%:
+	@$(MAKE) -sk $* || tests/missing $(PACKAGES)
 
 # Unit tests and fuzz targets may call what lies in a tool's folder.
 $(BUILD)/libtools.a: $(filter-out %/main.o,$(call objects,bin/*))
@@ -41,24 +49,35 @@ fuzzer:
 fuzz: all fixtures fuzzer
 	tests/fuzz/run build/fuzzer/corpus -max_total_time=$(FUZZ_SECONDS)
 
-# With clang, because Debian's cross gcc conflicts with gcc-multilib.
-arm64:
-	@test -d $(MUSL_ARM64)
-	$(MAKE) BUILD=build/arm64 CC='$(ARM64_CC)' AR=llvm-ar CFLAGS='$(STATIC_CFLAGS) -mno-outline-atomics' \
-		CPPFLAGS='-nostdlibinc -isystem $(MUSL_ARM64)/include/aarch64-linux-musl' \
-		LDFLAGS='$(STATIC_LDFLAGS) $(addsuffix $(MUSL_ARM64)/lib/aarch64-linux-musl,-B -L)'
-	$(MAKE) F=build/arm64/fixtures FIXTURE_CC='$(ARM64_CC) -static -idirafter /usr/include/x86_64-linux-gnu' \
-		$(addprefix build/arm64/fixtures/,opener calls.static markers.nopie notes.arm64 deep) GOARCH=arm64
+# A machine's guest needs the fixtures as well as the tools.
+$(MACHINES): %: %-fixtures
 
 bench: all static units fixtures
 	tests/bench/run $(WHICH)
 
-lint:
-	clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I {} clang-tidy --quiet {} -- $(REQUIRED)
-	shellcheck -x $(SCRIPTS)
-	mandoc -T lint -W warning man/*
-	$(MAKE) -s BUILD=build/strict-gcc CC=gcc CFLAGS='-O2 -Werror'
-	$(MAKE) -s BUILD=build/strict-clang CC=clang CFLAGS='-O2 -Werror'
+# A file under $(LINT) marks a check that passed, so only what changed is checked again.
+LINT = $(BUILD)/lint
 
-.PHONY: test-deps test units fixtures sanitized fuzzer fuzz arm64 bench lint
+lint: $(C_FILES:%=$(LINT)/%.format) $(patsubst %,$(LINT)/%.tidy,$(filter %.c,$(C_FILES))) \
+	$(SCRIPTS:%=$(LINT)/%.shell) strict-gcc strict-clang
+	mandoc -T lint -W warning man/*
+
+$(LINT)/%.format: % .clang-format
+	@clang-format --dry-run --Werror $<
+	@install -D /dev/null $@
+
+$(LINT)/%.tidy: % .clang-tidy $(wildcard tests/*/.clang-tidy)
+	@mkdir -p $(@D)
+	@$(CC) $(REQUIRED) -MM -MP -MT $@ -MF $@.d $<
+	clang-tidy --quiet $< -- $(REQUIRED)
+	@touch $@
+
+$(LINT)/%.shell: % tests/.shellcheckrc $(wildcard tests/*.bash tests/*/*.bash)
+	@shellcheck -x $<
+	@install -D /dev/null $@
+
+strict-gcc strict-clang: strict-%:
+	$(MAKE) -s BUILD=build/$@ CC=$* CFLAGS='-O2 -Werror'
+
+-include $(wildcard $(C_FILES:%=$(LINT)/%.tidy.d))
+.PHONY: test-deps test units sanitized fuzzer fuzz bench lint strict-gcc strict-clang
