@@ -5,7 +5,7 @@
 _snoopkit_offer() {
 	local name
 	while IFS= read -r name; do
-		[[ $name != *[^[:alnum:]_.:/%-]* && $1$name == "$word"* ]] && COMPREPLY+=("$1$name")
+		[[ $name != *[^[:alnum:]_.:/%+-]* && $1$name == "$word"* ]] && COMPREPLY+=("$1$name")
 	done
 }
 
@@ -35,6 +35,10 @@ _snoopkit() {
 	uprobe,*,[pr]:*:*)
 		target=${word#?:}
 		_snoopkit_offer "${word%:*}:" < <("$tool" "${scope[@]}" -l "${target%:*}" "${word##*:}*" 2>/dev/null) ;;
+	uprobe,*,[pr]:*)
+		[ ${#scope[@]} = 0 ] ||
+			_snoopkit_offer "${word:0:2}" < <(nsmap maps "${scope[@]}" --no-header -o file 2>/dev/null | sed 's|.*/||; s|$|:|' | sort -u)
+		[ ${#COMPREPLY[@]} = 0 ] || compopt -o nospace 2>/dev/null ;;
 	sdtprobe,*) _snoopkit_offer < <("$tool" "${scope[@]}" -l --no-header -o marker 2>/dev/null) ;;
 	nsmap,cache,*) _snoopkit_offer < <(printf '%s\n' add list remove purge) ;;
 	nsmap,*nsmap,*) _snoopkit_offer < <(printf '%s\n' ps pid path maps sym perfmap save cache) ;;

@@ -1,13 +1,16 @@
-/* nsmap cache: the stored files and saved processes, as a user manages them. */
+/* nsmap cache: the copies and saved processes, as a user manages them. */
 #include "nsmap.h"
+#include "proc/given.h"
+#include "symbols/locate.h"
 
+#include <ctype.h>
 #include <time.h>
 
 static const struct column columns[] = {
-	{ "BUILDID", 40, "of a stored file" },
+	{ "BUILDID", 40, "of a copy" },
 	{ "PID", 7, "of a saved process" },
 	{ "SIZE", -11, "in bytes, with any debug file" },
-	{ "AGE", -8, "seconds since it was last stored" },
+	{ "AGE", -8, "seconds since it was last added or saved" },
 	{ "SYMBOLS", 9, "symtab, debug, gopclntab, dynsym or none" },
 	{ "FILE", 32, "the path that it had, or the process's name" },
 };
@@ -23,12 +26,12 @@ static uint64_t age_of(const struct stat *file)
 	return (uint64_t)MIN(MAX(age, 0), 0x1p63);
 }
 
-static void list_file(struct table *table, const struct cache *cache, const char *key)
+static void list_copy(struct table *table, const struct cache *cache, const char *key)
 {
-	struct binary *binary = store_open(cache, key);
+	struct binary *binary = copy_open(cache, key);
 	struct stat entry;
 
-	if (binary && entry_stat(cache, STORED_FILES, key, &entry))
+	if (binary && entry_stat(cache, COPY_ENTRIES, key, &entry))
 		table_row(
 			table,
 			(struct cell[]){
@@ -62,11 +65,11 @@ static bool run_list(struct nsmap *nsmap, struct error *error)
 
 	if (!spaces_open(nsmap, error))
 		return false;
-	AUTO_STRINGS struct strings keys = entries_list(cache, STORED_FILES);
+	AUTO_STRINGS struct strings keys = entries_list(cache, COPY_ENTRIES);
 
 	table_header(&nsmap->table);
 	for (size_t i = 0; i < keys.count; i++)
-		list_file(&nsmap->table, cache, keys.items[i]);
+		list_copy(&nsmap->table, cache, keys.items[i]);
 	for (size_t i = 0; i < nsmap->saved_names.count; i++)
 		list_process(&nsmap->table, cache, nsmap->saved_names.items[i]);
 	return true;
@@ -82,8 +85,8 @@ static bool run_add(struct nsmap *nsmap, struct error *error)
 		return false;
 	for (size_t i = 0; i < nsmap->count; i++) {
 		struct error failure = { 0 };
-		struct binary *binary = binary_open(&root, nsmap->operands[i], &failure);
-		AUTO_FREE char *key = binary ? store_add(cache, binary, &failure) : NULL;
+		struct binary *binary = binary_open_given(&root, nsmap->operands[i], &failure);
+		AUTO_FREE char *key = binary ? copy_add(cache, binary, &failure) : NULL;
 
 		if (key && !*binary->elf.build_id)
 			notice("%s has no build id, so it is known by its content, and perf cannot "
@@ -95,41 +98,81 @@ static bool run_add(struct nsmap *nsmap, struct error *error)
 	return true;
 }
 
-static void remove_file(const struct cache *cache, const char *operand, struct error *error)
+/* The keys of all copies, and each copy's path. */
+struct catalog {
+	struct strings keys;
+	struct strings by_path; /* "PATH//KEY", sorted */
+};
+
+static struct catalog read_catalog(const struct cache *cache)
 {
-	AUTO_STRINGS struct strings keys = entries_list(cache, STORED_FILES);
-	AUTO_STRINGS struct strings chosen = { 0 };
-	AUTO_FREE char *path = root_former_path(&OWN_ROOT, operand);
-	AUTO_FREE char *build_id = NULL;
+	struct catalog catalog = { .keys = entries_list(cache, COPY_ENTRIES) };
 
-	FOR_EACH(char **, key, keys.items, keys.count) {
+	FOR_EACH(char **, key, catalog.keys.items, catalog.keys.count) {
 		AUTO_ENTRY struct cache_entry entry = { 0 };
-		bool named = entry_has_build_id(*key, operand, &build_id, error);
 
-		if (!named && entry_read(cache, STORED_FILES, *key, &entry)) {
-			const char *stored = entry_find(&entry, "path")[1];
-
-			named = strcmp(stored, path) == 0 || strcmp(stored, operand) == 0;
-		}
-		if (named)
-			strings_take(&chosen, text_copy(*key));
+		if (entry_read(cache, COPY_ENTRIES, *key, &entry))
+			strings_take(&catalog.by_path,
+				     text_format("%s//%s", entry_find(&entry, "path")[1], *key));
 	}
-	if (!chosen.count)
-		fail(error, "the cache has no file %s; see: nsmap cache list", operand);
-	for (size_t i = 0; !error->status && i < chosen.count; i++)
-		store_remove(cache, chosen.items[i]);
+	strings_sort(&catalog.by_path);
+	return catalog;
 }
 
-static void remove_process(const struct cache *cache, pid_t pid, struct error *error)
+static struct strings copies_at(const struct catalog *catalog, const char *path)
 {
-	AUTO_STRINGS struct strings names = entries_list(cache, SAVED_PROCESSES);
-	AUTO_FREE char *prefix = text_format("%d-", pid);
+	AUTO_FREE char *prefix = text_format("%s//", path);
+
+	return entries_with_prefix(&catalog->by_path, prefix);
+}
+
+static struct strings copies_with_id(const struct catalog *catalog, const char *start,
+				     struct error *error)
+{
+	AUTO_FREE char *prefix = text_copy(start);
+	AUTO_FREE char *build_id = NULL;
+
+	for (char *at = prefix; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	struct strings keys = entries_with_prefix(&catalog->keys, prefix);
+
+	for (size_t i = 0; i < keys.count; i++)
+		if (!entry_has_build_id(keys.items[i], start, &build_id, error))
+			return (struct strings){ 0 };
+	return keys;
+}
+
+/* The operand is the start of a build id, or a path: one that leads to the file, or one as listed.
+ */
+static void remove_copies(const struct cache *cache, const struct catalog *catalog,
+			  const char *operand, struct error *error)
+{
+	AUTO_GIVEN_PATH struct given_path path = given_path_resolve(&OWN_ROOT, operand);
+	AUTO_FREE char *as_listed = text_copy(operand);
+
+	unescape(as_listed);
+	const struct strings chosen[] = { copies_with_id(catalog, operand, error),
+					  copies_at(catalog, path.canonical),
+					  copies_at(catalog, as_listed) };
 	size_t count = 0;
 
-	for (size_t i = 0; i < names.count; i++)
-		if (starts_with(names.items[i], prefix) && ++count)
-			entry_delete(cache, SAVED_PROCESSES, names.items[i], NULL);
+	for (size_t i = 0; i < LENGTH(chosen); i++) {
+		for (size_t j = 0; j < chosen[i].count && !error->status; j++)
+			copy_remove(cache, base_name(chosen[i].items[j]), error);
+		count += chosen[i].count;
+	}
 	if (!count)
+		fail(error, "the cache has no file %s; see: nsmap cache list", operand);
+}
+
+static void remove_process(const struct cache *cache, const struct strings *all, pid_t pid,
+			   struct error *error)
+{
+	struct strings names = saved_with_pid(all, pid);
+
+	for (size_t i = 0; i < names.count; i++)
+		entry_delete(cache, SAVED_PROCESSES, names.items[i], error);
+	if (!names.count)
 		fail(error, "no process was saved with PID %d; see: nsmap cache list", pid);
 }
 
@@ -141,31 +184,37 @@ static bool run_remove(struct nsmap *nsmap, struct error *error)
 		return fail_usage(error, "cache remove needs build ids, files or -p PID");
 	if (!cache_open(cache, nsmap->cache_directory, true, error))
 		return false;
+	AUTO_STRINGS struct strings processes = entries_list(cache, SAVED_PROCESSES);
+	struct catalog catalog = read_catalog(cache);
+
 	for (size_t i = 0; i < nsmap->count; i++) {
 		struct error failure = { 0 };
 
-		remove_file(cache, nsmap->operands[i], &failure);
+		remove_copies(cache, &catalog, nsmap->operands[i], &failure);
 		error_adopt(error, &failure);
 	}
 	for (size_t i = 0; i < nsmap->pids.count; i++)
-		remove_process(cache, nsmap->pids.items[i], error);
+		remove_process(cache, &processes, nsmap->pids.items[i], error);
+	strings_free(&catalog.keys);
+	strings_free(&catalog.by_path);
 	return !error->status;
 }
 
-static size_t purge(const struct cache *cache, const char *kind, uint64_t older_than)
+/* Returns how many were removed. One that cannot be removed does not stop the others. */
+static size_t purge(const struct cache *cache, const char *kind, uint64_t older_than,
+		    struct error *error)
 {
 	AUTO_STRINGS struct strings names = entries_list(cache, kind);
 	size_t count = 0;
 	struct stat file;
 
 	for (size_t i = 0; i < names.count; i++) {
-		if (!entry_stat(cache, kind, names.items[i], &file) || age_of(&file) < older_than)
+		if (entry_stat(cache, kind, names.items[i], &file) && age_of(&file) < older_than)
 			continue;
-		if (strcmp(kind, STORED_FILES) == 0)
-			store_remove(cache, names.items[i]);
+		if (strcmp(kind, COPY_ENTRIES) == 0)
+			count += copy_remove(cache, names.items[i], error);
 		else
-			entry_delete(cache, kind, names.items[i], NULL);
-		count++;
+			count += entry_delete(cache, kind, names.items[i], error);
 	}
 	return count;
 }
@@ -177,12 +226,12 @@ static bool run_purge(struct nsmap *nsmap, struct error *error)
 
 	if (!cache_open(cache, nsmap->cache_directory, true, error))
 		return false;
-	size_t processes = purge(cache, SAVED_PROCESSES, nsmap->older_than),
-	       files = purge(cache, STORED_FILES, nsmap->older_than);
+	size_t processes = purge(cache, SAVED_PROCESSES, nsmap->older_than, error);
+	size_t files = purge(cache, COPY_ENTRIES, nsmap->older_than, error);
 
 	notice("removed %zu file%s and %zu saved process%s", files, PLURAL(files), processes,
 	       processes == 1 ? "" : "es");
-	return true;
+	return !error->status;
 }
 
 const struct command cache_add_command = {
@@ -202,6 +251,7 @@ const struct command cache_list_command = {
 const struct command cache_remove_command = {
 	.name = "cache remove",
 	.run = run_remove,
+	.takes_several_processes = true,
 	.operands = MAY_HAVE_OPERANDS,
 };
 

@@ -1,6 +1,8 @@
 #include "nsmap.h"
 #include "proc/container.h"
 
+#define GIVE_ONE_TARGET "give --target-ns or --container once"
+
 enum {
 	KEY_TARGET_NS = KEY_AFTER_TABLE,
 	KEY_CONTAINER,
@@ -19,7 +21,7 @@ static const struct command *const commands[] = {
 static const struct flag flags[] = {
 	{ 'p', "pid", "PID", "this process; any of its threads will do" },
 	{ KEY_TARGET_NS, "target-ns", "PID", "the namespaces of this process" },
-	{ KEY_CONTAINER, "container", "ID", "the same, by container id or hostname" },
+	{ KEY_CONTAINER, "container", "ID", "the same, by container id, name or hostname" },
 	{ 'a', "all", NULL, "ps: processes in our own namespaces too" },
 	{ KEY_ANNOTATE, "annotate", NULL, "sym: copy any text, and name the addresses in it" },
 	{ KEY_SAVED, "saved", NULL, "sym, maps: the saved process, even if one runs" },
@@ -60,55 +62,66 @@ static const struct cli cli = {
 	.print_more_help = print_columns,
 };
 
-static void set_target(struct nsmap *nsmap, int key, struct error *error)
+static const struct conflict conflicts[] = {
+	{ { KEY_TARGET_NS }, { KEY_CONTAINER }, GIVE_ONE_TARGET },
+	{ { 0 }, { 0 }, NULL },
+};
+
+static void set_target(struct nsmap *nsmap, const char *value, struct error *error)
 {
 	struct ids ids = { 0 };
 
+	cli_ids("--target-ns", value, &ids, error);
 	if (nsmap->target)
-		fail_usage(error, "give --target-ns or --container once");
-	else if (key == KEY_CONTAINER)
-		container_find(optarg, &nsmap->target, error);
-	else if (cli_ids("--target-ns", optarg, &ids, error) &&
-		 (ids.count == 1 || fail_usage(error, "--target-ns takes one PID")))
+		fail_usage(error, GIVE_ONE_TARGET);
+	else if (ids.count == 1)
 		nsmap->target = ids.items[0];
+	else
+		fail_usage(error, "--target-ns takes one PID");
 	free(ids.items);
 }
 
-static void parse_flags(struct nsmap *nsmap, int argc, char **argv, struct error *error)
+static void take_flag(struct nsmap *nsmap, int key, const char *value, struct error *error)
 {
-	nsmap->cli = cli;
-	for (int key; (key = cli_next(&nsmap->cli, argc, argv, error));) {
-		if (key == 'p')
-			cli_ids("-p", optarg, &nsmap->pids, error);
-		else if (key == KEY_TARGET_NS || key == KEY_CONTAINER)
-			set_target(nsmap, key, error);
-		else if (key == KEY_OLDER_THAN && !parse_duration(optarg, 0, &nsmap->older_than))
+	switch (key) {
+	case 'p': cli_ids("-p", value, &nsmap->pids, error); break;
+	case 'a': nsmap->all = true; break;
+	case KEY_ANNOTATE: nsmap->annotate = true; break;
+	case KEY_SAVED: nsmap->prefers_saved = true; break;
+	case KEY_CACHE_DIR: nsmap->cache_directory = value; break;
+	case KEY_TARGET_NS: set_target(nsmap, value, error); break;
+	case KEY_CONTAINER:
+		if (nsmap->container)
+			fail_usage(error, GIVE_ONE_TARGET);
+		nsmap->container = value;
+		break;
+	case KEY_OLDER_THAN:
+		if (!parse_duration(value, 0, &nsmap->older_than))
 			fail_usage(error,
 				   "--older-than takes an age with its unit (s, m, h or d), such "
 				   "as 7d, not \"%s\"",
-				   optarg);
-		else if (key == KEY_CACHE_DIR)
-			nsmap->cache_directory = optarg;
-		table_option(&nsmap->layout, key, optarg);
-		nsmap->all |= key == 'a';
-		nsmap->annotate |= key == KEY_ANNOTATE;
-		nsmap->prefers_saved |= key == KEY_SAVED;
+				   value);
+		break;
+	default: table_option(&nsmap->layout, key, value);
 	}
-	for (char **word = nsmap->cli.command; word && *word; word++)
-		strings_take(&nsmap->cli.operands, text_copy(*word));
+}
+
+/* Takes the next operand as a word of the command's name. */
+static const char *take_word(struct nsmap *nsmap, const char *fallback)
+{
+	if (!nsmap->count)
+		return fallback;
+	nsmap->count--;
+	return *nsmap->operands++;
 }
 
 static const struct command *choose_command(struct nsmap *nsmap, struct error *error)
 {
-	const struct strings *words = &nsmap->cli.operands;
-	bool is_cache = words->count && strcmp(words->items[0], "cache") == 0;
-	AUTO_FREE char *name =
-		is_cache ? text_format("cache %s", words->count > 1 ? words->items[1] : "list")
-			 : text_copy(words->count ? words->items[0] : "ps");
-	size_t used = MIN(words->count, 1U + is_cache);
+	const char *first = take_word(nsmap, "ps");
+	AUTO_FREE char *name = strcmp(first, "cache") == 0
+				       ? text_format("cache %s", take_word(nsmap, "list"))
+				       : text_copy(first);
 
-	nsmap->operands = used ? words->items + used : NULL;
-	nsmap->count = words->count - used;
 	for (size_t i = 0; i < LENGTH(commands); i++)
 		if (strcmp(commands[i]->name, name) == 0)
 			return commands[i];
@@ -119,9 +132,6 @@ static const struct command *choose_command(struct nsmap *nsmap, struct error *e
 static bool check_usage(const struct nsmap *nsmap, const struct command *command,
 			struct error *error)
 {
-	bool takes_several = command == &ps_command || command == &pid_command ||
-			     command == &save_command || command == &cache_remove_command;
-
 	if (nsmap->count && command->operands == NO_OPERANDS)
 		return fail_usage(
 			error,
@@ -132,13 +142,31 @@ static bool check_usage(const struct nsmap *nsmap, const struct command *command
 	if (command->needs_process && !chosen_process(nsmap))
 		return fail_usage(error, "%s needs a process: give -p PID or --container ID",
 				  command->name);
-	if (nsmap->pids.count + (nsmap->target != 0) > 1 && !takes_several)
+	if (nsmap->pids.count + (nsmap->target != 0) > 1 && !command->takes_several_processes)
 		return fail_usage(error, "%s works on one process at a time", command->name);
 	if ((nsmap->older_than && command != &cache_purge_command) ||
 	    (nsmap->annotate && command != &sym_command))
 		return fail_usage(error, "%s does not take %s", command->name,
 				  nsmap->annotate ? "--annotate" : "--older-than");
 	return true;
+}
+
+/* Returns the command to run, or NULL after an error. */
+static const struct command *parse_options(struct nsmap *nsmap, int argc, char **argv,
+					   struct error *error)
+{
+	nsmap->cli = cli;
+	for (int key; (key = cli_next(&nsmap->cli, argc, argv, error));)
+		take_flag(nsmap, key, optarg, error);
+	for (char **word = nsmap->cli.command; word && *word; word++)
+		strings_take(&nsmap->cli.operands, text_copy(*word));
+	nsmap->operands = nsmap->cli.operands.items;
+	nsmap->count = nsmap->cli.operands.count;
+	if (error->status || !cli_check_conflicts(&nsmap->cli, conflicts, error))
+		return NULL;
+	if (nsmap->container && !container_find(nsmap->container, &nsmap->target, error))
+		return NULL;
+	return choose_command(nsmap, error);
 }
 
 void report_and_go_on(struct nsmap *nsmap, const struct error *error)
@@ -167,11 +195,11 @@ int main(int argc, char **argv)
 {
 	static struct nsmap nsmap;
 	struct error error = { 0 };
+	const struct command *command = parse_options(&nsmap, argc, argv, &error);
 
-	parse_flags(&nsmap, argc, argv, &error);
-	const struct command *command = choose_command(&nsmap, &error);
-
-	if (!error.status && check_usage(&nsmap, command, &error))
+	if (command && check_usage(&nsmap, command, &error))
 		run(&nsmap, command, &error);
-	return error_report(&error) ? error.status : nsmap.failed;
+	int status = error_report(&error);
+
+	return !status && nsmap.failed ? STATUS_FAILURE : status;
 }

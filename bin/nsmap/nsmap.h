@@ -2,6 +2,7 @@
 
 #include "output/table.h"
 #include "proc/process.h"
+#include "symbols/copy.h"
 #include "symbols/symbolizer.h"
 
 #define SAVED_PROCESSES "processes"
@@ -10,6 +11,7 @@ struct nsmap {
 	struct cli cli;
 	struct table_options layout;
 	struct ids pids;
+	const char *container;
 	pid_t target; /* from --target-ns or --container */
 	const char *cache_directory;
 	uint64_t older_than;
@@ -35,7 +37,7 @@ struct command {
 	const char *defaults;
 	const char *bare; /* the one column to print without -o or --json, headerless; or NULL */
 	enum { NO_OPERANDS, MAY_HAVE_OPERANDS, NEEDS_OPERANDS } operands;
-	bool needs_process;
+	bool needs_process, takes_several_processes;
 };
 
 extern const struct command ps_command, pid_command, path_command, maps_command, perfmap_command,
@@ -51,7 +53,20 @@ static inline pid_t chosen_process(const struct nsmap *nsmap)
 /* Reports the failure of one operand among several, and lets the rest go on. */
 void report_and_go_on(struct nsmap *nsmap, const struct error *error);
 
+/* What to do for a runtime that writes a JIT map only on request. */
+#define JIT_MAP_HINT                                                                               \
+	"node writes one with --perf-basic-prof, and Java for: jcmd PID Compiler.perfmap"
+
+/* copies.c */
+
+/* Returns the key, or NULL. Never replaces a copy with one that has fewer symbols. */
+char *copy_add(const struct cache *cache, struct binary *binary, struct error *error);
+bool copy_remove(const struct cache *cache, const char *key, struct error *error);
+
 /* saved.c */
+
+/* Those of the saved processes' entries that have this PID. The list must not be freed. */
+struct strings saved_with_pid(const struct strings *names, pid_t pid);
 
 /* Opens the cache for reading. */
 bool spaces_open(struct nsmap *nsmap, struct error *error);

@@ -1,5 +1,6 @@
 /* nsmap path, perfmap and maps. */
 #include "nsmap.h"
+#include "proc/given.h"
 
 static const struct column path_columns[] = {
 	{ "PID", 7, "the process" },
@@ -7,22 +8,22 @@ static const struct column path_columns[] = {
 	{ "PATH", 32, "a path that opens the same file from here" },
 };
 
-static void print_path(struct table *table, const struct root *root, const char *operand,
+static void print_path(struct table *table, const struct root *target, const char *operand,
 		       struct error *error)
 {
-	AUTO_FREE char *canonical = NULL;
-	AUTO_CLOSE int fd = root_resolve(root, operand, &canonical);
-	AUTO_FREE char *path = fd < 0 ? NULL : root_path_from_here(root, canonical);
+	AUTO_GIVEN_PATH struct given_path given = given_path_resolve(target, operand);
+	AUTO_FREE char *path =
+		given.fd < 0 ? NULL : root_path_from_here(&given.root, given.canonical);
 	struct stat meant, reached;
 
 	if (!path)
-		fail_errno(error, "cannot find %s for process %d", operand, root->pid);
-	else if (fstat(fd, &meant) != 0 || stat(path, &reached) != 0 ||
+		fail_errno(error, "cannot find %s for process %d", operand, target->pid);
+	else if (fstat(given.fd, &meant) != 0 || stat(path, &reached) != 0 ||
 		 !same_inode(&meant, &reached))
 		fail(error, "%s leads to a file that has no path any more", operand);
 	else
-		table_row(table, (struct cell[]){ id_cell(root->pid), text_cell(canonical),
-						  text_cell(path) });
+		table_row(table, (struct cell[]){ id_cell(given.root.pid),
+						  text_cell(given.canonical), text_cell(path) });
 }
 
 static bool run_path(struct nsmap *nsmap, struct error *error)
@@ -46,22 +47,50 @@ static const struct column perfmap_columns[] = {
 	{ "PATH", 32, "a path that opens its JIT map from here" },
 };
 
-static bool run_perfmap(struct nsmap *nsmap, struct error *error)
+/* False if the process has no JIT map that we can use. */
+static bool print_perfmap(struct table *table, pid_t pid, bool is_first, struct error *error)
 {
 	AUTO_ROOT struct root root = OWN_ROOT;
 	AUTO_FREE char *path = NULL;
-	AUTO_CLOSE int fd = root_open(&root, chosen_process(nsmap), error)
-				    ? perfmap_open(&root, &path, error)
-				    : -1;
+
+	if (!root_open(&root, pid, error))
+		return false;
+	AUTO_CLOSE int fd = perfmap_open(&root, &path, error);
 
 	if (fd < 0)
-		return fail(error,
-			    "process %d has no JIT map; node writes one with --perf-basic-prof, "
-			    "and Java for: jcmd PID Compiler.perfmap",
-			    chosen_process(nsmap));
-	table_header(&nsmap->table);
-	table_row(&nsmap->table, (struct cell[]){ id_cell(root.pid), text_cell(path) });
+		return false;
+	if (is_first)
+		table_header(table);
+	table_row(table, (struct cell[]){ id_cell(root.pid), text_cell(path) });
 	return true;
+}
+
+/* A container's first process is often a shell or an init that only started the runtime. */
+static size_t print_neighbours(struct table *table, pid_t first)
+{
+	struct ids pids = process_neighbours(first);
+	size_t count = 0;
+
+	for (size_t i = 1; i < pids.count; i++)
+		count += print_perfmap(table, pids.items[i], count == 0, NULL);
+	free(pids.items);
+	return count;
+}
+
+static bool run_perfmap(struct nsmap *nsmap, struct error *error)
+{
+	pid_t pid = chosen_process(nsmap);
+	bool means_container = nsmap->target && process_namespace(pid, "ns/mnt") !=
+							process_namespace(getpid(), "ns/mnt");
+	struct error failure = { 0 };
+
+	if (print_perfmap(&nsmap->table, pid, true, &failure))
+		return true;
+	if (means_container && print_neighbours(&nsmap->table, pid))
+		return true;
+	fail(&failure, "process %d has no JIT map%s; " JIT_MAP_HINT, pid,
+	     means_container ? ", nor has any other in its container" : "");
+	return error_adopt(error, &failure);
 }
 
 static const struct column maps_columns[] = {
@@ -75,10 +104,10 @@ static const struct column maps_columns[] = {
 static void print_file(struct nsmap *nsmap, const struct region *first, const struct region *last)
 {
 	struct binary *binary = module_binary(&nsmap->symbolizer, first->module);
-	const char *source = !binary			 ? "none"
-			     : first->module->from_cache ? "cache"
-							 : binary_symbol_source(binary);
+	const char *source = "none";
 
+	if (binary)
+		source = first->module->from_cache ? "cache" : binary_symbol_source(binary);
 	table_row(&nsmap->table,
 		  (struct cell[]){ number_cell(CELL_HEX, first->start),
 				   number_cell(CELL_HEX, last->end),

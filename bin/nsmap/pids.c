@@ -49,6 +49,18 @@ static void print_process(struct table *table, const struct process_status *stat
 	table_row(table, cells);
 }
 
+static void print_given_pids(struct nsmap *nsmap)
+{
+	for (size_t i = 0; i < nsmap->pids.count; i++) {
+		struct process_status status;
+		struct error missing = { 0 };
+
+		if (process_find(nsmap->pids.items[i], &status, &missing))
+			print_process(&nsmap->table, &status);
+		report_and_go_on(nsmap, &missing);
+	}
+}
+
 struct namespaces {
 	uint64_t pid, mount;
 };
@@ -76,7 +88,7 @@ static bool is_listed(const struct nsmap *nsmap, pid_t pid, const struct namespa
 	/* Another user's namespaces are hidden, but its status still shows a nested PID. */
 	if (!process_status(pid, status) || (!its.pid && status->levels == 1))
 		return false;
-	/* A kernel thread or two have a mount namespace of their own. */
+	/* Some kernel threads have a mount namespace of their own, and are no containers. */
 	return !(process_stat(pid, &stat) && stat.parent == KTHREADD && in_initial_pid_namespace());
 }
 
@@ -90,13 +102,7 @@ static bool run_ps(struct nsmap *nsmap, struct error *error)
 		fail_errno(error, "cannot see the namespaces of process %d", nsmap->target);
 	else
 		table_header(&nsmap->table);
-	for (size_t i = 0; i < nsmap->pids.count; i++) {
-		struct error missing = { 0 };
-
-		if (process_find(nsmap->pids.items[i], &status, &missing))
-			print_process(&nsmap->table, &status);
-		report_and_go_on(nsmap, &missing);
-	}
+	print_given_pids(nsmap);
 	for (size_t i = 0; i < all.count && !error->status; i++)
 		if (is_listed(nsmap, all.items[i], &reference, &status))
 			print_process(&nsmap->table, &status);
@@ -118,37 +124,66 @@ static bool lies_within(pid_t pid, size_t levels_up, uint64_t namespace)
 	return fstat(fd, &file) == 0 && file.st_ino == namespace;
 }
 
-static bool find_thread(pid_t pid, pid_t inner, size_t level, struct process_status *status)
+/* Files each thread of the process under the id that it has at that level of namespaces. */
+static void add_threads(struct map *threads, pid_t pid, size_t level)
 {
-	struct ids threads = process_threads(pid);
-	bool found = false;
+	struct ids ids = process_threads(pid);
+	struct process_status status;
 
-	for (size_t i = 0; i < threads.count && !found; i++)
-		found = process_status(threads.items[i], status) && status->ns_tids[level] == inner;
-	free(threads.items);
-	return found;
+	for (size_t i = 0; i < ids.count; i++) {
+		if (process_status(ids.items[i], &status) && status.levels > level) {
+			struct process_status *kept = allocate(1, sizeof(*kept));
+
+			*kept = status;
+			free(map_get(threads, status.ns_tids[level]));
+			map_put(threads, status.ns_tids[level], kept);
+		}
+	}
+	free(ids.items);
 }
 
-static bool find_inside(pid_t target, pid_t inner, struct process_status *status,
-			struct error *error)
+static bool list_inside(pid_t target, struct map *threads, struct error *error)
 {
 	uint64_t namespace = process_namespace(target, "ns/pid");
+	struct process_status status;
 
-	if (!process_find(target, status, error))
+	if (!process_find(target, &status, error))
 		return false;
 	if (!namespace)
 		return fail(error, "process %d belongs to another user; run as root", target);
-	size_t level = status->levels - 1;
+	size_t level = status.levels - 1;
 	struct ids all = process_list();
-	bool found = false;
 
-	for (size_t i = 0; i < all.count && !found; i++)
-		found = process_status(all.items[i], status) && status->levels > level &&
-			lies_within(all.items[i], status->levels - 1 - level, namespace) &&
-			find_thread(all.items[i], inner, level, status);
+	for (size_t i = 0; i < all.count; i++)
+		if (process_status(all.items[i], &status) && status.levels > level &&
+		    lies_within(all.items[i], status.levels - 1 - level, namespace))
+			add_threads(threads, all.items[i], level);
 	free(all.items);
-	return found ||
-	       fail(error, "there is no process %d in the PID namespace of %d", inner, target);
+	return true;
+}
+
+static bool print_inner_pids(struct nsmap *nsmap, struct error *error)
+{
+	struct map threads = { 0 };
+	size_t position = 0;
+
+	if (!list_inside(nsmap->target, &threads, error))
+		return false;
+	for (size_t i = 0; i < nsmap->pids.count; i++) {
+		const struct process_status *status = map_get(&threads, nsmap->pids.items[i]);
+		struct error missing = { 0 };
+
+		if (status)
+			print_process(&nsmap->table, status);
+		else
+			fail(&missing, "there is no process %d in the PID namespace of %d",
+			     nsmap->pids.items[i], nsmap->target);
+		report_and_go_on(nsmap, &missing);
+	}
+	for (struct process_status *status; (status = map_next(&threads, &position));)
+		free(status);
+	map_free(&threads);
+	return true;
 }
 
 static bool run_pid(struct nsmap *nsmap, struct error *error)
@@ -159,26 +194,20 @@ static bool run_pid(struct nsmap *nsmap, struct error *error)
 	}
 	if (!nsmap->pids.count)
 		return fail_usage(error, "pid needs the PIDs to translate");
-	/* The bare answer is the number that was not asked with. */
+	/* Given inner PIDs, the bare answer is our PID and not the inner one again. */
 	if (nsmap->target && nsmap->table.count == 1 && !nsmap->layout.columns.data)
 		nsmap->table.shown[0].index = PID;
 	table_header(&nsmap->table);
-	for (size_t i = 0; i < nsmap->pids.count; i++) {
-		struct process_status status;
-		struct error missing = { 0 };
-		pid_t id = nsmap->pids.items[i];
-
-		if (nsmap->target ? find_inside(nsmap->target, id, &status, &missing)
-				  : process_find(id, &status, &missing))
-			print_process(&nsmap->table, &status);
-		report_and_go_on(nsmap, &missing);
-	}
+	if (nsmap->target)
+		return print_inner_pids(nsmap, error);
+	print_given_pids(nsmap);
 	return true;
 }
 
 const struct command ps_command = {
 	.name = "ps",
 	.run = run_ps,
+	.takes_several_processes = true,
 	.columns = columns,
 	.column_count = COLUMNS,
 	.defaults = "PID,NSPID,PIDNS,MNTNS,CONTAINER,COMM",
@@ -187,6 +216,7 @@ const struct command ps_command = {
 const struct command pid_command = {
 	.name = "pid",
 	.run = run_pid,
+	.takes_several_processes = true,
 	.columns = columns,
 	.column_count = COLUMNS,
 	.defaults = "PID,NSPID",

@@ -3,9 +3,8 @@
  * never identifies it.
  */
 #include "nsmap.h"
-#include "symbols/locate.h"
 
-#define MAX_SAVED_BYTES (4 * MAX_STORED_FILE)
+#define MAX_SAVED_BYTES (4 * MAX_COPY_SIZE)
 
 static char *name_of(const struct address_space *space)
 {
@@ -22,8 +21,8 @@ struct saving {
 };
 
 /* A file that is too large is left out, so that the others can still be named. */
-static const char *store_module(struct saving *saving, const struct region *region,
-				struct error *error)
+static const char *copy_module(struct saving *saving, const struct region *region,
+			       struct error *error)
 {
 	char *key = map_get(&saving->keys, (uintptr_t)region->module);
 
@@ -34,18 +33,32 @@ static const char *store_module(struct saving *saving, const struct region *regi
 	binary_find_debug_file(binary);
 	uint64_t size = binary->elf.file.st_size, debug_size = binary->debug.file.st_size;
 
-	if (MAX(size, debug_size) > MAX_STORED_FILE ||
+	if (MAX(size, debug_size) > MAX_COPY_SIZE ||
 	    saving->bytes + size + debug_size > MAX_SAVED_BYTES) {
 		notice("%s is left out: the limit is %" PRIu64 " MiB for a file, and %" PRIu64
 		       " MiB for a process",
-		       region->path, MAX_STORED_FILE / MIB, MAX_SAVED_BYTES / MIB);
+		       region->path, MAX_COPY_SIZE / MIB, MAX_SAVED_BYTES / MIB);
 		saving->nsmap->failed = true;
 	} else {
 		saving->bytes += size + debug_size;
-		key = store_add(saving->cache, binary, error);
+		key = copy_add(saving->cache, binary, error);
 	}
-	map_put(&saving->keys, (uintptr_t)region->module, key = key ? key : text_copy(""));
+	if (!key)
+		key = text_copy("");
+	map_put(&saving->keys, (uintptr_t)region->module, key);
 	return key;
+}
+
+static bool has_jit(const struct address_space *space)
+{
+	FOR_EACH(const struct region *, region, space->regions, space->count) {
+		const char *name = base_name(region->path ? region->path : "");
+
+		if (strcmp(name, "libjvm.so") == 0 || strcmp(name, "node") == 0 ||
+		    starts_with(name, "libnode.so"))
+			return true;
+	}
+	return false;
 }
 
 /* The process's entry comes last, so it exists only if everything that it names does. */
@@ -62,7 +75,7 @@ static bool save_space(struct saving *saving, const struct address_space *space,
 	     region < space->regions + space->count && !error->status; region++) {
 		entry_add(&body, "region", HEX(region->start), HEX(region->end),
 			  HEX(region->file_offset), region->executable ? "x" : "-",
-			  region->path ? region->path : "", store_module(saving, region, error),
+			  region->path ? region->path : "", copy_module(saving, region, error),
 			  NULL);
 		if (region->executable && region->path && *region->path == '/' && !region->module &&
 		    !starts_with(region->path, "/memfd:"))
@@ -79,6 +92,8 @@ static bool save_space(struct saving *saving, const struct address_space *space,
 	notice("saved process %d (%s) in %s: %zu file%s, and %zu JIT symbol%s", space->pid,
 	       stat.comm, saving->cache->path, saving->keys.count, PLURAL(saving->keys.count),
 	       space->jit.count, PLURAL(space->jit.count));
+	if (!space->jit.count && has_jit(space))
+		notice("process %d has no JIT map; " JIT_MAP_HINT "; then save again", space->pid);
 	return true;
 }
 
@@ -104,28 +119,37 @@ static void save_process(struct nsmap *nsmap, const struct cache *cache, pid_t i
 	map_free(&saving.keys);
 }
 
-/* With a container, every process in it. */
-static bool run_save(struct nsmap *nsmap, struct error *error)
+static bool save_all(struct nsmap *nsmap, const struct ids *pids, struct error *error)
 {
 	struct cache cache = { 0 };
-	struct file_search view = { .root = OWN_ROOT };
-	bool whole = nsmap->target && !nsmap->pids.count;
 
-	if (whole && file_search_open(&view, nsmap->target, true, NULL, error) && view.root.fd < 0)
-		fail_usage(error, "process %d is in our own mount namespace; use -p",
-			   nsmap->target);
-	const struct ids *pids = whole ? &view.processes : &nsmap->pids;
+	cache_open(&cache, nsmap->cache_directory, true, error);
+	for (size_t i = 0; i < pids->count && !error->status; i++) {
+		struct error failure = { 0 };
 
-	if (!error->status && cache_open(&cache, nsmap->cache_directory, true, error)) {
-		for (size_t i = 0; i < pids->count; i++) {
-			struct error failure = { 0 };
-
-			save_process(nsmap, &cache, pids->items[i], &failure);
-			report_and_go_on(nsmap, &failure);
-		}
+		save_process(nsmap, &cache, pids->items[i], &failure);
+		report_and_go_on(nsmap, &failure);
 	}
-	file_search_close(&view);
 	cache_close(&cache);
+	return !error->status;
+}
+
+/* Without -p, every process in the container is saved. */
+static bool run_save(struct nsmap *nsmap, struct error *error)
+{
+	AUTO_ROOT struct root root = OWN_ROOT;
+
+	if (nsmap->pids.count)
+		return save_all(nsmap, &nsmap->pids, error);
+	if (!root_open(&root, nsmap->target, error))
+		return false;
+	if (root.fd < 0)
+		return fail_usage(error, "process %d is in our own mount namespace; use -p",
+				  nsmap->target);
+	struct ids pids = process_neighbours(nsmap->target);
+
+	save_all(nsmap, &pids, error);
+	free(pids.items);
 	return !error->status;
 }
 
@@ -133,6 +157,7 @@ const struct command save_command = {
 	.name = "save",
 	.run = run_save,
 	.needs_process = true,
+	.takes_several_processes = true,
 };
 
 bool spaces_open(struct nsmap *nsmap, struct error *error)
@@ -150,7 +175,7 @@ static struct module *load_module(struct symbolizer *symbolizer, const char *key
 
 	if (!module && *key) {
 		module = allocate(1, sizeof(*module));
-		*module = (struct module){ store_open(&symbolizer->cache, key), true, true };
+		*module = (struct module){ copy_open(&symbolizer->cache, key), true, true };
 		map_put(&symbolizer->modules, hash, module);
 		if (!module->binary)
 			notice("the saved copy of %s is no longer in the cache", path);
@@ -192,35 +217,46 @@ static bool is_newer(const struct stat *a, const struct stat *b)
 						      : a->st_mtim.tv_nsec > b->st_mtim.tv_nsec;
 }
 
-static void look_for_saved(struct nsmap *nsmap, struct address_space *space)
+struct strings saved_with_pid(const struct strings *names, pid_t pid)
 {
-	AUTO_FREE char *prefix = text_format("%d-", space->pid);
+	AUTO_FREE char *prefix = text_format("%d-", pid);
+
+	return entries_with_prefix(names, prefix);
+}
+
+static void warn_if_another_was_saved(const struct nsmap *nsmap, const struct address_space *space)
+{
+	struct strings names = saved_with_pid(&nsmap->saved_names, space->pid);
+	AUTO_FREE char *live_name = names.count ? name_of(space) : NULL;
+
+	if (names.count > 1 || (names.count && strcmp(names.items[0], live_name) != 0))
+		notice("PID %d is now another process than the one that was saved; --saved uses "
+		       "that one",
+		       space->pid);
+}
+
+static void load_newest(struct nsmap *nsmap, struct address_space *space)
+{
+	struct strings names = saved_with_pid(&nsmap->saved_names, space->pid);
 	AUTO_ENTRY struct cache_entry newest = { 0 };
-	bool uses_live = space->count && !nsmap->prefers_saved;
 	size_t count = 0;
 
-	for (size_t i = 0; i < nsmap->saved_names.count; i++) {
-		const char *name = nsmap->saved_names.items[i];
+	for (size_t i = 0; i < names.count; i++) {
 		AUTO_ENTRY struct cache_entry entry = { 0 };
-		AUTO_FREE char *live_name =
-			uses_live && starts_with(name, prefix) ? name_of(space) : NULL;
 
-		if (live_name && strcmp(live_name, name) != 0 && !count++)
-			notice("PID %d is now another process than the one that was saved; --saved "
-			       "uses that one",
-			       space->pid);
-		if (!uses_live && starts_with(name, prefix) &&
-		    entry_read(&nsmap->symbolizer.cache, SAVED_PROCESSES, name, &entry) &&
-		    (!count++ || is_newer(&entry.file, &newest.file))) {
+		if (!entry_read(&nsmap->symbolizer.cache, SAVED_PROCESSES, names.items[i], &entry))
+			continue;
+		if (!count || is_newer(&entry.file, &newest.file)) {
 			entry_free(&newest);
 			newest = entry;
 			entry = (struct cache_entry){ 0 };
 		}
+		count++;
 	}
-	if (newest.text && count > 1)
+	if (count > 1)
 		notice("%zu processes were saved with PID %d; using the last, %s", count,
 		       space->pid, entry_find(&newest, "process")[2]);
-	if (newest.text || nsmap->prefers_saved)
+	if (count || nsmap->prefers_saved)
 		load_space(&nsmap->symbolizer, space, &newest);
 }
 
@@ -243,8 +279,10 @@ struct address_space *space_of(struct nsmap *nsmap, pid_t pid)
 		return space;
 	space->looked_in_cache = true;
 	/* A process that is alive but closed to us must not be taken for an earlier one. */
-	if (space->count || nsmap->prefers_saved || !process_is_alive(pid))
-		look_for_saved(nsmap, space);
+	if (nsmap->prefers_saved || (!space->count && !process_is_alive(pid)))
+		load_newest(nsmap, space);
+	else if (space->count)
+		warn_if_another_was_saved(nsmap, space);
 	if (!space->count && nsmap->warns_of_missing && !explain_no_space(pid, &missing))
 		notice("%s", missing.text);
 	return space;

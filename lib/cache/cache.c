@@ -1,4 +1,5 @@
 #include "cache/cache.h"
+#include "proc/root.h"
 
 #include <sys/file.h>
 #include <sys/sendfile.h>
@@ -18,22 +19,13 @@ static char *default_path(void)
 	return home && *home ? text_format("%s/.cache/snoopkit", home) : NULL;
 }
 
-static void make_directories(char *path)
-{
-	for (char *slash = path; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
-		*slash = '\0';
-		mkdir(path, 0700);
-	}
-	mkdir(path, 0700);
-}
-
 /* The cache says where to put probes, so whoever can write it could aim them. Closes a bad `fd`. */
 static int trusted(const struct cache *cache, int fd, const char *name, struct error *error)
 {
 	struct stat file;
 
 	if (fd < 0 && errno != ENOENT)
-		fail_errno(error, "cannot open %s/%s", cache->path, name);
+		fail(error, "cannot open %s/%s: %s", cache->path, name, describe_open_error(errno));
 	if (fd < 0)
 		return -1;
 	if (fstat(fd, &file) == 0 && (file.st_uid == geteuid() || file.st_uid == 0) &&
@@ -62,16 +54,19 @@ static bool check_own_folders(const struct cache *cache, struct error *error)
 
 bool cache_open(struct cache *cache, const char *directory, bool for_writing, struct error *error)
 {
-	*cache = (struct cache){ directory ? text_copy(directory) : default_path(), -1 };
+	*cache = (struct cache){ .path = directory ? text_copy(directory) : default_path(),
+				 .fd = -1,
+				 .copies = copy_index_new() };
 	if (!cache->path)
 		return !for_writing ||
 		       fail(error, "there is no home folder for the cache; give --cache-dir");
-	if (for_writing)
-		make_directories(cache->path);
-	cache->fd =
-		trusted(cache, open(cache->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), "", error);
-	if (for_writing && (cache->fd < 0 || flock(cache->fd, LOCK_EX) != 0))
-		return fail_errno(error, "cannot create the cache %s", cache->path);
+	int fd = cache_open_folder(cache->path, for_writing, error);
+
+	cache->fd = fd < 0 ? -1 : trusted(cache, fd, "", error);
+	if (cache->fd < 0)
+		return !error->status;
+	if (for_writing && flock(cache->fd, LOCK_EX) != 0)
+		return fail_errno(error, "cannot lock the cache %s", cache->path);
 	if (for_writing)
 		unlinkat(cache->fd, INCOMING, 0);
 	return check_own_folders(cache, error);
@@ -82,17 +77,18 @@ void cache_close(struct cache *cache)
 	if (cache->path)
 		close_variable(&cache->fd);
 	free(cache->path);
+	copy_index_free(cache->copies);
 	*cache = (struct cache){ .fd = -1 };
 }
 
-/* Follows no symlink and no "..", so nothing leads outside. */
+/* No symlink and no ".." is followed, so no path leads outside the cache. */
 int cache_open_directory(const struct cache *cache, const char *path, bool create,
 			 struct error *error)
 {
-	AUTO_FREE char *copy = text_copy(path);
+	AUTO_FREE char *names = text_copy(path);
 	int fd = cache->fd < 0 ? -1 : fcntl(cache->fd, F_DUPFD_CLOEXEC, 0);
 
-	for (char *rest = copy, *name; fd >= 0 && (name = strsep(&rest, "/"));) {
+	for (char *rest = names, *name; fd >= 0 && (name = strsep(&rest, "/"));) {
 		if (!*name || strcmp(name, "..") == 0)
 			continue;
 		AUTO_CLOSE int parent = fd;
@@ -113,29 +109,31 @@ int cache_open_file(const struct cache *cache, const char *path, struct error *e
 
 	if (directory < 0)
 		return -1;
-	return trusted(
-		cache,
-		openat(directory, base_name(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC),
-		path, error);
+	AUTO_CLOSE int file = openat(directory, base_name(path), O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+	return trusted(cache, reopen_regular(file), path, error);
 }
 
 /* Holes stay holes, so a file that costs a container nothing costs us nothing. */
-static bool copy(int to, int from, off_t size)
+static bool copy_data(int to, int from, off_t size)
 {
-	for (off_t at = 0; (at = lseek(from, at, SEEK_DATA)) < size;) {
-		if (at < 0)
-			return errno == ENXIO && ftruncate(to, size) == 0;
+	off_t at = lseek(from, 0, SEEK_DATA);
+
+	while (at >= 0 && at < size) {
 		off_t end = lseek(from, at, SEEK_HOLE);
-		ssize_t sent = lseek(to, at, SEEK_SET) < 0
-				       ? -1
-				       : sendfile(to, from, &at, MIN(end, size) - at);
+
+		if (end < 0 || lseek(to, at, SEEK_SET) < 0)
+			return false;
+		ssize_t sent = sendfile(to, from, &at, MIN(end, size) - at);
 
 		if (sent == 0)
 			errno = ENODATA;
 		if (sent <= 0)
 			return false;
+		at = lseek(from, at, SEEK_DATA);
 	}
-	return ftruncate(to, size) == 0;
+	/* ENXIO says that only a hole is left. */
+	return (at >= 0 || errno == ENXIO) && ftruncate(to, size) == 0;
 }
 
 bool cache_put(const struct cache *cache, const char *path, const char *bytes, int from,
@@ -149,7 +147,7 @@ bool cache_put(const struct cache *cache, const char *path, const char *bytes, i
 	AUTO_CLOSE int fd =
 		openat(cache->fd, INCOMING, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	if (fd >= 0 && (bytes ? write_all(fd, bytes, size) : copy(fd, from, (off_t)size)) &&
+	if (fd >= 0 && (bytes ? write_all(fd, bytes, size) : copy_data(fd, from, (off_t)size)) &&
 	    fdatasync(fd) == 0 && renameat(cache->fd, INCOMING, directory, base_name(path)) == 0)
 		return true;
 	fail_errno(error, "cannot write %s/%s", cache->path, path);
@@ -157,21 +155,24 @@ bool cache_put(const struct cache *cache, const char *path, const char *bytes, i
 	return false;
 }
 
+static bool remove_path(const struct cache *cache, const char *path, int flags)
+{
+	AUTO_FREE char *folder = directory_name(path);
+	AUTO_CLOSE int directory = cache_open_directory(cache, folder, false, NULL);
+
+	return directory >= 0 && unlinkat(directory, base_name(path), flags) == 0;
+}
+
 bool cache_delete(const struct cache *cache, const char *path, struct error *error)
 {
-	AUTO_FREE char *rest = text_copy(path);
+	AUTO_FREE char *folder = text_copy(path);
 
-	for (int flags = 0; *rest; flags = AT_REMOVEDIR) {
-		AUTO_FREE char *folder = directory_name(rest);
-		AUTO_CLOSE int directory = cache_open_directory(cache, folder, false, NULL);
-
-		bool removed = directory >= 0 && unlinkat(directory, base_name(rest), flags) == 0;
-
-		if (!removed && flags)
+	if (cache->fd >= 0 && !remove_path(cache, path, 0) && errno != ENOENT)
+		return fail_errno(error, "cannot remove %s/%s", cache->path, path);
+	for (char *slash; (slash = strrchr(folder, '/'));) {
+		*slash = '\0';
+		if (!remove_path(cache, folder, AT_REMOVEDIR))
 			break;
-		if (!removed && errno != ENOENT)
-			return fail_errno(error, "cannot remove %s/%s", cache->path, path);
-		rest[*folder ? strlen(folder) - 1 : 0] = '\0';
 	}
 	return true;
 }

@@ -1,6 +1,10 @@
 /*
- * The cache folder. snoopkit(7) describes what is stored in it; all of that must stay readable by
- * later releases, and tests/nsmap/cache.bats holds a sample of each version.
+ * lib/cache keeps what outlives a run: small text entries, and copies of binaries. Open the cache
+ * with cache_open(), and then read and write entries by their kind and name. No path leads outside
+ * the cache, and a cache that another user could have changed is refused.
+ *
+ * snoopkit(7) describes what the cache holds. All of that must stay readable by later releases, and
+ * tests/nsmap/cache.bats opens a sample of each version.
  */
 #pragma once
 
@@ -11,6 +15,7 @@
 struct cache {
 	char *path;
 	int fd; /* -1 if there is no cache yet */
+	struct copy_index *copies;
 };
 
 /*
@@ -32,6 +37,9 @@ bool cache_put(const struct cache *cache, const char *path, const char *bytes, i
 /* Removes a file, and the folders that this leaves empty. */
 bool cache_delete(const struct cache *cache, const char *path, struct error *error);
 
+/* folder.c: opens the cache's own folder. Its absence is an error only with `create`. */
+int cache_open_folder(const char *path, bool create, struct error *error);
+
 /* key.c: a file's key is its build id and its fingerprint, as programs can share a build id. */
 
 #define NO_BUILD_ID "none"
@@ -41,9 +49,15 @@ const char *cache_build_id(const struct elf *elf);
 char *cache_key(const struct elf *elf);
 bool cache_key_matches(const struct elf *elf, const char *key);
 
+/* The keys of the copies with this build id. The cache lists them once; a writer adds its own. */
+struct strings *cache_copies_of(const struct cache *cache, const char *build_id);
+struct copy_index *copy_index_new(void);
+void copy_index_free(struct copy_index *index);
+
 /* entry.c: a small text file of ours, in a folder named after its kind. */
 
 #define SAVED_FUNCTIONS "functions"
+#define COPY_ENTRIES "files"
 
 enum { ENTRY_WORDS = 8 };
 
@@ -80,7 +94,11 @@ void entry_free(struct cache_entry *entry);
 const char *const *entry_find(const struct cache_entry *entry, const char *key);
 uint64_t entry_number(const char *word);
 
+/* The names are sorted. */
 struct strings entries_list(const struct cache *cache, const char *kind);
+
+/* The part of a sorted list whose names start with `prefix`. It must not be freed. */
+struct strings entries_with_prefix(const struct strings *names, const char *prefix);
 
 /*
  * Whether an entry's name starts with `prefix`, in any letter case. `build_id`, at first NULL, gets

@@ -1,7 +1,7 @@
-/* "snoopkit KIND VERSION", then lines of escaped words, then "end CHECKSUM". */
+/* An entry is the line "snoopkit KIND VERSION", lines of escaped words, and "end CHECKSUM". */
 #include "cache/cache.h"
 
-enum { VERSION = 1, MAX_ENTRY_MIB = 640 };
+enum { VERSION = 1, MAX_ENTRY_MIB = 640, TRAILER_SIZE = sizeof("end 0123456789abcdef\n") - 1 };
 
 static char *path_of(const char *kind, const char *name)
 {
@@ -34,19 +34,18 @@ bool entry_write(const struct cache *cache, const char *kind, const char *name,
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	buffer_printf(&text, "snoopkit %s %d\n", kind, VERSION);
-	buffer_add(&text, body->data, body->length);
-	buffer_printf(&text, "end %016" PRIx64 "\n", hash_bytes(0, text.data, text.length));
-	if (text.length > MAX_ENTRY_MIB * MIB)
+	if (text.length + body->length + TRAILER_SIZE > MAX_ENTRY_MIB * MIB)
 		return fail(error, "%s would be above the limit of %d MiB for a cache entry", path,
 			    MAX_ENTRY_MIB);
+	buffer_add(&text, body->data, body->length);
+	buffer_printf(&text, "end %016" PRIx64 "\n", hash_bytes(0, text.data, text.length));
 	return cache_put(cache, path, text.data, -1, text.length, error);
 }
 
 bool entry_parse(struct cache_entry *entry, const char *kind, char *text, size_t length,
 		 struct error *error)
 {
-	const size_t trailer = strlen("end 0123456789abcdef\n");
-	const char *at = text, *end = text + (length > trailer ? length - trailer : 0);
+	const char *at = text, *end = text + (length > TRAILER_SIZE ? length - TRAILER_SIZE : 0);
 	uint64_t version = 0, checksum;
 
 	entry->text = text;
@@ -55,9 +54,9 @@ bool entry_parse(struct cache_entry *entry, const char *kind, char *text, size_t
 		return fail(error, "has format version %" PRIu64 ", which needs a newer snoopkit",
 			    version);
 	if (!version || !skip(&end, "end ") || !scan_number(&end, 16, &checksum) ||
-	    length <= trailer || checksum != hash_bytes(0, text, length - trailer))
+	    length <= TRAILER_SIZE || checksum != hash_bytes(0, text, length - TRAILER_SIZE))
 		return fail(error, "is damaged");
-	text[length - trailer] = '\0';
+	text[length - TRAILER_SIZE] = '\0';
 	next_line(&text);
 	for (char *line; (line = next_line(&text));) {
 		struct entry_line *words = APPEND(entry->lines, entry->count);
@@ -73,23 +72,32 @@ bool entry_parse(struct cache_entry *entry, const char *kind, char *text, size_t
 	return true;
 }
 
+/* The size is checked first, as a sparse file of any size costs its maker nothing. */
+static bool read_entry(struct cache_entry *entry, const char *kind, int fd, struct error *error)
+{
+	size_t length;
+
+	if (fstat(fd, &entry->file) == 0 && (uint64_t)entry->file.st_size > MAX_ENTRY_MIB * MIB)
+		return fail(error, "is above the limit of %d MiB", MAX_ENTRY_MIB);
+	char *text = read_all(fd, MAX_ENTRY_MIB * MIB, &length);
+
+	if (!text)
+		return fail(error, "cannot be read (%s)", strerror(errno));
+	return entry_parse(entry, kind, text, length, error);
+}
+
 bool entry_read(const struct cache *cache, const char *kind, const char *name,
 		struct cache_entry *entry)
 {
 	AUTO_FREE char *path = path_of(kind, name);
 	struct error error = { 0 };
 	AUTO_CLOSE int fd = cache_open_file(cache, path, &error);
-	size_t length;
 
 	if (error.status)
 		notice("%s", error.text);
 	if (fd < 0)
 		return false;
-	char *text =
-		fstat(fd, &entry->file) == 0 ? read_all(fd, MAX_ENTRY_MIB * MIB, &length) : NULL;
-
-	if (text ? entry_parse(entry, kind, text, length, &error)
-		 : fail_errno(&error, "is damaged"))
+	if (read_entry(entry, kind, fd, &error))
 		return true;
 	notice("the cache entry %s/%s %s, and is ignored", cache->path, path, error.text);
 	return false;
@@ -127,6 +135,23 @@ struct strings entries_list(const struct cache *cache, const char *kind)
 
 	strings_sort(&names);
 	return names;
+}
+
+struct strings entries_with_prefix(const struct strings *names, const char *prefix)
+{
+	size_t first = 0, high = names->count, count = 0;
+
+	while (first < high) {
+		size_t middle = first + (high - first) / 2;
+
+		if (strcmp(names->items[middle], prefix) < 0)
+			first = middle + 1;
+		else
+			high = middle;
+	}
+	while (first + count < names->count && starts_with(names->items[first + count], prefix))
+		count++;
+	return (struct strings){ count ? names->items + first : NULL, count };
 }
 
 bool entry_has_build_id(const char *name, const char *prefix, char **build_id, struct error *error)

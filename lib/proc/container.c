@@ -15,10 +15,10 @@ enum { ID_DIGITS = 64, SHORT_DIGITS = 12, MAX_CACHED_HOSTNAMES = 4096 };
  */
 static size_t id_in_component(const char *parent, const char *component, char *id)
 {
-	const char *dash = strrchr(component, '-'), *colon = strrchr(component, ':');
-	const char *digits = colon ? colon + 1 : dash ? dash + 1 : component;
+	const char *separator = strrchr(component, strchr(component, ':') ? ':' : '-');
+	const char *digits = separator ? separator + 1 : component;
 
-	/* conmon watches a container from outside it. */
+	/* conmon has the id in its cgroup too, but runs outside the container. */
 	if (strspn(digits, "0123456789abcdef") == ID_DIGITS && !strstr(component, "conmon")) {
 		snprintf(id, CONTAINER_SIZE, "%.*s", ID_DIGITS, digits);
 		return SHORT_DIGITS;
@@ -108,8 +108,10 @@ static const char *hostname_of(pid_t pid)
 	}
 	char *name = map_get(&known, namespace);
 
-	if (!name)
-		map_put(&known, namespace, name = ask_hostname(process_live_thread(pid)));
+	if (!name) {
+		name = ask_hostname(process_live_thread(pid));
+		map_put(&known, namespace, name);
+	}
 	return *name ? name : NULL;
 }
 
@@ -122,6 +124,53 @@ bool container_name(pid_t pid, char name[static CONTAINER_SIZE])
 	if (hostname)
 		snprintf(name, CONTAINER_SIZE, "%s", hostname);
 	return length || hostname;
+}
+
+/*
+ * The name that a runtime gave to the cgroup at this path. crun and runc use /NAME, or under
+ * systemd crun-NAME.scope/container. systemd-nspawn uses machine-NAME.scope/payload, or
+ * systemd-nspawn@NAME.service/payload, and the container's own init adds more below that.
+ */
+static char *name_in_cgroup(const char *path)
+{
+	static const char *const prefixes[] = { "crun-", "runc-", "machine-", "systemd-nspawn@" };
+	AUTO_FREE char *copy = text_copy(path);
+	char *payload = strstr(copy, "/payload");
+
+	if (payload)
+		*payload = '\0';
+	if (ends_with(copy, ".scope/container"))
+		*strrchr(copy, '/') = '\0';
+	const char *name = base_name(copy);
+	bool is_unit = ends_with(name, ".scope") || (payload && ends_with(name, ".service"));
+
+	if (is_unit)
+		*strrchr(copy, '.') = '\0';
+	for (size_t i = 0; is_unit && i < LENGTH(prefixes); i++)
+		if (skip(&name, prefixes[i]))
+			break;
+	char *plain = text_copy(name);
+
+	if (is_unit)
+		unescape(plain);
+	return plain;
+}
+
+/* Every process has a cgroup, so its name counts only for one that is set apart from us. */
+static bool has_cgroup_name(pid_t pid, const char *wanted)
+{
+	AUTO_FREE char *cgroups = read_file(AT_FDCWD, PROC_PATH(pid, "cgroup"));
+	uint64_t namespace = process_namespace(pid, "ns/mnt");
+
+	if (!namespace || namespace == process_namespace(getpid(), "ns/mnt"))
+		return false;
+	for (char *rest = cgroups, *line; (line = next_line(&rest));) {
+		AUTO_FREE char *name = name_in_cgroup(strchrnul(line, '/'));
+
+		if (strcasecmp(name, wanted) == 0)
+			return true;
+	}
+	return false;
 }
 
 struct candidate {
@@ -139,16 +188,19 @@ static bool match(pid_t pid, const char *prefix, struct candidate *candidate)
 	const char *hostname = hostname_of(pid);
 	bool by_id = length && strncasecmp(id, prefix, strlen(prefix)) == 0;
 	bool by_hostname = hostname && strncasecmp(hostname, prefix, strlen(prefix)) == 0;
+	bool by_name = has_cgroup_name(pid, prefix);
+	/* A container chooses its hostname, which must not outrank the short id of another. */
+	bool is_whole_id = by_id && strlen(prefix) >= length;
 
-	if ((!by_id && !by_hostname) || !process_stat(pid, &stat))
+	if ((!by_id && !by_hostname && !by_name) || !process_stat(pid, &stat))
 		return false;
 	*candidate = (struct candidate){
 		.pid = pid,
 		.start = stat.start,
 		.group = length ? hash_text(0, id) : process_namespace(pid, "ns/mnt"),
-		.exact = strcasecmp(id, prefix) == 0 || (by_hostname && !hostname[strlen(prefix)]),
+		.exact = is_whole_id || by_name || (by_hostname && !hostname[strlen(prefix)]),
 	};
-	return container_name(pid, candidate->name);
+	return container_name(pid, candidate->name) || by_name;
 }
 
 static int by_group_then_age(const void *left, const void *right)
@@ -180,9 +232,11 @@ bool container_find(const char *prefix, pid_t *pid, struct error *error)
 	/* A whole name beats the longer names that start with it. */
 	sort(found, count, sizeof(*found), by_group_then_age);
 	for (size_t i = 0; i < count && found[i].exact == found[0].exact; i++)
-		if (i == 0 || found[i].group != found[i - 1].group)
-			buffer_printf(&list, "%s%s (PID %d)", groups++ ? ", " : "", found[i].name,
+		if (i == 0 || found[i].group != found[i - 1].group) {
+			buffer_printf(&list, "%s%s (PID %d)", groups ? ", " : "", found[i].name,
 				      found[i].pid);
+			groups++;
+		}
 	*pid = found[0].pid;
 	return groups == 1 ||
 	       fail_usage(

@@ -13,5 +13,8 @@ size_t container_in_cgroups(const char *cgroups, char id[static CONTAINER_SIZE])
 /* The short id, else the hostname inside. Empty outside any container; false if unknown. */
 bool container_name(pid_t pid, char name[static CONTAINER_SIZE]);
 
-/* The oldest process of the one container whose id or hostname starts with `prefix`. */
+/*
+ * The oldest process of the one container whose id or hostname starts with `prefix`, or whose
+ * cgroup has that name.
+ */
 bool container_find(const char *prefix, pid_t *pid, struct error *error);
