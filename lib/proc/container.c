@@ -131,7 +131,7 @@ bool container_name(pid_t pid, char name[static CONTAINER_SIZE])
  * systemd crun-NAME.scope/container. systemd-nspawn uses machine-NAME.scope/payload, or
  * systemd-nspawn@NAME.service/payload, and the container's own init adds more below that.
  */
-static char *name_in_cgroup(const char *path)
+char *container_name_in_cgroup(const char *path)
 {
 	static const char *const prefixes[] = { "crun-", "runc-", "machine-", "systemd-nspawn@" };
 	AUTO_FREE char *copy = text_copy(path);
@@ -165,7 +165,7 @@ static bool has_cgroup_name(pid_t pid, const char *wanted)
 	if (!namespace || namespace == process_namespace(getpid(), "ns/mnt"))
 		return false;
 	for (char *rest = cgroups, *line; (line = next_line(&rest));) {
-		AUTO_FREE char *name = name_in_cgroup(strchrnul(line, '/'));
+		AUTO_FREE char *name = container_name_in_cgroup(strchrnul(line, '/'));
 
 		if (strcasecmp(name, wanted) == 0)
 			return true;

@@ -10,6 +10,9 @@ enum { CONTAINER_SIZE = 65 };
  */
 size_t container_in_cgroups(const char *cgroups, char id[static CONTAINER_SIZE]);
 
+/* What a runtime such as crun or systemd-nspawn calls the container with this cgroup path. */
+char *container_name_in_cgroup(const char *path);
+
 /* The short id, else the hostname inside. Empty outside any container; false if unknown. */
 bool container_name(pid_t pid, char name[static CONTAINER_SIZE]);
 

@@ -10,7 +10,7 @@
 
 #define EFIVARFS_MAGIC 0xde5e81e4
 
-enum { MAX_SYMLINKS = 40, MAX_STEPS = 16384 };
+enum { MAX_SYMLINKS = 40, MAX_STEPS = 4096 };
 
 bool root_open(struct root *root, pid_t pid, struct error *error)
 {

@@ -6,6 +6,7 @@
 
 #define OLD_MAGIC "ld.so-1.7.0"
 #define MAGIC "glibc-ld.so.cache1.1"
+#define IN_GLIBC_HWCAPS (UINT64_C(1) << 62)
 
 enum { OLD_HEADER_SIZE = 16, OLD_ENTRY_SIZE = 12, HEADER_SIZE = 48, ENTRY_SIZE = 24 };
 
@@ -52,8 +53,12 @@ struct ld_cache ld_cache_parse(struct buffer bytes)
 		entry.name = string_at(&bytes, header + take(&in, 4), NAME_MAX);
 		entry.path = string_at(&bytes, header + take(&in, 4), PATH_MAX);
 		take(&in, 4);
-		entry.needs_hwcaps = take(&in, 8) != 0;
-		if (entry.name && entry.path)
+		uint64_t hwcaps = take(&in, 8);
+		/* Behind an old table, the loader fails to find the names of the glibc-hwcaps. */
+		bool is_lost = header && (hwcaps & IN_GLIBC_HWCAPS);
+
+		entry.needs_hwcaps = hwcaps != 0;
+		if (entry.name && entry.path && !is_lost)
 			*APPEND(cache.items, cache.count) = entry;
 	}
 	sort(cache.items, cache.count, sizeof(*cache.items), by_name_then_position);

@@ -10,7 +10,7 @@
 	"/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib:/lib/x86_64-linux-gnu:"                    \
 	"/usr/lib/x86_64-linux-gnu:/lib/aarch64-linux-gnu:/usr/lib/aarch64-linux-gnu"
 
-enum { MAX_WORDS = 1024, MAX_LOADER_MIB = 4, MAX_CACHE_MIB = 8 };
+enum { MAX_WORDS = 1024, MAX_CONF_FILES = 128, MAX_LOADER_MIB = 4, MAX_CACHE_MIB = 8 };
 
 /* Minor versions of glibc 2. The first of them is also the first to state its version. */
 enum { FIRST_WITH_LEVELS = 33, FIRST_WITHOUT_FEATURES = 37 };
@@ -174,7 +174,7 @@ void add_usual_folders(struct strings *folders, const struct root *root)
 	AUTO_STRINGS struct strings files = root_list_directory(root, "/etc/ld.so.conf.d");
 
 	add_listed_folders(folders, root, "/etc/ld.so.conf");
-	for (size_t i = 0; i < MIN(files.count, MAX_WORDS); i++) {
+	for (size_t i = 0; i < MIN(files.count, MAX_CONF_FILES); i++) {
 		AUTO_FREE char *path = text_format("/etc/ld.so.conf.d/%s", files.items[i]);
 
 		if (ends_with(path, ".conf"))

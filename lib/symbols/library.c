@@ -91,7 +91,7 @@ static void search_folders(struct candidates *candidates, const struct strings *
 {
 	struct map listed = { 0 };
 
-	for (size_t i = 0; i < folders->count; i++) {
+	for (size_t i = 0; i < folders->count && loader_may_attempt(candidates->loader); i++) {
 		AUTO_CLOSE int fd = root_resolve(candidates->loader->root, folders->items[i], NULL);
 		struct stat folder;
 

@@ -10,7 +10,13 @@
 
 #include <ctype.h>
 
-enum { MAX_FILES = 4096, MAX_ATTEMPTS = 200000, MAX_DYNAMIC_SIZE = 65536 };
+enum {
+	MAX_FILES = 4096,
+	MAX_ATTEMPTS = 200000,
+	MAX_SECONDS = 3,
+	MAX_NAMESAKES = 64,
+	MAX_DYNAMIC_SIZE = 65536
+};
 
 bool musl_provides(const char *file_name)
 {
@@ -23,16 +29,18 @@ bool musl_provides(const char *file_name)
 	return false;
 }
 
-/* A container chooses how many folders and names there are, so the work has a limit. */
-static bool may_attempt(struct loader *loader)
+bool loader_may_attempt(struct loader *loader)
 {
-	loader->is_incomplete |= loader->attempts >= MAX_ATTEMPTS;
-	return loader->attempts++ < MAX_ATTEMPTS;
+	loader->attempts++;
+	loader->is_incomplete |=
+		loader->attempts > MAX_ATTEMPTS ||
+		(loader->root->fd >= 0 && monotonic_now() - loader->began > MAX_SECONDS * SECOND);
+	return !loader->is_incomplete;
 }
 
 struct binary *loader_try(struct loader *loader, const char *path)
 {
-	if (!may_attempt(loader))
+	if (!loader_may_attempt(loader))
 		return NULL;
 	struct binary *binary = binary_open(loader->root, path, NULL);
 
@@ -87,7 +95,7 @@ static void add_folder(struct loader *loader, struct strings *folders, const cha
 {
 	const struct strings *subfolders = &loader->config.subfolders;
 
-	for (size_t i = 0; i < subfolders->count && may_attempt(loader); i++) {
+	for (size_t i = 0; i < subfolders->count && loader_may_attempt(loader); i++) {
 		AUTO_FREE char *path = text_format(
 			"%s%s%s", folder, ends_with(folder, "/") ? "" : "/", subfolders->items[i]);
 		AUTO_CLOSE int fd = root_resolve(loader->root, path, NULL);
@@ -104,7 +112,8 @@ static void add_folders(struct loader *loader, struct strings *folders, const ch
 {
 	AUTO_FREE char *copy = list && *list ? text_copy(list) : NULL;
 
-	for (char *rest = copy, *part; (part = strsep(&rest, separators));) {
+	for (char *rest = copy, *part;
+	     !loader->is_incomplete && (part = strsep(&rest, separators));) {
 		AUTO_FREE char *folder = expand(loader, part, origin);
 
 		if (folder && (*part || !loader->config.is_musl))
@@ -230,7 +239,8 @@ static void try_cache(struct loader *loader, struct lookup *lookup, bool shuns_s
 	const struct strings *subfolders = &loader->config.subfolders;
 	size_t first = ld_cache_find(cache, lookup->name), end = first;
 
-	while (end < cache->count && strcmp(cache->items[end].name, lookup->name) == 0)
+	while (end < MIN(cache->count, first + MAX_NAMESAKES) &&
+	       strcmp(cache->items[end].name, lookup->name) == 0)
 		end++;
 	for (size_t i = 0; i < subfolders->count; i++)
 		for (size_t j = first; j < end; j++)
@@ -354,7 +364,7 @@ void loader_open(struct loader *loader, const struct root *root, struct binary *
 {
 	const char *path = program ? program->elf.path : "";
 
-	*loader = (struct loader){ .root = root };
+	*loader = (struct loader){ .root = root, .began = monotonic_now() };
 	loader->is_secure = program && program_is_secure(&program->elf, root->pid);
 	loader->interpreter_path = choose_interpreter(loader, program);
 	struct binary *interpreter = loader_try(loader, loader->interpreter_path);

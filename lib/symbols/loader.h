@@ -94,7 +94,7 @@ struct loader {
 	struct loaded_file *files;
 	size_t count;
 	struct map known_names, known_files;
-	size_t attempts;
+	uint64_t attempts, began;
 	bool is_incomplete; /* a file was missed for want of descriptors, or past our limits */
 };
 
@@ -111,6 +111,9 @@ void loader_load_all(struct loader *loader);
 
 /* The file that dlopen() of this name in the program would load, or NULL. */
 struct binary *loader_find(struct loader *loader, const char *name);
+
+/* Asked before each look at a path. A container chooses how many there are, and how slow. */
+bool loader_may_attempt(struct loader *loader);
 
 /* The file at this path, if the program could load it. */
 struct binary *loader_try(struct loader *loader, const char *path);

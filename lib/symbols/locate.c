@@ -2,7 +2,8 @@
 #include "proc/given.h"
 #include "symbols/loader.h"
 
-#define TOO_MANY "cannot look at all of the target's files, as they are too many; raise ulimit -n"
+#define TOO_MANY                                                                                   \
+	"the target has too many files or folders to search; give a path, or raise ulimit -n"
 
 bool file_search_open(struct file_search *search, pid_t pid, bool whole_namespace, char **command,
 		      struct error *error)

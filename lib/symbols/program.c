@@ -8,7 +8,7 @@
 
 #define USUAL_PROGRAMS "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-enum { MAX_SCRIPT_LINE = 256, MAX_WRAPPERS = 8 };
+enum { MAX_SCRIPT_LINE = 256, MAX_WRAPPERS = 8, MAX_VARIABLES = 256, MAX_PATH_FOLDERS = 256 };
 
 /* Only these decide which files run. */
 static bool matters(const char *variable)
@@ -24,7 +24,7 @@ struct strings environment_read(pid_t pid)
 	struct strings environment = { 0 };
 
 	for (size_t at = 0; text && at < length; at += strlen(text + at) + 1)
-		if (matters(text + at))
+		if (matters(text + at) && environment.count < MAX_VARIABLES)
 			strings_take(&environment, text_copy(text + at));
 	for (char **variable = environ; !pid && *variable; variable++)
 		if (matters(*variable))
@@ -47,9 +47,11 @@ const char *environment_get(const struct strings *environment, const char *name)
 /* Opens the first executable file of that name. An empty folder in the list is the current one. */
 static int open_on_path(const struct root *root, const char *list, const char *name, char **path)
 {
-	AUTO_FREE char *copy = list ? text_slice(list, MIB / 16) : NULL;
+	AUTO_FREE char *copy = list ? text_copy(list) : NULL;
+	char *rest = copy;
 
-	for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));) {
+	for (int i = 0; rest && i < MAX_PATH_FOLDERS; i++) {
+		const char *folder = strsep(&rest, ":");
 		AUTO_FREE char *candidate = text_format("%s/%s", *folder ? folder : ".", name);
 		AUTO_FREE char *canonical = NULL;
 		AUTO_CLOSE int fd = root_resolve(root, candidate, &canonical);

@@ -152,3 +152,83 @@ build_with_id() { gcc -D_GNU_SOURCE -Wl,--build-id="$2" "${@:3}" -o "$1" "$TOP"/
 	has 'version 2, which needs a newer' log
 	[ ! -s rows ]
 }
+
+@test "a copy that was replaced by another program is ignored, until it is added again" {
+	own calls.static prog
+	start ./prog addresses wait
+	nsmap save -p "$target"
+	cp "$FIXTURES/opener" "$(find cache -name elf)"
+	capture nsmap sym --saved -p "$target" --no-header -o symbol "$(printed add)"
+	same "$(<rows)" '?'
+	has 'elf is another program' log
+	nsmap cache add prog
+	same "$(symbol_of "$target" --saved "$(printed add)")" add
+}
+
+@test "what cannot be removed from a read-only cache is an error" {
+	needs_root
+	own calls.static prog
+	start ./prog wait
+	nsmap save -p "$target"
+	read_only() { unshare -m sh -c 'mount --bind -o ro cache cache && exec "$@"' - "$@"; }
+	fails 1 'cannot remove.*Read-only' read_only nsmap cache purge
+	fails 1 'cannot remove.*Read-only' read_only nsmap cache remove prog
+	fails 1 'cannot remove.*Read-only' read_only nsmap cache remove -p "$target"
+	same "$(read_only nsmap cache list --no-header | wc -l)" 2
+}
+
+@test "a cache is refused if another user controls the way to it" {
+	needs_root
+	own calls.pie prog
+	mkdir victim theirs
+	mkdir -m 777 open
+	mkdir -m 1777 sticky
+	chown 65533 theirs
+	ln -s ../victim sticky/planted
+	chown -h 65533 sticky/planted
+	ln -s open ours
+	for path in theirs/cache open/cache ours/cache sticky/planted sticky/planted/cache; do
+		fails 1 'others can write' nsmap cache add --cache-dir $path prog
+	done
+	same "$(find victim theirs open -mindepth 1)" ""
+	fails 1 'others can write' nsmap cache list --cache-dir sticky/planted
+	nsmap cache list --cache-dir theirs/cache
+	SUDO_UID=65533 nsmap cache add --cache-dir theirs/cache prog
+	ln -s ../victim sticky/link
+	nsmap cache add --cache-dir sticky/link/cache prog
+	[ -d victim/cache/.snoopkit ]
+}
+
+@test "adding and removing many files lists the cache a fixed number of times" {
+	needs strace
+	for i in {10..49}; do
+		objcopy --update-section .note.gnu.build-id="$(
+			printf '\4\0\0\0\24\0\0\0\3\0\0\0GNU\0%020d' "$i" >note && echo note
+		)" "$FIXTURES/libtwin.so" "lib$i.so"
+	done
+	for verb in add remove; do
+		ASAN_OPTIONS=detect_leaks=0 strace -o calls -e getdents64 nsmap cache $verb lib*.so
+		[ "$(count getdents calls)" -lt 12 ]
+		[ $verb = remove ] || same "$(find cache -type l | wc -l)" 40
+	done
+	same "$(find cache -mindepth 1)" ""
+}
+
+@test "an entry above the limit is neither written nor read" {
+	"$BIN/unit/cache"
+	truncate -s 641M cache/.snoopkit/processes/1-0-0
+	capture capped nsmap cache list
+	has 'above the limit of 640 MiB' log
+}
+
+@test "saving a runtime that has no JIT map says how to get one" {
+	own calls.pie prog
+	own libtwin.so libjvm.so
+	start ./prog wait load ./libjvm.so wait
+	capture nsmap save -p "$target"
+	lacks jcmd log
+	go
+	eventually waited 2
+	capture nsmap save -p "$target"
+	has 'no JIT map.*jcmd' log
+}

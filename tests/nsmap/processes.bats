@@ -88,6 +88,46 @@ start_nested() {
 	fails 2 'not an address' nsmap sym -p $$ xyz
 	fails 2 'give -p' nsmap sym 1234
 	fails 2 'with its unit' nsmap cache purge --older-than 7
+	fails 2 'once' nsmap ps --target-ns 1 --container web
 	fails 1 'no such process' nsmap pid 99999999
 	fails 1 'no such process.*none was saved' nsmap sym -p 99999999 1234
+}
+
+@test "a container is found by its cgroup's name, and no hostname outranks another's id" {
+	"$BIN/unit/cgroups"
+	mkdir -p image/bin
+	own opener image/bin/opener
+	CGROUP=/crun-shop.scope container host opener wait
+	local named=$target
+	same "$(nsmap pid --container shop 1)" "$named"
+	CGROUP=/docker-$(printf 'fed2%.0s' {1..16}).scope container honest opener wait
+	local honest=$target
+	container fed2fed2fed2 opener wait
+	fails 2 'matches 2 containers' nsmap pid --container fed2fed2fed2 1
+	same "$(nsmap pid --container fed2fed2fed2f 1)" "$honest"
+	for target in "$named" "$honest" "$target"; do go; done
+	wait
+}
+
+@test "perfmap finds a container's runtime behind its wrapper" {
+	mkdir -p image/{bin,tmp}
+	own opener image/bin/opener
+	add_to_root image /bin/sh
+	container box sh -c 'opener wait; :'
+	fails 1 'nor has any other.*jcmd' nsmap perfmap --container box
+	echo '1000 10 hot' >"/proc/$target/root/tmp/perf-2.map"
+	same "$(nsmap perfmap --container box)" "/proc/$(child_of "$target")/root/tmp/perf-2.map"
+	fails 1 'has no JIT map;' nsmap perfmap -p "$target"
+}
+
+@test "completion offers the files that a process maps" {
+	own calls.pie redis-server
+	start ./redis-server wait
+	# shellcheck disable=SC1091 # checked by itself
+	. "$TOP/bin/completion.bash"
+	COMP_LINE="uprobe -p $target p:red"
+	# shellcheck disable=SC2034 # the completion reads these
+	COMP_POINT=${#COMP_LINE} COMP_WORDS=(uprobe -p "$target" p : red) COMP_CWORD=5 COMP_WORDBREAKS=:
+	_snoopkit uprobe || true
+	same "${COMPREPLY[*]}" redis-server:
 }

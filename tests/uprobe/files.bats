@@ -132,3 +132,38 @@ chosen() { uprobe --dry-run "$@" | sed -E 's/^[^ ]+ ([^ ]*):0x.*/\1/'; }
 	eventually has '^bash +arg1="echo typed"'
 	stop
 }
+
+@test "every path that a tool prints is accepted by the others" {
+	mkdir -p 'image/a b'
+	own markers.pie 'image/a b/app'
+	ln -s '/a b' image/link
+	add_to_root image /bin/true
+	container web /link/app wait
+	local inside="/proc/$target/root/a b/app" path scope escaped
+	escaped=$(nsmap path -p "$target" --no-header -o path,pid /link/app | cut -d ' ' -f 1)
+	same "$escaped" "${inside/ /\\x20}"
+	for scope in --pid="$target" --container=web; do
+		for path in "$inside" "$escaped" "/proc/$target/"{exe,root/link/app,cwd/link/app} /proc/1/exe '/a\x20b/app'; do
+			same "$(uprobe "$scope" -l "$path" main)" main
+			sdtprobe "$scope" --dry-run "demo:pair@\"$path\"" | has pair -
+			same "$(nsmap path "$scope" "$path")" "$inside"
+			nsmap cache add "$scope" "$path"
+			nsmap cache remove "${path/\/proc\/1\///proc/$target/}"
+		done
+	done
+	same "$(uprobe -l "/proc/$target/root/link/app" main)" main
+	rm "$inside"
+	same "$(uprobe -p "$target" -l "/proc/$target/exe" main)" main
+}
+
+@test "the kernel's own files are not opened, however regular they look" {
+	ln -s /proc/version innocent
+	for path in ./innocent /sys/kernel/notes; do fails 1 'not a regular file' uprobe -l "$path"; done
+}
+
+@test "running out of descriptors is an error, and not a shorter list of files" {
+	own calls.pie prog
+	start ./prog wait
+	run ! prlimit --nofile=6 "$BIN/unit/loaded" -p "$target"
+	[[ $output == *'raise ulimit -n'* ]]
+}
