@@ -35,18 +35,35 @@ static struct strings split_words(char *text)
 	return words;
 }
 
-static bool has_all(const struct strings *words, const char *needs)
+/* The tunable is a list such as glibc.cpu.hwcaps=-AVX2,-FMA. */
+static bool is_switched_off(const char *feature, const char *tunables)
+{
+	const char *start = tunables ? strstr(tunables, "glibc.cpu.hwcaps=") : NULL;
+
+	if (!start)
+		return false;
+	AUTO_FREE char *list = text_slice(start, strcspn(start, ":"));
+	const char *name = strcmp(feature, "abm") == 0 ? "lzcnt" : feature;
+
+	for (char *rest = list, *word; (word = strsep(&rest, "=,"));)
+		if (*word == '-' && strcasecmp(word + 1, name) == 0)
+			return true;
+	return false;
+}
+
+static bool has_all(const struct strings *words, const char *needs, const char *tunables)
 {
 	AUTO_FREE char *copy = text_copy(needs);
 	AUTO_STRINGS struct strings needed = split_words(copy);
 
 	for (size_t i = 0; i < needed.count; i++)
-		if (!strings_contain(words, needed.items[i]))
+		if (!strings_contain(words, needed.items[i]) ||
+		    is_switched_off(needed.items[i], tunables))
 			return false;
 	return true;
 }
 
-struct strings hwcaps_list(uint16_t elf_machine, enum hwcap_kind kind)
+struct strings hwcaps_list(uint16_t elf_machine, enum hwcap_kind kind, const char *tunables)
 {
 	AUTO_CLOSE int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
 	struct strings names = { 0 };
@@ -58,7 +75,7 @@ struct strings hwcaps_list(uint16_t elf_machine, enum hwcap_kind kind)
 
 	for (size_t i = 0; i < LENGTH(hwcaps); i++)
 		if (hwcaps[i].elf_machine == elf_machine && hwcaps[i].kind == kind &&
-		    has_all(&words, hwcaps[i].needs))
+		    has_all(&words, hwcaps[i].needs, tunables))
 			strings_take(&names, text_copy(hwcaps[i].name));
 	return names;
 }

@@ -9,5 +9,8 @@ enum hwcap_kind {
 	HWCAP_FEATURE,	/* part of a folder's name before glibc 2.37 */
 };
 
-/* The names that this CPU earns for programs of that ELF machine, best first. */
-struct strings hwcaps_list(uint16_t elf_machine, enum hwcap_kind kind);
+/*
+ * The names that this CPU earns for programs of that ELF machine, best first. `tunables` is the
+ * value of GLIBC_TUNABLES, which can switch features off, or NULL.
+ */
+struct strings hwcaps_list(uint16_t elf_machine, enum hwcap_kind kind, const char *tunables);

@@ -23,6 +23,8 @@ bool root_open(struct root *root, pid_t pid, struct error *error)
 	root->fd = open(PROC_PATH(root->pid, "root"), O_PATH | O_CLOEXEC);
 	if (root->fd < 0 && errno == EACCES)
 		return fail(error, "process %d belongs to another user; run as root", pid);
+	if (root->fd < 0 && errno == EMFILE)
+		return fail_errno(error, "cannot open the root of process %d", pid);
 	if (root->fd < 0 && access(PROC_PATH(pid, ""), F_OK) == 0)
 		return fail(error, "process %d has exited, and has no files any more", pid);
 	if (root->fd < 0)

@@ -81,10 +81,11 @@ static void add_combinations(struct strings *subfolders, const struct strings *p
 	}
 }
 
-static void add_subfolders(struct loader_config *config, uint16_t elf_machine, uint64_t version)
+static void add_subfolders(struct loader_config *config, uint16_t elf_machine, uint64_t version,
+			   const char *tunables)
 {
-	AUTO_STRINGS struct strings levels = hwcaps_list(elf_machine, HWCAP_LEVEL);
-	AUTO_STRINGS struct strings features = hwcaps_list(elf_machine, HWCAP_FEATURE);
+	AUTO_STRINGS struct strings levels = hwcaps_list(elf_machine, HWCAP_LEVEL, tunables);
+	AUTO_STRINGS struct strings features = hwcaps_list(elf_machine, HWCAP_FEATURE, tunables);
 	AUTO_STRINGS struct strings parts = { 0 };
 
 	for (size_t i = 0; version >= FIRST_WITH_LEVELS && i < levels.count; i++)
@@ -99,9 +100,9 @@ static void add_subfolders(struct loader_config *config, uint16_t elf_machine, u
 }
 
 /* The last name is the kernel's. A loader uses a better one only if it knows that name. */
-static char *choose_platform(uint16_t elf_machine, const struct buffer *bytes)
+static char *choose_platform(uint16_t elf_machine, const struct buffer *bytes, const char *tunables)
 {
-	AUTO_STRINGS struct strings names = hwcaps_list(elf_machine, HWCAP_PLATFORM);
+	AUTO_STRINGS struct strings names = hwcaps_list(elf_machine, HWCAP_PLATFORM, tunables);
 
 	for (size_t i = 0; i < names.count; i++)
 		if (i == names.count - 1 || find_text(bytes, names.items[i]))
@@ -109,7 +110,7 @@ static char *choose_platform(uint16_t elf_machine, const struct buffer *bytes)
 	return NULL;
 }
 
-static void read_glibc(struct loader_config *config, const struct elf *elf)
+static void read_glibc(struct loader_config *config, const struct elf *elf, const char *tunables)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	uint64_t version = 0;
@@ -127,19 +128,19 @@ static void read_glibc(struct loader_config *config, const struct elf *elf)
 
 		config->lib = text_slice(lib, strlen(lib) - 1);
 	}
-	config->platform = choose_platform(elf->header.e_machine, &bytes);
-	add_subfolders(config, elf->header.e_machine, version);
+	config->platform = choose_platform(elf->header.e_machine, &bytes, tunables);
+	add_subfolders(config, elf->header.e_machine, version, tunables);
 }
 
 void loader_config_read(struct loader_config *config, const struct root *root,
-			const struct binary *interpreter, const char *path)
+			const struct binary *interpreter, const char *path, const char *tunables)
 {
 	*config = (struct loader_config){ .is_musl = starts_with(base_name(path), "ld-musl-") };
 	if (config->is_musl) {
 		read_musl(config, root, path);
 	} else {
 		if (interpreter)
-			read_glibc(config, &interpreter->elf);
+			read_glibc(config, &interpreter->elf, tunables);
 		config->cache =
 			ld_cache_parse(read_inside(root, "/etc/ld.so.cache", MAX_CACHE_MIB * MIB));
 		config->preloads = read_inside(root, "/etc/ld.so.preload", MIB).data;

@@ -36,6 +36,10 @@ char *library_soname(const struct binary *binary)
 
 bool library_answers_to(const struct binary *binary, const char *name)
 {
+	if (!name)
+		return true;
+	if (strchr(name, '/'))
+		return strcmp(binary->elf.path, name) == 0;
 	AUTO_FREE char *soname = library_soname(binary);
 	const char *file_name = base_name(binary->elf.path);
 

@@ -254,7 +254,7 @@ static bool means_interpreter(const struct loader *loader, const char *name)
 {
 	if (loader->config.is_musl)
 		return musl_provides(name);
-	return strcmp(name, base_name(loader->interpreter_path)) == 0;
+	return strcmp(name, loader->interpreter_soname) == 0;
 }
 
 /* `user` is the index of the file that needs the name. */
@@ -326,7 +326,7 @@ void loader_load_all(struct loader *loader)
 		for (size_t j = 0; j < needed.count; j++)
 			load(loader, needed.items[j], i);
 	}
-	load(loader, base_name(loader->interpreter_path), 0);
+	load(loader, loader->interpreter_path, 0);
 }
 
 static void read_environment(struct loader *loader, const struct strings *environment)
@@ -369,7 +369,10 @@ void loader_open(struct loader *loader, const struct root *root, struct binary *
 	loader->interpreter_path = choose_interpreter(loader, program);
 	struct binary *interpreter = loader_try(loader, loader->interpreter_path);
 
-	loader_config_read(&loader->config, root, interpreter, loader->interpreter_path);
+	loader_config_read(&loader->config, root, interpreter, loader->interpreter_path,
+			   loader->is_secure ? NULL
+					     : environment_get(environment, "GLIBC_TUNABLES"));
+	loader->interpreter_soname = interpreter ? library_soname(interpreter) : text_copy("");
 	binary_free(interpreter);
 	for (size_t i = 0; i < loader->config.system_folders.count; i++)
 		add_folder(loader, &loader->system_path, loader->config.system_folders.items[i]);
@@ -388,6 +391,7 @@ void loader_close(struct loader *loader)
 	}
 	free(loader->files);
 	free(loader->interpreter_path);
+	free(loader->interpreter_soname);
 	loader_config_free(&loader->config);
 	strings_free(&loader->library_path);
 	strings_free(&loader->system_path);

@@ -42,7 +42,7 @@ struct loader_config {
 
 /* `interpreter` is the loader's file, or NULL, and `path` is what the program calls it. */
 void loader_config_read(struct loader_config *config, const struct root *root,
-			const struct binary *interpreter, const char *path);
+			const struct binary *interpreter, const char *path, const char *tunables);
 void loader_config_free(struct loader_config *config);
 
 /* Adds the folders where libraries are usually installed, whether or not a loader looks there. */
@@ -83,7 +83,7 @@ struct loaded_file {
 struct loader {
 	const struct root *root;
 	struct loader_config config;
-	char *interpreter_path;
+	char *interpreter_path, *interpreter_soname;
 	size_t word;
 	uint16_t elf_machine;
 	bool is_dynamic, is_secure;
@@ -125,7 +125,7 @@ bool musl_provides(const char *file_name);
 
 bool is_library_name(const char *file_name, const char *name);
 
-/* Whether the name fits the file's own name or its soname. */
+/* Whether `name` fits the file's name or soname, or is its canonical path. NULL fits every file. */
 bool library_answers_to(const struct binary *binary, const char *name);
 
 /* Its soname, else the name of its file. */
@@ -137,10 +137,12 @@ struct binary *find_library(struct loader *loader, const char *name, struct erro
 /* mapped.c: what a running process has loaded. */
 
 /*
- * Adds the code that the root's process maps, in the order in which its loader looks symbols up.
- * `seen` holds the files to pass over, and gets these. False if we ran out of descriptors.
+ * Adds the code that the root's process maps and that answers to `name`, in the order in which
+ * its loader looks symbols up. `seen` holds the files to pass over, and gets all that were looked
+ * at. False if we ran out of descriptors.
  */
-bool add_mapped_files(const struct root *root, struct map *seen, struct binaries *found);
+bool add_mapped_files(const struct root *root, const char *name, struct map *seen,
+		      struct binaries *found);
 
 /* The program that the root's process runs, or NULL. */
 struct binary *process_program(const struct root *root);

@@ -37,16 +37,6 @@ static void open_loader(const struct file_search *search, struct loader *loader)
 	loader_open(loader, &search->root, program, &environment);
 }
 
-/* A `name` of NULL fits everything, and one with a slash only that canonical path. */
-static bool answers_to(const struct binary *binary, const char *name)
-{
-	if (!name)
-		return true;
-	if (strchr(name, '/'))
-		return strcmp(binary->elf.path, name) == 0;
-	return library_answers_to(binary, name);
-}
-
 /* These two add the files that answer to `name`, and return false if they may have missed one. */
 static bool add_mapped(const struct file_search *search, const char *name, struct binaries *found)
 {
@@ -55,17 +45,11 @@ static bool add_mapped(const struct file_search *search, const char *name, struc
 
 	for (size_t i = 0; i < search->processes.count; i++) {
 		AUTO_ROOT struct root root = OWN_ROOT;
-		struct binaries mapped = { 0 };
 
 		if (root_open(&root, search->processes.items[i], NULL))
-			is_complete &= add_mapped_files(&root, &seen, &mapped);
-		for (size_t j = 0; j < mapped.count; j++) {
-			if (answers_to(mapped.items[j], name))
-				binaries_add(found, mapped.items[j]);
-			else
-				binary_free(mapped.items[j]);
-		}
-		free(mapped.items);
+			is_complete &= add_mapped_files(&root, name, &seen, found);
+		else
+			is_complete &= errno != EMFILE;
 	}
 	map_free(&seen);
 	return is_complete;
@@ -80,7 +64,7 @@ static bool add_loaded(const struct file_search *search, const char *name, struc
 	open_loader(search, &loader);
 	loader_load_all(&loader);
 	FOR_EACH(struct loaded_file *, file, loader.files, loader.count) {
-		if (file->binary && (answers_to(file->binary, name) ||
+		if (file->binary && (library_answers_to(file->binary, name) ||
 				     is_library_name(base_name(file->name), name))) {
 			binaries_add(found, file->binary);
 			file->binary = NULL;

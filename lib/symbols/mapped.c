@@ -122,7 +122,8 @@ static void sort_as_loaded(pid_t pid, struct mapped_file *files, size_t count)
 	sort(files, count, sizeof(*files), by_rank);
 }
 
-bool add_mapped_files(const struct root *root, struct map *seen, struct binaries *found)
+bool add_mapped_files(const struct root *root, const char *name, struct map *seen,
+		      struct binaries *found)
 {
 	AUTO_MAPS struct maps maps = maps_read(root->pid);
 	bool is_complete = maps.text || errno != EMFILE;
@@ -144,7 +145,9 @@ bool add_mapped_files(const struct root *root, struct map *seen, struct binaries
 		struct binary *binary = binary_adopt(fd, path, root, NULL);
 
 		set_add(seen, key);
-		if (binary)
+		if (!binary || !library_answers_to(binary, name))
+			binary_free(binary);
+		else
 			*APPEND(files, count) =
 				(struct mapped_file){ binary,
 						      dynamic_address(&binary->elf, mapping), 0 };

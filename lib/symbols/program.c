@@ -13,7 +13,8 @@ enum { MAX_SCRIPT_LINE = 256, MAX_WRAPPERS = 8, MAX_VARIABLES = 256, MAX_PATH_FO
 /* Only these decide which files run. */
 static bool matters(const char *variable)
 {
-	return starts_with(variable, "PATH=") || starts_with(variable, "LD_");
+	return starts_with(variable, "PATH=") || starts_with(variable, "LD_") ||
+	       starts_with(variable, "GLIBC_TUNABLES=");
 }
 
 struct strings environment_read(pid_t pid)

@@ -105,7 +105,7 @@ start_nested() {
 	container fed2fed2fed2 opener wait
 	fails 2 'matches 2 containers' nsmap pid --container fed2fed2fed2 1
 	same "$(nsmap pid --container fed2fed2fed2f 1)" "$honest"
-	for target in "$named" "$honest" "$target"; do go; done
+	kill -USR1 "$named" "$honest" "$target"
 	wait
 }
 

@@ -63,6 +63,7 @@ agrees() {
 	copy_to libone.so a a/glibc-hwcaps/x86-64-v{2,3,4,9} a/{tls,haswell,x86_64,avx512_1,tls/x86_64,haswell/x86_64} \
 		b/{lib,lib64,lib/x86_64-linux-gnu} c/{haswell,x86_64}
 	agrees glibc-hwcaps ./prog
+	agrees x86-64-v2 env GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2 ./prog
 	while ./prog >/dev/null 2>&1; do
 		agrees libone ./prog
 		grep libone real | tee -a order | xargs rm
@@ -176,12 +177,18 @@ agrees() {
 	program bin/prog one/libone.so -Wl,--enable-new-dtags,-rpath,"$PWD/one"
 	printf '#! %s -x\n' "$PWD/bin/prog" >direct
 	printf '#!%s\n' "$PWD/direct" >nested
-	printf '#!/usr/bin/env -S -u X LD_LIBRARY_PATH=two PATH=bin prog -x\n' >split
-	chmod +x direct nested split
+	printf '#!/usr/bin/env -S -u X LD_LIBRARY_PATH=two PATH=bin prog -x\n' >with-env
+	chmod +x direct nested with-env
 	agrees one/libone ./nested
-	agrees two/libone ./split
+	agrees two/libone ./with-env
 	LD_LIBRARY_PATH=two agrees one/libone env -u LD_LIBRARY_PATH bin/prog
 	LD_LIBRARY_PATH=two agrees one/libone env -i bin/prog
+}
+
+@test "the loader itself is the one that the program names" {
+	cp /lib64/ld-linux-x86-64.so.2 own-loader
+	program prog -Wl,--dynamic-linker,"$PWD/own-loader"
+	agrees own-loader ./prog
 }
 
 @test "a process that maps another file of the same name is noticed" {
