@@ -35,10 +35,12 @@ struct point {
 };
 
 struct flow {
-	/* Where to probe a call's beginning: the arguments and the return address are still whole. */
+	/* Where to probe a call's beginning: the arguments and the return address are still whole.
+	 */
 	uint64_t entry_vaddr;
 	const char *entry_problem; /* why no place there can be probed safely, or NULL */
-	bool entry_is_late; /* other registers, and memory off the stack, may have changed by then */
+	bool entry_is_late; /* other registers, and memory off the stack, may have changed by then
+			     */
 
 	/* Why the ways out are not known, or NULL. The points then hold no more than loops. */
 	const char *exit_problem;

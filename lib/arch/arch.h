@@ -59,7 +59,7 @@ struct machine {
 
 	/* The numbers that unwind tables, relocations and open() use. */
 	unsigned dwarf_stack_pointer, dwarf_frame_pointer;
-	uint32_t irelative_relocation;
+	uint32_t relative_relocation, irelative_relocation;
 	uint32_t largefile_flag;
 
 	/* Of a word that runs past the end of a mapping, the kernel copies only the first byte. */

@@ -68,6 +68,7 @@ const struct machine machine_arm64 = {
 	.instructions = &instructions_arm64,
 	.dwarf_stack_pointer = 31,
 	.dwarf_frame_pointer = 29,
+	.relative_relocation = R_AARCH64_RELATIVE,
 	.irelative_relocation = 1032, /* R_AARCH64_IRELATIVE, which musl does not name */
 	.largefile_flag = 0400000,
 	.cuts_last_word = true,

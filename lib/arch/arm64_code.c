@@ -312,5 +312,5 @@ const struct instruction_set instructions_arm64 = {
 	.c_arguments = (1 << 9) - 1, /* x8 holds the address of a large result */
 	.go_arguments = ((1 << 16) - 1) | 1 << 28,
 	.call_clobbers = SCRATCH,
-	.is_aligned = true,
+	.fixed_length = 4,
 };

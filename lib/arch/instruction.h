@@ -72,7 +72,7 @@ struct instruction_set {
 	uint32_t c_arguments, go_arguments; /* a bit for each register */
 	uint32_t call_clobbers;
 	bool calls_to_read_pc; /* its code learns its own address from a return address */
-	bool is_aligned;       /* all are of one length, so data among them misleads nobody */
+	uint8_t fixed_length;  /* 0 if instructions differ in length */
 };
 
 extern const struct instruction_set instructions_x86_64, instructions_i386, instructions_arm64;

@@ -135,6 +135,7 @@ const struct machine machine_x86_64 = {
 	.instructions = &instructions_x86_64,
 	.dwarf_stack_pointer = 7,
 	.dwarf_frame_pointer = 6,
+	.relative_relocation = R_X86_64_RELATIVE,
 	.irelative_relocation = R_X86_64_IRELATIVE,
 	.largefile_flag = 0100000,
 	.returns_by_system_call = true,
@@ -155,6 +156,7 @@ const struct machine machine_i386 = {
 	.instructions = &instructions_i386,
 	.dwarf_stack_pointer = 4,
 	.dwarf_frame_pointer = 5,
+	.relative_relocation = R_386_RELATIVE,
 	.irelative_relocation = R_386_IRELATIVE,
 	.largefile_flag = 0100000,
 };

@@ -5,8 +5,17 @@
 #include "arch/instruction.h"
 
 enum { AX, CX, DX, BX, SP, BP, SI, DI, R8, R9, R10, R11, R14 = 14 };
-enum { MAP_PLAIN, MAP_0F, MAP_0F38, MAP_0F3A, MAP_HALF = 5, MAP_HALF_38, MAP_XOP_8 = 8, MAP_XOP_9,
-       MAP_XOP_A };
+enum {
+	MAP_PLAIN,
+	MAP_0F,
+	MAP_0F38,
+	MAP_0F3A,
+	MAP_HALF = 5,
+	MAP_HALF_38,
+	MAP_XOP_8 = 8,
+	MAP_XOP_9,
+	MAP_XOP_A
+};
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8, REX = 0x40 };
 
 /*
@@ -287,14 +296,14 @@ static uint32_t group_outputs(const struct fields *in)
 		if (in->group < 2)
 			return 0;
 		return in->group < 4 ? rm : decode_outputs(in, 'd');
-	case 0xff: return in->group < 2 ? rm : 0;	   /* inc and dec */
-	case 0x11e: return in->group == 1 ? wide_rm : 0;   /* rdssp */
-	case 0x17e: return in->repeat ? 0 : wide_rm;	   /* movd */
-	case 0x1ae: return in->repeat ? wide_rm : 0;	   /* rdfsbase */
-	case 0x1b0:					   /* cmpxchg */
+	case 0xff: return in->group < 2 ? rm : 0;	 /* inc and dec */
+	case 0x11e: return in->group == 1 ? wide_rm : 0; /* rdssp */
+	case 0x17e: return in->repeat ? 0 : wide_rm;	 /* movd */
+	case 0x1ae: return in->repeat ? wide_rm : 0;	 /* rdfsbase */
+	case 0x1b0:					 /* cmpxchg */
 	case 0x1b1: return rm | ax;
-	case 0x1c7: return rm | decode_outputs(in, 'd');   /* cmpxchg16b and rdrand */
-	default:					   /* xchg with ax */
+	case 0x1c7: return rm | decode_outputs(in, 'd'); /* cmpxchg16b and rdrand */
+	default:					 /* xchg with ax */
 		return extended(in, in->opcode, REX_B) == AX ? 0 : decode_outputs(in, 'o') | ax;
 	}
 }
@@ -501,10 +510,12 @@ static const char *hazard_of(const struct fields *in, const struct instruction *
 
 	if (in->is_vector && ((opcode & ~15U) == 0x70 || (opcode & ~7U) == 0x50 ||
 			      is_among(opcode, "\x90\x9a\x9d\xc2\xc3\xca\xcb\xe8\xe9\xea\xeb\xff")))
-		return "many kernels mistake that vector instruction for another, and a probe on it "
+		return "many kernels mistake that vector instruction for another, and a probe on "
+		       "it "
 		       "would corrupt the program";
 	if (in->word == 4 && depends_on_mode(in))
-		return "the kernel may decode that 32-bit instruction as a 64-bit one, and a probe on "
+		return "the kernel may decode that 32-bit instruction as a 64-bit one, and a probe "
+		       "on "
 		       "it would crash the program";
 	if (in->has_refused_prefix || (in->has_66 && out->control != CONTROL_NEXT) ||
 	    ((in->is_vector || in->map == MAP_PLAIN) &&

@@ -1,0 +1,169 @@
+#include "body.h"
+
+enum { MAX_PART_SIZE = 1 << 20, MAX_STEPS = 1 << 17, MAX_EXCLUSIVE = 32 };
+
+void body_fail(struct body *body, const char *problem)
+{
+	if (!body->problem)
+		body->problem = problem;
+}
+
+struct step *step_next(const struct step *step)
+{
+	size_t next = (size_t)(step - step->part->steps) + 1;
+
+	return next < step->part->count ? &step->part->steps[next] : NULL;
+}
+
+struct step *step_past_padding(struct step *step)
+{
+	while (step && step->instruction.is_padding && !step->is_target)
+		step = step_next(step);
+	return step;
+}
+
+bool step_jumps_directly(const struct step *step)
+{
+	enum control control = step->instruction.control;
+
+	return (control == CONTROL_JUMP || control == CONTROL_BRANCH) &&
+	       !step->instruction.is_indirect;
+}
+
+static int holds_address(const void *key, const void *item)
+{
+	uint64_t vaddr = *(const uint64_t *)key;
+	const struct step *step = item;
+
+	return vaddr < step->vaddr ? -1 : vaddr - step->vaddr >= step->instruction.length;
+}
+
+struct step *body_step_holding(const struct body *body, uint64_t vaddr)
+{
+	FOR_EACH(const struct part *, part, body->parts, body->part_count)
+		if (part->count && vaddr >= part->extent.start && vaddr < part->extent.end)
+			return bsearch(&vaddr, part->steps, part->count, sizeof(*part->steps),
+				       holds_address);
+	return NULL;
+}
+
+struct step *body_step_at(const struct body *body, uint64_t vaddr)
+{
+	struct step *step = body_step_holding(body, vaddr);
+
+	return step && step->vaddr == vaddr ? step : NULL;
+}
+
+static void protect_exclusive_run(struct part *part)
+{
+	for (size_t length = 1; length < MIN(part->count, MAX_EXCLUSIVE); length++) {
+		struct step *last = &part->steps[part->count - 1], *first = last - length;
+
+		if (!first->instruction.begins_exclusive)
+			continue;
+		for (struct step *step = first + 1; step < last; step++)
+			step->instruction.hazard =
+				"it lies inside an atomic sequence, which a probe "
+				"would make the program repeat for ever";
+		return;
+	}
+}
+
+static void decode(struct body *body, struct part *part, const uint8_t *bytes, size_t size)
+{
+	const struct instruction_set *set = body->code->set;
+
+	for (size_t done = 0; done < size && !body->problem;) {
+		struct step *step = APPEND(part->steps, part->count);
+
+		step->vaddr = part->extent.start + done;
+		step->part = part;
+		step->is_unknown =
+			!set->read(bytes + done, size - done, step->vaddr, &step->instruction);
+		if (step->is_unknown)
+			step->instruction = (struct instruction){ .length = set->fixed_length,
+								  .control = CONTROL_TRAP,
+								  .destination = NO_REGISTER,
+								  .hazard = UNKNOWN_INSTRUCTION };
+		/* Unless all are of one length, we no longer know where instructions begin. */
+		if (!step->instruction.length)
+			body_fail(body, UNKNOWN_INSTRUCTION);
+		if (++body->step_count > MAX_STEPS || !code_spend(body->code, 1))
+			body_fail(body, TOO_COMPLEX);
+		if (step->instruction.ends_exclusive)
+			protect_exclusive_run(part);
+		done += step->instruction.length;
+	}
+}
+
+void body_add_part(struct body *body, const struct extent *extent)
+{
+	uint64_t size = extent->end - extent->start;
+
+	if (body->part_count == MAX_PARTS || size > MAX_PART_SIZE ||
+	    !code_spend(body->code, size / 16)) {
+		body_fail(body, TOO_COMPLEX);
+		return;
+	}
+	AUTO_FREE uint8_t *bytes = allocate(size, 1);
+	struct part *part = &body->parts[body->part_count++];
+
+	*part = (struct part){ .extent = *extent };
+	if (code_read_bytes(body->code, extent->start, PF_X, bytes, size) < size)
+		body_fail(body, "its code does not lie within the file's executable part");
+	decode(body, part, bytes, size);
+	FOR_EACH(const struct step *, step, part->steps, part->count) {
+		struct step *target = step_jumps_directly(step)
+					      ? body_step_at(body, step->instruction.target)
+					      : NULL;
+
+		if (target)
+			target->is_target = true;
+	}
+}
+
+void body_open(struct body *body, struct code *code, uint64_t vaddr)
+{
+	struct extent extent;
+
+	*body = (struct body){ .code = code, .vaddr = vaddr };
+	if (code_extent(code, vaddr, &extent))
+		body_add_part(body, &extent);
+	else
+		body_fail(body, "neither its symbol nor the unwind table tells where it ends");
+	body->first = body_step_at(body, vaddr);
+	if (!body->first)
+		body_fail(body, "it begins inside another instruction");
+}
+
+void body_free(struct body *body)
+{
+	FOR_EACH_STEP(step, body)
+	free(step->values);
+	for (size_t i = 0; i < body->part_count; i++)
+		free(body->parts[i].steps);
+}
+
+static enum verdict is_popped_by_unwind_table(const struct body *body, const struct step *step)
+{
+	const struct unwind_range *range = &step->part->extent.unwind;
+	struct frame_rule rule;
+
+	if (!code_spend(body->code, (range->next_offset - range->offset) / 16) ||
+	    !binary_frame_rule(body->code->binary, step->vaddr, &rule) || !rule.base_known)
+		return UNSURE;
+	return rule.ordinary_entry ? YES : NO;
+}
+
+/*
+ * Our own count comes first, as the unwind tables of assembly routines often leave pushes out. But
+ * we cannot see what a callee pops.
+ */
+enum verdict body_is_popped(const struct body *body, const struct step *step)
+{
+	if (step->stack.kind != VALUE_STACK)
+		return is_popped_by_unwind_table(body, step);
+	if (step->stack.number == 0)
+		return YES;
+	return body->has_call && is_popped_by_unwind_table(body, step) == YES ? UNSURE : NO;
+}

@@ -1,0 +1,86 @@
+/*
+ * The instructions of one function, and of the other parts of the file that it jumps into.
+ * body.c decodes each part from its start to its end. walk.c then follows the paths through them,
+ * so that only what can run is ever probed. entry.c and exits.c choose the places for probes.
+ */
+#pragma once
+
+#include "code.h"
+#include "values.h"
+
+#define TOO_COMPLEX "its code is too large or too tangled for us to read"
+#define UNKNOWN_INSTRUCTION "it holds data, or an instruction that we do not know"
+
+/* One instruction of a part. */
+struct step {
+	uint64_t vaddr;
+	struct instruction instruction;
+	struct part *part;
+	bool is_unknown;
+
+	/* The rest is what the walk has found. */
+	struct values *values; /* kept only where paths may meet */
+	struct value stack;    /* the stack pointer before it */
+	struct value result;   /* of its operation; for a store, the address */
+	bool is_reached, is_pending;
+	bool is_target;	 /* of a jump, or of a switch */
+	bool is_guessed; /* no path that we know of leads here */
+	bool is_switch, switches_to_start, leaves_body;
+	bool has_frame_pointer, has_return_address, may_write_stack;
+};
+
+struct part {
+	struct extent extent;
+	struct step *steps;
+	size_t count;
+};
+
+enum { MAX_PARTS = 32 };
+
+struct body {
+	struct code *code;
+	uint64_t vaddr;
+	struct step *first;
+	struct part parts[MAX_PARTS];
+	size_t part_count, step_count;
+	bool has_call, calls_into_itself;
+	bool has_guessed_cases; /* an indirect jump may lead to code that nothing else does */
+	bool takes_label;	/* it takes the address of one of its instructions */
+	const char *problem;	/* why it cannot be read with certainty, or NULL */
+};
+
+/* body.c */
+
+/* Decodes the part that holds `vaddr`. The body must be freed even if it has a problem. */
+void body_open(struct body *body, struct code *code, uint64_t vaddr);
+void body_free(struct body *body);
+void body_fail(struct body *body, const char *problem);
+void body_add_part(struct body *body, const struct extent *extent);
+
+/* The step that holds the address, or that begins at it. NULL if there is none. */
+struct step *body_step_holding(const struct body *body, uint64_t vaddr);
+struct step *body_step_at(const struct body *body, uint64_t vaddr);
+
+/* NULL after the last of a part. */
+struct step *step_next(const struct step *step);
+struct step *step_past_padding(struct step *step);
+bool step_jumps_directly(const struct step *step);
+
+/* Whether the stack pointer before a step that was reached is what it was at the entry. */
+enum verdict body_is_popped(const struct body *body, const struct step *step);
+
+#define FOR_EACH_STEP(step, body)                                                                  \
+	FOR_EACH(const struct part *, each_part, (body)->parts, (body)->part_count)                \
+		FOR_EACH(struct step *, step, each_part->steps, each_part->count)
+
+/* walk.c */
+void body_walk(struct body *body);
+
+/* entry.c: sets the entry, and adds the loops that lead through it. */
+void body_find_entry(struct body *body, struct flow *flow);
+
+/* exits.c: a tail call's `arrival_vaddr` is left at the start of the function that it leads to. */
+void body_find_exits(const struct body *body, struct flow *flow);
+
+/* Adds a jump's point, and the place that shows if it was not taken. False if either is unsafe. */
+bool flow_add_jump(struct flow *flow, const struct step *jump, struct point point);

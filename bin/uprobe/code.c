@@ -1,0 +1,229 @@
+#include "code.h"
+
+enum { MAX_SLOT_NAME = 4096, MAX_GOT = 8 << 20 };
+
+bool code_spend(struct code *code, uint64_t work)
+{
+	code->budget -= MIN(work, code->budget);
+	return code->budget > 0;
+}
+
+size_t code_read_bytes(const struct code *code, uint64_t vaddr, uint32_t flags, uint8_t *bytes,
+		       size_t size)
+{
+	const struct elf *elf = &code->binary->elf;
+
+	FOR_EACH(const Elf64_Phdr *, segment, elf->segments, elf->segment_count) {
+		uint64_t offset = vaddr - segment->p_vaddr;
+
+		if (segment->p_type != PT_LOAD || (segment->p_flags & flags) != flags ||
+		    vaddr < segment->p_vaddr || offset >= segment->p_filesz)
+			continue;
+		size = MIN(size, segment->p_filesz - offset);
+		return read_at(elf->fd, bytes, size, segment->p_offset + offset) ? size : 0;
+	}
+	return 0;
+}
+
+bool code_read_instruction(const struct code *code, uint64_t vaddr, struct instruction *instruction)
+{
+	uint8_t bytes[MAX_INSTRUCTION];
+	size_t size = code_read_bytes(code, vaddr, PF_X, bytes, sizeof(bytes));
+
+	return code->set->read(bytes, size, vaddr, instruction);
+}
+
+bool code_extent(struct code *code, uint64_t vaddr, struct extent *extent)
+{
+	const struct symbol *symbol = binary_symbol_at(code->binary, vaddr);
+	struct frame_rule rule;
+
+	if (!code->binary->has_unwind)
+		binary_frame_rule(code->binary, vaddr, &rule);
+	*extent = (struct extent){ .symbol = symbol };
+	unwind_range(&code->binary->unwind, vaddr, &extent->unwind);
+	bool has_size = symbol && symbol->size;
+
+	extent->start = has_size ? symbol->vaddr : extent->unwind.start;
+	extent->end = has_size ? symbol->vaddr + symbol->size : extent->unwind.end;
+	return extent->start < extent->end && !(symbol && symbol->kind == SYMBOL_DATA);
+}
+
+/*
+ * A stripped file has no "name.cold". But gcc writes that part's unwind entry right after the
+ * function's own, and the linker puts its code before all others.
+ */
+bool extent_is_cold_part(const struct extent *part, const struct extent *function)
+{
+	const char *name = part->symbol ? part->symbol->name : NULL;
+
+	if (name && function->symbol && skip(&name, function->symbol->name) &&
+	    starts_with(name, ".cold"))
+		return true;
+	return (!name || strstr(name, ".cold")) && part->unwind.end && function->unwind.end &&
+	       part->unwind.offset == function->unwind.next_offset && part->start < function->start;
+}
+
+bool code_is_go(const struct code *code, uint64_t vaddr)
+{
+	return vaddr >= code->binary->symtab.go_start && vaddr < code->binary->symtab.go_end;
+}
+
+static bool section_holds(const Elf64_Shdr *section, uint64_t vaddr)
+{
+	return section && vaddr >= section->sh_addr && vaddr - section->sh_addr < section->sh_size;
+}
+
+static bool any_holds(const Elf64_Shdr *const *sections, size_t count, uint64_t vaddr)
+{
+	for (size_t i = 0; i < count; i++)
+		if (section_holds(sections[i], vaddr))
+			return true;
+	return false;
+}
+
+bool code_is_in_plt(const struct code *code, uint64_t vaddr)
+{
+	return any_holds(code->plts, LENGTH(code->plts), vaddr);
+}
+
+/* Rust calls its own functions through such slots, and lld leaves them empty in the file. */
+static void read_addends(struct code *code)
+{
+	const struct elf *elf = &code->binary->elf;
+	const Elf64_Shdr *got = code->gots[0];
+	AUTO_BUFFER struct buffer entries = { 0 };
+
+	if (!got || got->sh_size > MAX_GOT)
+		return;
+	code->addends = allocate(got->sh_size / elf->word + 1, sizeof(*code->addends));
+	elf_read_section(elf, elf_section(elf, ".rela.dyn"), &entries, NULL);
+	for (struct cursor in = cursor_over(&entries, 0); in.left;) {
+		uint64_t vaddr = take(&in, elf->word), info = take(&in, elf->word);
+		uint64_t addend = take(&in, elf->word);
+
+		if (info == elf->machine->relative_relocation && section_holds(got, vaddr))
+			code->addends[(vaddr - got->sh_addr) / elf->word] = addend;
+	}
+}
+
+/* For a slot that names no symbol. */
+static uint64_t stored_address(const struct code *code, uint64_t slot_vaddr)
+{
+	const Elf64_Shdr *got = code->gots[0];
+	size_t word = code->binary->elf.word;
+	uint8_t bytes[8] = { 0 };
+
+	if (!code->addends || !section_holds(got, slot_vaddr))
+		return 0;
+	uint64_t addend = code->addends[(slot_vaddr - got->sh_addr) / word];
+
+	code_read_bytes(code, slot_vaddr, 0, bytes, word);
+	return addend ? addend : load_unsigned(bytes, word);
+}
+
+static void read_slots(struct code *code)
+{
+	const struct symtab *symtab = &code->binary->symtab;
+
+	code->has_slots = true;
+	read_addends(code);
+	elf_read_relocations(&code->binary->elf, &code->relocations);
+	FOR_EACH(struct relocation *, slot, code->relocations.items, code->relocations.count)
+		if (any_holds(code->gots, LENGTH(code->gots), slot->vaddr))
+			map_put(&code->slots, slot->vaddr, slot);
+	FOR_EACH(struct symbol *, symbol, symtab->items, symtab->count)
+		if (symbol->kind <= SYMBOL_IFUNC && !symbol->is_local && !symbol->is_old_version &&
+		    !symbol->from_debug_file)
+			map_put(&code->exports, hash_bytes(0, symbol->name, symbol->length),
+				symbol);
+}
+
+/* Others of the family, such as strdup and strstr, call further functions. */
+static bool names_leaf_routine(const char *name)
+{
+	static const char *const leaves[] = {
+		"memchr",      "memcmp",	"memcmpeq", "bcmp",	  "memcpy",
+		"memmove",     "mempcpy",	"memrchr",  "memset",	  "rawmemchr",
+		"stpcpy",      "stpncpy",	"strcat",   "strchr",	  "index",
+		"strchrnul",   "strcmp",	"strcpy",   "strcspn",	  "strlen",
+		"strncat",     "strncmp",	"strncpy",  "strnlen",	  "strpbrk",
+		"strrchr",     "rindex",	"strspn",   "strcasecmp", "strcasecmp_l",
+		"strncasecmp", "strncasecmp_l", "wcschr",   "wcscmp",	  "wcscpy",
+		"wcslen",      "wcsncmp",	"wcsnlen",  "wcsrchr",	  "wmemchr",
+		"wmemcmp",     "wmemset",
+	};
+
+	name += strspn(name, "_");
+	for (size_t i = 0; i < LENGTH(leaves); i++)
+		if (strcmp(name, leaves[i]) == 0)
+			return true;
+	return false;
+}
+
+static const struct symbol *find_export(const struct code *code, const char *name)
+{
+	size_t length = strnlen(name, MAX_SLOT_NAME);
+	const struct symbol *symbol = map_get(&code->exports, hash_bytes(0, name, length));
+
+	return symbol && symbol->length == length && same_bytes(symbol->name, name, length) ? symbol
+											    : NULL;
+}
+
+/* Only the GOT counts: the program itself may change any other pointer to a function. */
+struct slot code_slot(struct code *code, uint64_t slot_vaddr)
+{
+	if (!any_holds(code->gots, LENGTH(code->gots), slot_vaddr))
+		return (struct slot){ 0 };
+	if (!code->has_slots)
+		read_slots(code);
+	const struct relocation *relocation = map_get(&code->slots, slot_vaddr);
+
+	if (!relocation)
+		return (struct slot){ .function_vaddr = stored_address(code, slot_vaddr) };
+	const struct symbol *symbol =
+		relocation->name ? find_export(code, relocation->name)
+				 : binary_symbol_at(code->binary, relocation->resolver_vaddr);
+
+	if (!symbol)
+		return (struct slot){ 0 };
+	if (relocation->name && symbol->kind == SYMBOL_FUNCTION)
+		return (struct slot){ .function_vaddr = symbol->vaddr };
+	return (struct slot){ .is_leaf = names_leaf_routine(symbol->name) };
+}
+
+struct code *code_open(struct binary *binary)
+{
+	const struct elf *elf = &binary->elf;
+	struct code *code = allocate(1, sizeof(*code));
+
+	*code = (struct code){
+		.binary = binary,
+		.set = elf->machine ? elf->machine->instructions : NULL,
+		.budget = 16 * MIB + 4 * MIN((uint64_t)elf->file.st_size, 256 * MIB),
+		.plts = { elf_section(elf, ".plt"), elf_section(elf, ".plt.sec"),
+			  elf_section(elf, ".plt.got"), elf_section(elf, ".iplt") },
+		.gots = { elf_section(elf, ".got"), elf_section(elf, ".got.plt") },
+	};
+	return code;
+}
+
+void code_close(struct code *code)
+{
+	size_t position = 0;
+
+	if (!code)
+		return;
+	for (size_t i = 0; i < code->flows.count; i++) {
+		struct flow *flow = map_next(&code->flows, &position);
+
+		flow_free(flow);
+		free(flow);
+	}
+	map_free(&code->flows);
+	map_free(&code->slots);
+	map_free(&code->exports);
+	relocations_free(&code->relocations);
+	free(code->addends);
+	free(code);
+}

@@ -1,0 +1,50 @@
+/* What a file says about its code: where each function ends, and what the GOT leads to. */
+#pragma once
+
+#include "base/map.h"
+#include "flow.h"
+
+struct code {
+	struct binary *binary;
+	const struct instruction_set *set; /* NULL if we cannot read this machine's code */
+	uint64_t budget;		   /* the work that a hostile file may still cost us */
+	struct map flows; /* of single functions, with no tail call followed, by address */
+	const Elf64_Shdr *plts[4], *gots[2]; /* each may be NULL */
+
+	bool has_slots;
+	struct relocations relocations;
+	struct map slots;   /* relocations, by address */
+	struct map exports; /* symbols, by the hash of the name */
+	uint64_t
+		*addends; /* for each word of .got, what the loader adds the file's base to, or 0 */
+};
+
+/* A function, or a part that the compiler has split off one. */
+struct extent {
+	uint64_t start, end;
+	const struct symbol *symbol; /* may be NULL */
+	struct unwind_range unwind;  /* empty if that table does not cover it */
+};
+
+/* What the loader puts in a slot, unless another file defines the same name first. */
+struct slot {
+	uint64_t function_vaddr; /* 0 if it is not known to be in this file */
+	bool is_leaf;		 /* one of the file's IFUNC routines that call nothing */
+};
+
+/* False once the file has cost too much. */
+bool code_spend(struct code *code, uint64_t work);
+
+/* Reads up to `size` bytes of the segment that has all of `flags`, and returns how many. */
+size_t code_read_bytes(const struct code *code, uint64_t vaddr, uint32_t flags, uint8_t *bytes,
+		       size_t size);
+bool code_read_instruction(const struct code *code, uint64_t vaddr,
+			   struct instruction *instruction);
+
+/* False if neither a symbol nor the unwind table covers the address. */
+bool code_extent(struct code *code, uint64_t vaddr, struct extent *extent);
+bool extent_is_cold_part(const struct extent *part, const struct extent *function);
+
+bool code_is_go(const struct code *code, uint64_t vaddr);
+bool code_is_in_plt(const struct code *code, uint64_t vaddr);
+struct slot code_slot(struct code *code, uint64_t slot_vaddr);

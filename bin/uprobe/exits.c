@@ -1,0 +1,228 @@
+/* Finds the ways out of one function. */
+#include "body.h"
+
+enum { MAX_STUB = 8, MAX_PADDING = 64, MAX_DELAY = 8 };
+
+#define UNSAFE_EXIT "it can leave by an instruction that cannot be probed safely"
+
+static void add_point(struct flow *flow, const struct step *step, struct point point)
+{
+	point.vaddr = step->vaddr;
+	*APPEND(flow->points, flow->count) = point;
+}
+
+static bool keeps_stack_pointer(const struct step *step)
+{
+	const struct step *next = step_next(step);
+
+	return next && step->stack.kind == VALUE_STACK && next->stack.kind == VALUE_STACK &&
+	       next->stack.number == step->stack.number;
+}
+
+bool flow_add_jump(struct flow *flow, const struct step *jump, struct point point)
+{
+	const struct step *next = step_next(jump);
+
+	if (jump->instruction.hazard)
+		return false;
+	if (jump->instruction.control == CONTROL_BRANCH) {
+		for (size_t i = 0; next && next->instruction.hazard; i++, next = step_next(next))
+			if (i == MAX_DELAY || next->instruction.control != CONTROL_NEXT ||
+			    (step_next(next) && !keeps_stack_pointer(next)))
+				return false;
+		/* Without a next instruction, the function runs into another: a tail call too. */
+		if (next)
+			add_point(flow, next, (struct point){ .kind = POINT_NOT_TAKEN });
+	}
+	add_point(flow, jump, point);
+	return true;
+}
+
+static void give_up(struct flow *flow, const char *problem)
+{
+	if (!flow->exit_problem)
+		flow->exit_problem = problem;
+}
+
+static void give_up_on_stack(struct flow *flow, const char *problem)
+{
+	flow->exit_problem = problem;
+	flow->moves_return_address = true;
+}
+
+/* The slot that a stub of the PLT jumps through, or 0. */
+static uint64_t slot_of_stub(const struct code *code, uint64_t vaddr)
+{
+	struct values values = values_start(code->set, (struct value){ .kind = VALUE_STACK });
+	struct instruction instruction;
+
+	for (size_t i = 0; i < MAX_STUB && code_read_instruction(code, vaddr, &instruction); i++) {
+		struct value result = values_apply(&values, code->set, &instruction);
+
+		if (instruction.control != CONTROL_NEXT)
+			return instruction.is_indirect && result.kind == VALUE_SLOT ? result.number
+										    : 0;
+		vaddr += instruction.length;
+	}
+	return 0;
+}
+
+static bool starts_function(struct code *code, uint64_t vaddr)
+{
+	struct extent extent;
+
+	return !code_is_in_plt(code, vaddr) && code_extent(code, vaddr, &extent) &&
+	       extent.start == vaddr;
+}
+
+static bool has_unreached_code(const struct part *part)
+{
+	FOR_EACH(const struct step *, step, part->steps, part->count)
+		if (!step->is_reached && !step->instruction.is_padding &&
+		    step->instruction.control != CONTROL_TRAP)
+			return true;
+	return false;
+}
+
+/* A point has the facts of an escape even if it is a tail call, in case that cannot be followed. */
+static void add_jump_out(const struct body *body, const struct step *jump, struct flow *flow)
+{
+	const struct instruction *instruction = &jump->instruction;
+	enum verdict is_popped = body_is_popped(body, jump);
+	struct point point = { .kind = POINT_ESCAPE,
+			       .always_leaves = instruction->control == CONTROL_JUMP,
+			       .frame_is_popped = is_popped == YES && jump->has_return_address };
+
+	if (instruction->is_indirect && jump->result.kind == VALUE_SLOT) {
+		point.slot_vaddr = jump->result.number;
+	} else if (instruction->is_indirect) {
+		if (has_unreached_code(jump->part))
+			give_up(flow,
+				"it jumps through a register, perhaps to code of its own that we "
+				"cannot tell from data");
+		point.always_leaves = !body->takes_label && !body->has_guessed_cases &&
+				      !(jump->result.kind == VALUE_ENTRY && jump->result.base);
+		code_spend(body->code, jump->part->count / 16);
+	} else if (code_is_in_plt(body->code, instruction->target)) {
+		point.slot_vaddr = slot_of_stub(body->code, instruction->target);
+	} else {
+		point.arrival_vaddr = instruction->target;
+	}
+	if (point.slot_vaddr) {
+		struct slot slot = code_slot(body->code, point.slot_vaddr);
+
+		point.arrival_vaddr = slot.function_vaddr;
+		point.leads_to_leaf = slot.is_leaf;
+	}
+	if (is_popped != NO && starts_function(body->code, point.arrival_vaddr)) {
+		point.kind = POINT_TAIL_CALL;
+		if (flow_add_jump(flow, jump, point))
+			return;
+		point.kind = POINT_ESCAPE;
+	}
+	if (instruction->hazard)
+		give_up(flow, UNSAFE_EXIT);
+	add_point(flow, jump, point);
+}
+
+static uint64_t function_after(struct code *code, uint64_t end)
+{
+	struct instruction padding;
+
+	for (uint64_t vaddr = end; vaddr - end <= MAX_PADDING; vaddr += padding.length) {
+		if (starts_function(code, vaddr))
+			return vaddr;
+		if (!code_read_instruction(code, vaddr, &padding) || !padding.is_padding)
+			break;
+	}
+	return 0;
+}
+
+/* A last call is taken not to return, and the same goes for a call that only padding follows. */
+static void add_fall_through(const struct body *body, const struct part *part, struct flow *flow)
+{
+	const struct step *last = &part->steps[part->count - 1];
+
+	if (!last->is_reached)
+		return;
+	while (last > part->steps && last->instruction.is_padding && !last->is_target &&
+	       !last->is_guessed)
+		last--;
+	const struct instruction *instruction = &last->instruction;
+
+	if (instruction->control != CONTROL_NEXT && instruction->control != CONTROL_BRANCH)
+		return;
+	/* A compiler leaves such an end only on a path that it knows to be impossible. */
+	if (body_is_popped(body, last) == NO && !instruction->stack_change)
+		return;
+	uint64_t next = function_after(body->code, part->extent.end);
+
+	if (!next || instruction->hazard || instruction->stack_change)
+		give_up(flow, "it runs on past its end");
+	add_point(flow, last,
+		  (struct point){ .kind = POINT_TAIL_CALL,
+				  .arrival_vaddr = next,
+				  .always_leaves = instruction->control == CONTROL_NEXT });
+}
+
+static bool is_above_entry(const struct value *address)
+{
+	return address->kind == VALUE_STACK && (int64_t)address->number > 0;
+}
+
+static void check_stack(const struct body *body, const struct step *step, struct flow *flow)
+{
+	enum control control = step->instruction.control;
+	bool is_way_out = control == CONTROL_RETURN || step->leaves_body;
+	bool is_indirect_jump = control == CONTROL_JUMP && step->instruction.is_indirect;
+
+	if (!value_is_in_stack(step->stack) && (is_way_out || is_indirect_jump) &&
+	    (control == CONTROL_RETURN || !step->has_frame_pointer))
+		give_up_on_stack(flow, "it switches to another stack");
+	else if (is_above_entry(&step->stack))
+		give_up_on_stack(flow, "it takes its return address off the stack");
+	else if (body->code->set->link_register == NO_REGISTER &&
+		 step->instruction.operation == OPERATION_STORE &&
+		 step->result.kind == VALUE_STACK && !step->result.number)
+		give_up_on_stack(flow, "it overwrites its return address");
+	else if (control == CONTROL_RETURN &&
+		 (!step->has_return_address ||
+		  (step->stack.kind == VALUE_STACK && body_is_popped(body, step) == NO)))
+		give_up_on_stack(flow, "it returns to an address of its own choosing");
+}
+
+static bool is_entered_by_call(const struct body *body)
+{
+	struct frame_rule rule;
+
+	return !binary_frame_rule(body->code->binary, body->vaddr, &rule) || rule.ordinary_entry;
+}
+
+void body_find_exits(const struct body *body, struct flow *flow)
+{
+	if (body->problem) {
+		give_up(flow, body->problem);
+		return;
+	}
+	FOR_EACH_STEP(step, body)
+	{
+		if (!step->is_reached || !body->code->budget)
+			continue;
+		check_stack(body, step, flow);
+		if (step->leaves_body)
+			add_jump_out(body, step, flow);
+		if (step->instruction.control != CONTROL_RETURN)
+			continue;
+		if (step->instruction.hazard)
+			give_up(flow, UNSAFE_EXIT);
+		add_point(flow, step, (struct point){ .kind = POINT_RETURN });
+	}
+	FOR_EACH(const struct part *, part, body->parts, body->part_count)
+		add_fall_through(body, part, flow);
+	if (body->calls_into_itself)
+		give_up_on_stack(flow, "it calls into its own middle, as a retpoline does");
+	if (!is_entered_by_call(body))
+		give_up_on_stack(flow, "the unwind table shows that it is not entered by a call");
+	if (!body->code->budget)
+		give_up(flow, TOO_COMPLEX);
+}

@@ -1,0 +1,95 @@
+/*
+ * Prints what uprobe learns from a file's instructions.
+ *
+ *   flows FILE [FUNCTION...]   a line for each function; without names, for all of them
+ *   flows -e FILE              the same without the ways out, as for an entry probe
+ *   flows -a FILE ADDRESS...   why each address cannot be probed, or "safe"
+ *
+ * A line is: NAME START entry=ADDRESS KIND=ADDRESS... [!PROBLEM]. Addresses are in hex.
+ */
+#include "../../bin/uprobe/flow.h"
+#include "base/map.h"
+
+static void print_flow(struct code *code, const char *name, uint64_t vaddr, bool with_exits)
+{
+	static const char *const kinds[] = {
+		[POINT_RETURN] = "return",     [POINT_LOOP] = "loop",
+		[POINT_TAIL_CALL] = "tail",    [POINT_ARRIVAL] = "arrival",
+		[POINT_NOT_TAKEN] = "untaken", [POINT_ESCAPE] = "escape",
+	};
+	struct flow flow = flow_read(code, vaddr, with_exits);
+
+	printf("%s %" PRIx64, name, vaddr);
+	if (!flow.entry_problem)
+		printf(" entry%s=%" PRIx64, flow.entry_is_late ? ",late" : "", flow.entry_vaddr);
+	FOR_EACH(const struct point *, point, flow.points, flow.count) {
+		printf(" %s", kinds[point->kind]);
+		if (point->kind == POINT_ESCAPE)
+			printf("%s%s%s", point->always_leaves ? ",always" : "",
+			       point->frame_is_popped ? ",popped" : "",
+			       point->leads_to_leaf ? ",leaf" : "");
+		if (point->kind == POINT_TAIL_CALL && point->slot_vaddr)
+			printf(",slot");
+		printf("=%" PRIx64, point->vaddr);
+	}
+	if (flow.entry_problem)
+		printf(" !entry: %s", flow.entry_problem);
+	if (flow.exit_problem)
+		printf(" !%s: %s", flow.moves_return_address ? "stack" : "exit", flow.exit_problem);
+	putchar('\n');
+	flow_free(&flow);
+}
+
+static void print_named(struct code *code, const struct symtab *symtab, const char *name)
+{
+	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count) {
+		if (symbol->kind == SYMBOL_FUNCTION && strcmp(symbol->name, name) == 0) {
+			print_flow(code, name, symbol->vaddr, true);
+			return;
+		}
+	}
+}
+
+static void print_all(struct code *code, const struct symtab *symtab, bool with_exits)
+{
+	struct map seen = { 0 };
+
+	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count) {
+		if (symbol->kind != SYMBOL_FUNCTION || strstr(symbol->name, ".cold"))
+			continue;
+		AUTO_BUFFER struct buffer name = { 0 };
+
+		escape(&name, symbol->name, symbol->length, ESCAPE_SPACE);
+		if (set_add(&seen, symbol->vaddr))
+			print_flow(code, name.data, symbol->vaddr, with_exits);
+	}
+	map_free(&seen);
+}
+
+int main(int argc, char **argv)
+{
+	struct error error = { 0 };
+	const char *mode = argc > 1 && argv[1][0] == '-' ? argv[1] : "";
+	int file = *mode ? 2 : 1;
+
+	if (file >= argc)
+		return STATUS_USAGE;
+	struct binary *binary = binary_open(&OWN_ROOT, argv[file], &error);
+
+	if (binary && binary_read_symbols(binary, &error)) {
+		struct code *code = code_open(binary);
+
+		if (file + 1 == argc)
+			print_all(code, &binary->symtab, strcmp(mode, "-e") != 0);
+		for (int i = file + 1; i < argc && !*mode; i++)
+			print_named(code, &binary->symtab, argv[i]);
+		for (int i = file + 1; i < argc && *mode; i++) {
+			const char *hazard = code_hazard_at(code, strtoull(argv[i], NULL, 16));
+
+			puts(hazard ? hazard : "safe");
+		}
+		code_close(code);
+	}
+	binary_free(binary);
+	return error_report(&error);
+}
