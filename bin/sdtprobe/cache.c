@@ -5,21 +5,21 @@
 #include "cache/cache.h"
 #include "sdtprobe.h"
 
-/* Of the notes, and of all the code if there is no build id to stand for it. */
+/* The digest covers the notes, and all the code if there is no build id to stand for it. */
 static uint64_t digest(const struct elf *elf, const struct sdt_notes *notes)
 {
 	return hash_bytes(*elf->build_id ? 0 : elf_fingerprint(elf), notes->bytes.data,
 			  notes->bytes.length);
 }
 
-bool cache_store_markers(const struct cache *cache, const struct binary *binary,
-			 const struct sdt_notes *notes, struct error *error)
+bool cache_write_markers(const struct cache *cache, const struct binary *binary,
+			 const struct sdt_notes *notes, struct strings *written,
+			 struct error *error)
 {
 	const struct elf *elf = &binary->elf;
 	AUTO_FREE char *where = root_path_from_here(&binary->root, elf->path);
 	AUTO_FREE char *name =
 		text_format("%s-%016" PRIx64, cache_build_id(elf), hash_text(0, where));
-	AUTO_STRINGS struct strings others = entries_list(cache, CACHED_MARKERS);
 	AUTO_BUFFER struct buffer body = { 0 };
 	struct process_stat process;
 
@@ -31,12 +31,32 @@ bool cache_store_markers(const struct cache *cache, const struct binary *binary,
 			  HEX(note->semaphore_vaddr), note->operands, NULL);
 	if (!entry_write(cache, CACHED_MARKERS, name, &body, error))
 		return false;
-	/* Earlier builds at the same path. */
-	for (size_t i = 0; i < others.count; i++)
-		if (ends_with(others.items[i], strchr(name, '-')) &&
-		    strcmp(others.items[i], name) != 0)
-			entry_delete(cache, CACHED_MARKERS, others.items[i], NULL);
+	strings_take(written, text_copy(name));
 	return true;
+}
+
+/* What follows the build id in an entry's name stands for the path. */
+static uint64_t path_key(const char *name)
+{
+	return hash_text(0, strchrnul(name, '-'));
+}
+
+bool cache_drop_earlier_builds(const struct cache *cache, const struct strings *written,
+			       struct error *error)
+{
+	AUTO_STRINGS struct strings names = entries_list(cache, CACHED_MARKERS);
+	struct map by_path = { 0 };
+
+	FOR_EACH(char **, name, written->items, written->count)
+		map_put(&by_path, path_key(*name), *name);
+	FOR_EACH(char **, name, names.items, names.count) {
+		const char *latest = map_get(&by_path, path_key(*name));
+
+		if (latest && strcmp(latest, *name) != 0)
+			entry_delete(cache, CACHED_MARKERS, *name, error);
+	}
+	map_free(&by_path);
+	return !error->status;
 }
 
 /* The file as the entry remembers it. It keeps the entry's text. */
@@ -60,9 +80,9 @@ static struct marked_file recall(const struct cache_entry *entry)
 /* A file from a container is looked for there, or in the one being traced, but never among ours. */
 static struct marked_file *open_if_fresh(struct sdtprobe *sdtprobe, const struct cache_entry *entry)
 {
-	const char *const *words = entry_find(entry, "file"), *const *owner =
-								      entry_find(entry, "root");
-	const struct root *root = &sdtprobe->options.probes.views[0].root;
+	const char *const *words = entry_find(entry, "file");
+	const char *const *owner = entry_find(entry, "root");
+	const struct root *root = &sdtprobe->options.shared.searches[0].root;
 	AUTO_ROOT struct root scanned = OWN_ROOT;
 	pid_t pid = (pid_t)entry_number(owner[1]);
 
@@ -82,7 +102,7 @@ static struct marked_file *open_if_fresh(struct sdtprobe *sdtprobe, const struct
 		       : NULL;
 }
 
-void cache_add_files(struct sdtprobe *sdtprobe, const struct wanted *wanted,
+void cache_add_files(struct sdtprobe *sdtprobe, const struct marker_pattern *pattern,
 		     struct marked_files *files)
 {
 	AUTO_STRINGS struct strings names = entries_list(&sdtprobe->cache, CACHED_MARKERS);
@@ -93,7 +113,7 @@ void cache_add_files(struct sdtprobe *sdtprobe, const struct wanted *wanted,
 		if (!entry_read(&sdtprobe->cache, CACHED_MARKERS, names.items[i], &entry))
 			continue;
 		struct marked_file remembered = recall(&entry);
-		bool is_wanted = marked_file_has(&remembered, wanted);
+		bool is_wanted = marked_file_has(&remembered, pattern);
 		struct marked_file *file = is_wanted ? open_if_fresh(sdtprobe, &entry) : NULL;
 
 		if (is_wanted && !file) {
@@ -151,14 +171,14 @@ static void forget(const struct cache *cache, const struct root *root, const cha
 	error_adopt(error, &failure);
 }
 
-bool cache_forget(const struct probe_options *options, struct error *error)
+bool cache_forget(const struct uprobes_options *options, struct error *error)
 {
 	struct cache cache = { 0 };
 
 	if (cache_open(&cache, options->cache_directory, true, error))
-		for (size_t i = 0; i < options->cli.operands.count; i++)
-			forget(&cache, &options->views[0].root, options->cli.operands.items[i],
-			       error);
+		for (size_t i = 0; i < options->probes.cli.operands.count; i++)
+			forget(&cache, &options->searches[0].root,
+			       options->probes.cli.operands.items[i], error);
 	cache_close(&cache);
 	return !error->status;
 }

@@ -28,18 +28,15 @@ void marked_files_add(struct marked_files *files, struct marked_file *file)
 	for (size_t i = 0; i < files->count; i++)
 		if (files->items[i] == file)
 			return;
-	if (file) {
-		files->items =
-			grow_by_one(files->items, files->count, sizeof(struct marked_file *));
-		files->items[files->count++] = file;
-	}
+	if (file)
+		*APPEND(files->items, files->count) = file;
 }
 
-bool marked_file_has(const struct marked_file *file, const struct wanted *wanted)
+bool marked_file_has(const struct marked_file *file, const struct marker_pattern *pattern)
 {
 	for (size_t i = 0; file && i < file->notes.count; i++)
-		if (wanted_matches(wanted, file->notes.items[i].provider,
-				   file->notes.items[i].name))
+		if (pattern_matches(pattern, file->notes.items[i].provider,
+				    file->notes.items[i].name))
 			return true;
 	return false;
 }
@@ -47,31 +44,31 @@ bool marked_file_has(const struct marked_file *file, const struct wanted *wanted
 bool site_offset(const struct elf *elf, const struct sdt_note *note, uint64_t *file_offset,
 		 const char **problem)
 {
-	bool is_arm = elf->header.e_machine == EM_AARCH64;
 	uint32_t instruction = 0;
 
 	*problem = NULL;
 	if (!note->vaddr || !elf_file_offset(elf, note->vaddr, PF_X, file_offset))
 		*problem = "site outside the code";
-	else if (!read_at(elf->fd, &instruction, is_arm ? 4 : 1, *file_offset) ||
-		 instruction != (is_arm ? 0xd503201f : 0x90))
+	else if (!elf->machine ||
+		 !read_at(elf->fd, &instruction, elf->machine->marker_nop_size, *file_offset) ||
+		 instruction != elf->machine->marker_nop)
 		*problem = "site is not a nop";
 	return !*problem;
 }
 
-static void add_loaded(struct sdtprobe *sdtprobe, const struct wanted *wanted,
+static void add_loaded(struct sdtprobe *sdtprobe, const struct marker_pattern *pattern,
 		       struct marked_files *files)
 {
-	const struct probe_options *options = &sdtprobe->options.probes;
+	const struct uprobes_options *options = &sdtprobe->options.shared;
 	struct binaries loaded = { 0 };
 
-	for (size_t i = 0; i < options->view_count; i++)
-		file_search_add_loaded(&options->views[i], &loaded);
+	for (size_t i = 0; i < options->search_count; i++)
+		file_search_add_loaded(&options->searches[i], &loaded);
 	for (size_t i = 0; i < loaded.count; i++) {
 		struct error error = { 0 };
 		struct marked_file *file = marked_file_read(sdtprobe, loaded.items[i], &error);
 
-		if (marked_file_has(file, wanted))
+		if (marked_file_has(file, pattern))
 			marked_files_add(files, file);
 		if (error.status)
 			notice("%s", error.text);
@@ -79,30 +76,30 @@ static void add_loaded(struct sdtprobe *sdtprobe, const struct wanted *wanted,
 	free(loaded.items);
 }
 
-static void add_defined(struct sdtprobe *sdtprobe, const struct wanted *wanted,
-			struct marked_files *files)
+static void add_existing(struct sdtprobe *sdtprobe, const struct marker_pattern *pattern,
+			 struct marked_files *files)
 {
-	FOR_EACH(const struct defined *, defined, sdtprobe->defined, sdtprobe->defined_count)
-		if (defined->binary && defined_matches(defined, wanted))
-			marked_files_add(files, marked_file_read(sdtprobe, defined->binary, NULL));
+	FOR_EACH(const struct existing *, existing, sdtprobe->existing, sdtprobe->existing_count)
+		if (existing->binary && existing_matches(existing, pattern))
+			marked_files_add(files, marked_file_read(sdtprobe, existing->binary, NULL));
 }
 
-static bool add_unnamed(struct sdtprobe *sdtprobe, const struct wanted *wanted,
+static bool add_unnamed(struct sdtprobe *sdtprobe, const struct marker_pattern *pattern,
 			struct marked_files *files, struct error *error)
 {
-	const struct probe_options *options = &sdtprobe->options.probes;
+	const struct uprobes_options *options = &sdtprobe->options.shared;
 
-	add_loaded(sdtprobe, wanted, files);
-	if (files->count || (options->mode == 'l' && options->views[0].root.pid))
+	add_loaded(sdtprobe, pattern, files);
+	if (files->count || (options->mode == 'l' && options->searches[0].root.pid))
 		return true;
 	if (!sdtprobe->cache.path &&
 	    !cache_open(&sdtprobe->cache, options->cache_directory, false, error))
 		return false;
-	add_defined(sdtprobe, wanted, files);
-	cache_add_files(sdtprobe, wanted, files);
-	if (files->count && options->views[0].root.pid)
+	add_existing(sdtprobe, pattern, files);
+	cache_add_files(sdtprobe, pattern, files);
+	if (files->count && options->searches[0].root.pid)
 		notice("the target has not loaded a file with %s:%s, so we use %s",
-		       wanted->provider, wanted->name, files->items[0]->path);
+		       pattern->provider, pattern->name, files->items[0]->path);
 	return true;
 }
 
@@ -123,27 +120,27 @@ static bool keep_build(struct marked_files *files, const char *prefix, struct er
 	return true;
 }
 
-bool files_find(struct sdtprobe *sdtprobe, const struct wanted *wanted, struct marked_files *files,
-		struct error *error)
+bool files_find(struct sdtprobe *sdtprobe, const struct marker_pattern *pattern,
+		struct marked_files *files, struct error *error)
 {
-	const char *digits = wanted->file;
+	const char *digits = pattern->file;
 	struct binaries named = { 0 };
 	struct error missing = { 0 };
 
 	if (!digits)
-		return add_unnamed(sdtprobe, wanted, files, error);
+		return add_unnamed(sdtprobe, pattern, files, error);
 	skip(&digits, "0x");
-	bool may_be_id = !wanted->file_is_literal && strlen(digits) > 1 &&
+	bool may_be_id = !pattern->file_is_literal && strlen(digits) > 1 &&
 			 !digits[strspn(digits, "0123456789abcdefABCDEF")];
 
-	if (may_be_id && (!add_unnamed(sdtprobe, wanted, files, error) ||
+	if (may_be_id && (!add_unnamed(sdtprobe, pattern, files, error) ||
 			  !keep_build(files, digits, error) || files->count))
 		return !error->status;
-	if (!probe_locate(&sdtprobe->options.probes, wanted->file, &named, &missing))
+	if (!uprobes_locate(&sdtprobe->options.shared, pattern->file, &named, &missing))
 		return may_be_id ? fail(error,
 					"no file with %s:%s and a build id that starts with %s is "
 					"loaded or in the cache; add it with --scan",
-					wanted->provider, wanted->name, digits)
+					pattern->provider, pattern->name, digits)
 				 : error_adopt(error, &missing);
 	for (size_t i = 0; i < named.count; i++)
 		marked_files_add(files, marked_file_read(sdtprobe, named.items[i], error));

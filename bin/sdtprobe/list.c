@@ -65,7 +65,16 @@ static void describe_problems(struct buffer *text, struct marked_file *file,
 		*space = '-';
 }
 
-/* The row for `count` sites of one marker. */
+static const char *describe_state(size_t valid, size_t defined)
+{
+	if (!valid)
+		return "invalid";
+	if (!defined)
+		return "available";
+	return defined < valid ? "partial" : "defined";
+}
+
+/* Prints one row, for `count` sites of one marker. */
 static void list_sites(struct listing *listing, struct marked_file *file,
 		       const struct sdt_note *notes, size_t count)
 {
@@ -78,12 +87,16 @@ static void list_sites(struct listing *listing, struct marked_file *file,
 	const char *problem = NULL;
 
 	for (size_t i = 0; i < count; i++) {
-		if (binary && site_offset(&binary->elf, &notes[i], &file_offset, &problem) &&
-		    ++valid)
-			defined += defined_at(listing->sdtprobe, binary, file_offset, NULL) != NULL;
+		if (binary && site_offset(&binary->elf, &notes[i], &file_offset, &problem)) {
+			valid++;
+			defined +=
+				existing_at(listing->sdtprobe, binary, file_offset, NULL) != NULL;
+		}
 		has_semaphore |= notes[i].semaphore_vaddr != 0;
 		arguments = MAX(arguments, operands_count(notes[i].operands));
 	}
+	const struct cell offset = file_offset ? number_cell(CELL_HEX, file_offset) : UNKNOWN_CELL;
+
 	if (binary && by_site)
 		describe_problems(&problems, file, notes, problem);
 	print_row(listing,
@@ -92,16 +105,10 @@ static void list_sites(struct listing *listing, struct marked_file *file,
 			  [SITES] = number_cell(CELL_UNSIGNED, count),
 			  [NARGS] = number_cell(CELL_UNSIGNED, arguments),
 			  [SEM] = text_cell(has_semaphore ? "yes" : "no"),
-			  [STATE] = text_cell(!binary		? "stale"
-					      : !valid		? "invalid"
-					      : !defined	? "available"
-					      : defined < valid ? "partial"
-								: "defined"),
+			  [STATE] = text_cell(binary ? describe_state(valid, defined) : "stale"),
 			  [FILE_NAME] = text_cell(file->path),
 			  [BUILDID] = *file->build_id ? text_cell(file->build_id) : NONE_CELL,
-			  [OFFSET] = by_site ? number_cell(file_offset ? CELL_HEX : CELL_UNKNOWN,
-							   file_offset)
-					     : NONE_CELL,
+			  [OFFSET] = by_site ? offset : NONE_CELL,
 			  [ADDR] = by_site ? number_cell(CELL_HEX, notes->vaddr) : NONE_CELL,
 			  [PROBLEMS] = problems.length ? text_cell(problems.data) : NONE_CELL,
 			  [OPERANDS] = by_site ? text_cell(notes->operands) : NONE_CELL,
@@ -118,7 +125,7 @@ static bool is_unlisted(struct listing *listing, const struct marked_file *file,
 }
 
 static void list_file(struct listing *listing, struct marked_file *file,
-		      const struct wanted *wanted)
+		      const struct marker_pattern *pattern)
 {
 	const struct sdt_note *notes = file->notes.items;
 
@@ -127,8 +134,8 @@ static void list_file(struct listing *listing, struct marked_file *file,
 		       strcmp(notes[end].provider, notes[first].provider) == 0 &&
 		       strcmp(notes[end].name, notes[first].name) == 0)
 			end++;
-		if (!wanted_matches(wanted, notes[first].provider, notes[first].name) ||
-		    !is_unlisted(listing, file, &notes[first], wanted->file))
+		if (!pattern_matches(pattern, notes[first].provider, notes[first].name) ||
+		    !is_unlisted(listing, file, &notes[first], pattern->file))
 			continue;
 		for (size_t step = listing->sdtprobe->options.lists_sites ? 1 : end - first;
 		     first < end; first += step)
@@ -143,7 +150,7 @@ static void list_saved_function(struct listing *listing, const struct cache_entr
 	AUTO_FREE char *name = text_format("%%%s", entry_find(entry, "name")[1]);
 	AUTO_FREE char *build_id = text_slice(file[1], strcspn(file[1], "-"));
 	struct binary *binary =
-		binary_open(&listing->sdtprobe->options.probes.views[0].root, file[2], NULL);
+		binary_open(&listing->sdtprobe->options.shared.searches[0].root, file[2], NULL);
 	struct cell cells[COLUMNS] = {
 		text_cell(name),
 		number_cell(CELL_UNSIGNED, 0),
@@ -199,21 +206,21 @@ static void list_operand(struct listing *listing, const char *operand, struct er
 {
 	bool is_file = operand && names_a_file(operand);
 	struct marked_files files = { 0 };
-	AUTO_WANTED struct wanted wanted;
+	AUTO_PATTERN struct marker_pattern pattern;
 	size_t before = listing->listed.count;
 
-	if (!wanted_parse(&wanted, operand && !is_file ? operand : "*:*", error))
+	if (!pattern_parse(&pattern, operand && !is_file ? operand : "*:*", error))
 		return;
 	if (is_file) {
-		wanted.file = text_copy(operand);
-		wanted.file_is_literal = access(operand, F_OK) == 0;
+		pattern.file = text_copy(operand);
+		pattern.file_is_literal = access(operand, F_OK) == 0;
 	}
-	if (files_find(listing->sdtprobe, &wanted, &files, error))
+	if (files_find(listing->sdtprobe, &pattern, &files, error))
 		for (int stale = 0; stale <= 1; stale++)
 			for (size_t i = 0; i < files.count; i++)
 				if ((files.items[i]->source.binary == NULL) == stale)
-					list_file(listing, files.items[i], &wanted);
-	if (is_file && !error->status && !marked_file_has(files.items[0], &wanted))
+					list_file(listing, files.items[i], &pattern);
+	if (is_file && !error->status && !marked_file_has(files.items[0], &pattern))
 		notice("%s has no markers", files.items[0]->path);
 	else if (operand && !before && !listing->listed.count)
 		fail(error,
@@ -224,14 +231,16 @@ static void list_operand(struct listing *listing, const char *operand, struct er
 
 bool list(struct sdtprobe *sdtprobe, struct error *error)
 {
-	const struct probe_options *options = &sdtprobe->options.probes;
-	const struct strings *operands = &options->cli.operands;
+	const struct uprobes_options *options = &sdtprobe->options.shared;
+	const struct strings *operands = &options->probes.cli.operands;
 	const char *defaults = sdtprobe->options.lists_sites
 				       ? "MARKER,OFFSET,NARGS,SEM,STATE,FILE,PROBLEMS,OPERANDS"
 				       : "MARKER,SITES,NARGS,SEM,STATE,FILE";
 	struct listing listing = { .sdtprobe = sdtprobe };
 
-	table_open(&listing.table, columns, COLUMNS, defaults, &options->session.table, error);
+	existing_read(sdtprobe);
+	table_open(&listing.table, columns, COLUMNS, defaults, &options->probes.session.table,
+		   error);
 	for (size_t i = 0; i < MAX(operands->count, 1) && !error->status; i++)
 		list_operand(&listing, operands->count ? operands->items[i] : NULL, error);
 	if (!operands->count && sdtprobe->cache.path && !error->status)

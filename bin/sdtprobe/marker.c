@@ -3,53 +3,54 @@
 
 #include <fnmatch.h>
 
-bool wanted_parse(struct wanted *wanted, const char *text, struct error *error)
+bool pattern_parse(struct marker_pattern *pattern, const char *text, struct error *error)
 {
 	const char *at = text + strspn(text, SPACES);
 	size_t whole = strcspn(at, "@" SPACES), before_slash = strcspn(at, "/:");
 
-	*wanted = (struct wanted){ 0 };
+	*pattern = (struct marker_pattern){ 0 };
 	if (before_slash < whole && at[before_slash] == '/' && memchr(at, ':', whole)) {
-		wanted->group = text_slice(at, before_slash);
+		pattern->group = text_slice(at, before_slash);
 		at += before_slash + 1;
 	}
 	skip(&at, "%");
 	/* The kernel's own spelling, with a slash, will do too. */
-	wanted->provider = text_slice(at, strcspn(at, ":/@" SPACES));
-	at += strlen(wanted->provider);
-	if (!*wanted->provider || (!skip(&at, ":") && !skip(&at, "/")) || strchr("@" SPACES, *at))
+	pattern->provider = text_slice(at, strcspn(at, ":/@" SPACES));
+	at += strlen(pattern->provider);
+	if (!*pattern->provider || (!skip(&at, ":") && !skip(&at, "/")) || strchr("@" SPACES, *at))
 		return fail_usage(error,
 				  "\"%s\" is not a marker: one is named PROVIDER:NAME, as "
 				  "python:gc__start is",
 				  text);
-	wanted->name = text_slice(at, strcspn(at, "@" SPACES));
-	at += strlen(wanted->name);
+	pattern->name = text_slice(at, strcspn(at, "@" SPACES));
+	at += strlen(pattern->name);
 	if (skip(&at, "@"))
-		wanted->file = take_name(&at, strcspn(at, SPACES), &wanted->file_is_literal, error);
-	if (wanted->file && !*wanted->file)
+		pattern->file =
+			take_name(&at, strcspn(at, SPACES), &pattern->file_is_literal, error);
+	if (pattern->file && !*pattern->file)
 		return fail_usage(error, "a file or a build id must follow the @ in \"%s\"", text);
-	wanted->arguments = at + strspn(at, SPACES);
+	pattern->arguments = at + strspn(at, SPACES);
 	return !error->status;
 }
 
-void wanted_free(struct wanted *wanted)
+void pattern_free(struct marker_pattern *pattern)
 {
-	free(wanted->group);
-	free(wanted->provider);
-	free(wanted->name);
-	free(wanted->file);
+	free(pattern->group);
+	free(pattern->provider);
+	free(pattern->name);
+	free(pattern->file);
 }
 
-bool wanted_is_pattern(const struct wanted *wanted)
+bool pattern_is_glob(const struct marker_pattern *pattern)
 {
-	return is_glob(wanted->provider) || is_glob(wanted->name);
+	return is_glob(pattern->provider) || is_glob(pattern->name);
 }
 
-bool wanted_matches(const struct wanted *wanted, const char *provider, const char *name)
+bool pattern_matches(const struct marker_pattern *pattern, const char *provider, const char *name)
 {
-	const char *bare = wanted->provider;
+	const char *bare = pattern->provider;
 
-	return fnmatch(wanted->name, name, 0) == 0 &&
+	return fnmatch(pattern->name, name, 0) == 0 &&
 	       (fnmatch(bare, provider, 0) == 0 ||
 		(skip(&bare, "sdt_") && fnmatch(bare, provider, 0) == 0));
 }

@@ -1,9 +1,9 @@
-/* A marker as the user names it. */
+/* Markers as the user names them, perhaps with globs. */
 #pragma once
 
 #include "uprobes/options.h"
 
-struct wanted {
+struct marker_pattern {
 	char *group; /* for --add */
 	char *provider, *name;
 	char *file; /* or build id; NULL if none was given */
@@ -11,8 +11,8 @@ struct wanted {
 	const char *arguments;
 };
 
-bool wanted_parse(struct wanted *wanted, const char *text, struct error *error);
-void wanted_free(struct wanted *wanted);
-#define AUTO_WANTED __attribute__((cleanup(wanted_free)))
-bool wanted_is_pattern(const struct wanted *wanted);
-bool wanted_matches(const struct wanted *wanted, const char *provider, const char *name);
+bool pattern_parse(struct marker_pattern *pattern, const char *text, struct error *error);
+void pattern_free(struct marker_pattern *pattern);
+#define AUTO_PATTERN __attribute__((cleanup(pattern_free)))
+bool pattern_is_glob(const struct marker_pattern *pattern);
+bool pattern_matches(const struct marker_pattern *pattern, const char *provider, const char *name);

@@ -1,8 +1,5 @@
 #include "operand.h"
 
-#define SYMBOL_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.$"
-#define UNKNOWN_FORM "unknown form"
-
 struct parsing {
 	struct operand_source *source;
 	const struct elf *elf;
@@ -29,104 +26,48 @@ static void index_variables(struct operand_source *source)
 	}
 }
 
-/* Adds up "40+CheckpointStats" or "s+4". Returns why that cannot be done, or NULL. */
-static const char *add_terms(const struct parsing *parsing, const char **at, uint64_t *sum,
-			     bool *has_symbol)
+/* Returns why the symbol's address cannot be added, or NULL. */
+static const char *add_symbol(struct operand_source *source, struct operand *operand)
 {
-	while (**at && **at != '(') {
-		int64_t number;
+	if (!source->indexed)
+		index_variables(source);
+	const struct symbol *symbol =
+		map_get(&source->variables, hash_bytes(0, operand->symbol, operand->symbol_length));
 
-		if (scan_signed(at, &number)) {
-			*sum += number;
-			continue;
-		}
-		skip(at, "+");
-		size_t length = strspn(*at, SYMBOL_CHARACTERS);
-
-		if (!length || *has_symbol)
-			return UNKNOWN_FORM;
-		if (!parsing->source->indexed)
-			index_variables(parsing->source);
-		const struct symbol *symbol =
-			map_get(&parsing->source->variables, hash_bytes(0, *at, length));
-
-		if (!symbol || symbol == &ambiguous)
-			return symbol ? "ambiguous symbol" : "symbol not in the file";
-		*sum += symbol->vaddr;
-		*has_symbol = true;
-		*at += length;
-		skip(at, "@GOTOFF");
-	}
+	if (!symbol || symbol == &ambiguous)
+		return symbol ? "ambiguous symbol" : "symbol not in the file";
+	operand->number += symbol->vaddr;
 	return NULL;
 }
 
-static const char *set_variable(const struct parsing *parsing, struct place *place, uint64_t vaddr)
+/* Returns why the operand cannot be fetched, or NULL. */
+static const char *find_place(const struct parsing *parsing, const char *text, struct place *place)
 {
-	int64_t distance = (int64_t)(vaddr - parsing->site_vaddr);
+	const struct machine *machine = parsing->elf->machine;
+	struct operand operand;
+	const char *problem =
+		machine ? machine->parse_operand(text, &operand) : "another kind of machine";
 
-	*place = place_behind(place_of_site(parsing->elf), distance);
-	return distance == (int32_t)distance ? NULL : "variable too far from the site";
-}
-
-static const char *set_register(const struct parsing *parsing, struct place *place,
-				const char *name, size_t length)
-{
-	AUTO_FREE char *copy = text_slice(name, length);
-
-	return place_of_register(place, parsing->elf, copy) ? NULL
-							    : "register that ftrace cannot read";
-}
-
-static const char *parse_x86(const struct parsing *parsing, const char *at, struct place *place)
-{
-	bool is_constant = skip(&at, "$"), has_symbol = false, from_got = strstr(at, "@GOTOFF");
-	uint64_t sum = 0;
-
-	if (strchr(at, ':'))
-		return "thread-local";
-	if (strchr(at, ','))
-		return "index register";
-	if (skip(&at, "%"))
-		return set_register(parsing, place, at, strlen(at));
-	const char *problem = *at ? add_terms(parsing, &at, &sum, &has_symbol) : UNKNOWN_FORM;
-
+	if (!problem && operand.symbol)
+		problem = add_symbol(parsing->source, &operand);
 	if (problem)
 		return problem;
-	if (has_symbol && !is_constant && (!*at || from_got || strcmp(at, "(%rip)") == 0))
-		return set_variable(parsing, place, sum);
-	if (has_symbol && parsing->elf->header.e_type != ET_EXEC)
+	if (operand.is_variable) {
+		int64_t distance = (int64_t)(operand.number - parsing->site_vaddr);
+
+		*place = place_behind(place_of_register(machine, machine->program_counter),
+				      distance);
+		return distance == (int32_t)distance ? NULL : "variable too far from the site";
+	}
+	if (operand.symbol && parsing->elf->header.e_type != ET_EXEC)
 		return "address not known until loaded";
-	*place = (struct place){ .constant = sum };
-	if (!*at) {
-		*place = is_constant ? *place : place_behind(*place, 0);
-		return NULL;
-	}
-	if (is_constant || !skip(&at, "(%") || !ends_with(at, ")") || strstr(at, "ip"))
-		return UNKNOWN_FORM;
-	problem = set_register(parsing, place, at, strlen(at) - 1);
-	*place = place_behind(*place, (int64_t)sum);
-	return problem;
-}
-
-static const char *parse_arm64(const struct parsing *parsing, const char *at, struct place *place)
-{
-	int64_t number = 0;
-
-	if (!skip(&at, "[")) {
-		skip(&at, "#");
-		if (!scan_signed(&at, &number))
-			return set_register(parsing, place, at, strlen(at));
-		*place = (struct place){ .constant = number };
-		return *at ? UNKNOWN_FORM : NULL;
-	}
-	size_t length = strcspn(at, ", ]");
-	const char *problem = set_register(parsing, place, at, length);
-
-	at += length + strspn(at + length, ", #");
-	if (*at != ']' && !scan_signed(&at, &number))
-		return *at == ':' ? "symbol not in the file" : "index register";
-	*place = place_behind(*place, number);
-	return strcmp(at, "]") != 0 ? UNKNOWN_FORM : problem;
+	if (*operand.base && !place_find_register(place, machine, operand.base))
+		return "register that ftrace cannot read";
+	if (operand.is_memory)
+		*place = place_behind(*place, (int64_t)operand.number);
+	else
+		place->constant = operand.number;
+	return NULL;
 }
 
 /* "[-]SIZE[f]@OPERAND"; old notes have no size. */
@@ -138,12 +79,8 @@ static struct place parse_operand(const struct parsing *parsing, const char *tex
 	uint64_t size = 0;
 	bool is_real = scan_number(&at, 10, &size) && skip(&at, "f"), is_sized = skip(&at, "@");
 	struct place place = { 0 };
-	const char *problem = "another kind of machine";
+	const char *problem = find_place(parsing, is_sized ? at : text, &place);
 
-	if (elf->header.e_machine == EM_AARCH64)
-		problem = parse_arm64(parsing, is_sized ? at : text, &place);
-	else if (elf->header.e_machine == EM_X86_64 || elf->header.e_machine == EM_386)
-		problem = parse_x86(parsing, is_sized ? at : text, &place);
 	if (!is_sized)
 		size = *place.root && !place.depth ? place.size : elf->word;
 	if (size != 4 && size != 8 && (is_real || (size != 1 && size != 2)))
@@ -153,9 +90,9 @@ static struct place parse_operand(const struct parsing *parsing, const char *tex
 
 	place.unavailable = problem ? problem : place.unavailable;
 	place.size = problem ? 8 : (unsigned)size;
-	place.show = is_sized && is_real     ? SHOW_REAL
-		     : is_sized && is_signed ? SHOW_SIGNED
-					     : SHOW_UNSIGNED;
+	place.show = is_sized && is_signed ? SHOW_SIGNED : SHOW_UNSIGNED;
+	if (is_sized && is_real)
+		place.show = SHOW_REAL;
 	place.is_typed = true;
 	/* The program has just computed it, so it can be read. */
 	place.trusted = MAX(place.trusted, place.depth);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/map.h"
+#include "fetch/place.h"
 #include "symbols/binary.h"
-#include "uprobes/place.h"
 
 enum { MAX_OPERANDS = 32 };
 

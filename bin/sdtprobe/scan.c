@@ -1,4 +1,5 @@
 /* --scan: imports the markers of files, and of whole trees, into the cache. */
+#include "proc/given.h"
 #include "sdtprobe.h"
 
 #include <sys/vfs.h>
@@ -8,11 +9,12 @@ enum { MAX_DEPTH_OF_TREE = 128 };
 struct scanning {
 	const char *cache_directory;
 	const struct root *root;
-	size_t files, sites;
+	struct strings written;
+	size_t sites;
 	struct error *error;
 };
 
-/* The cache is locked for one file at a time, so a long scan holds up no other run. */
+/* The cache is locked for one file at a time, so a long scan holds up no other tool. */
 static bool import(struct scanning *scanning, const struct binary *binary, struct error *problem)
 {
 	const struct elf *elf = &binary->elf;
@@ -22,10 +24,8 @@ static bool import(struct scanning *scanning, const struct binary *binary, struc
 			   elf_read_sdt_notes(elf, &notes, problem) && notes.count;
 
 	if (has_markers && cache_open(&cache, scanning->cache_directory, true, scanning->error) &&
-	    cache_store_markers(&cache, binary, &notes, scanning->error)) {
-		scanning->files++;
+	    cache_write_markers(&cache, binary, &notes, &scanning->written, scanning->error))
 		scanning->sites += notes.count;
-	}
 	cache_close(&cache);
 	sdt_notes_free(&notes);
 	return has_markers;
@@ -38,7 +38,11 @@ static void scan_entry(struct scanning *scanning, int directory, const char *nam
 	struct binary *binary = fd < 0 ? NULL : binary_adopt(fd, path, scanning->root, NULL);
 	struct error problem = { 0 };
 
-	if (binary && !import(scanning, binary, &problem) && problem.status)
+	if (binary)
+		import(scanning, binary, &problem);
+	else if (errno == EMFILE || errno == ENFILE)
+		fail_errno(scanning->error, "cannot open %s", path);
+	if (problem.status)
 		notice("%s", problem.text);
 	binary_free(binary);
 }
@@ -74,36 +78,45 @@ static void scan_tree(struct scanning *scanning, int directory, const char *path
 	}
 }
 
-static void scan_operand(struct scanning *scanning, const struct probe_options *options,
+static void scan_operand(struct scanning *scanning, const struct uprobes_options *options,
 			 const char *operand, struct error *problem)
 {
-	AUTO_FREE char *path = NULL;
-	AUTO_CLOSE int fd = root_resolve(scanning->root, operand, &path);
+	const struct root *target = &options->searches[0].root;
+	AUTO_GIVEN_PATH struct given_path path = given_path_resolve(target, operand);
 	struct binaries files = { 0 };
 	struct stat file;
 
-	if (fd >= 0 && fstat(fd, &file) == 0 && S_ISDIR(file.st_mode))
-		scan_tree(scanning, fd, path, 0);
-	else if (fd >= 0)
-		binaries_add(&files, binary_open(scanning->root, path, problem));
+	scanning->root = &path.root;
+	if (path.fd >= 0 && fstat(path.fd, &file) == 0 && S_ISDIR(file.st_mode))
+		scan_tree(scanning, path.fd, path.canonical, 0);
+	else if (path.fd >= 0)
+		binaries_add(&files, binary_open_given(target, operand, problem));
 	else
-		probe_locate(options, operand, &files, problem);
+		uprobes_locate(options, operand, &files, problem);
+	scanning->root = NULL;
 	for (size_t i = 0; i < files.count; i++)
 		if (!import(scanning, files.items[i], problem) && !problem->status)
 			notice("%s has no markers", files.items[i]->elf.path);
 	binaries_free(&files);
 }
 
-bool scan(const struct probe_options *options, struct error *error)
+bool scan(const struct uprobes_options *options, struct error *error)
 {
-	struct scanning scanning = { options->cache_directory, &options->views[0].root,
-				     .error = error };
+	const struct strings *operands = &options->probes.cli.operands;
+	struct scanning scanning = { options->cache_directory, .error = error };
 	struct error problem = { 0 };
+	struct cache cache = { 0 };
 
-	for (size_t i = 0; i < options->cli.operands.count && !error->status; i++)
-		scan_operand(&scanning, options, options->cli.operands.items[i], &problem);
+	for (size_t i = 0; i < operands->count && !error->status; i++)
+		scan_operand(&scanning, options, operands->items[i], &problem);
+	size_t files = scanning.written.count;
+
+	if (files && cache_open(&cache, options->cache_directory, true, error))
+		cache_drop_earlier_builds(&cache, &scanning.written, error);
+	cache_close(&cache);
+	strings_free(&scanning.written);
 	if (!error->status)
 		notice("imported %zu site%s from %zu file%s", scanning.sites,
-		       PLURAL(scanning.sites), scanning.files, PLURAL(scanning.files));
+		       PLURAL(scanning.sites), files, PLURAL(files));
 	return !error->status && error_adopt(error, &problem);
 }

@@ -1,20 +1,20 @@
 /*
- * marker.c parses an operand, files.c finds the files that it may be in (also from defined.c's
+ * marker.c parses an operand, files.c finds the files that it may be in (also from existing.c's
  * events and cache.c's entries), and sites.c adds their sites to the plan or list.c prints them.
  */
 #pragma once
 
+#include "cache/cache.h"
 #include "marker.h"
 #include "operand.h"
-#include "uprobes/lasting.h"
-#include "uprobes/tracer.h"
+#include "uprobes/persistent.h"
 
-enum { KEY_SITES = KEY_AFTER_PROBES, KEY_UNTIL, KEY_ALL, KEY_SCAN, KEY_FORGET };
+enum { KEY_SITES = KEY_AFTER_UPROBES, KEY_UNTIL, KEY_NESTED, KEY_ALL, KEY_SCAN, KEY_FORGET };
 
 struct options {
-	struct probe_options probes;
+	struct uprobes_options shared;
 	const char *until;
-	bool lists_sites, all;
+	bool lists_sites, all, nested;
 };
 
 struct marked_file {
@@ -29,7 +29,7 @@ struct marked_files {
 };
 
 /* A uprobe that someone has defined. */
-struct defined {
+struct existing {
 	const struct defined_probe *probe;
 	struct probe_place place;
 	struct binary *binary; /* NULL if its path no longer leads anywhere */
@@ -37,13 +37,13 @@ struct defined {
 
 struct sdtprobe {
 	struct options options;
-	struct tracer tracer;
+	struct file_plan plan;
 	struct cache cache;
 	struct binaries binaries;  /* every file that was opened */
 	struct marked_files known; /* those of them that were read */
 	struct probe_list probes;
-	struct defined *defined;
-	size_t defined_count;
+	struct existing *existing;
+	size_t existing_count;
 	struct map planned;
 };
 
@@ -53,44 +53,53 @@ struct sdtprobe {
 struct marked_file *marked_file_read(struct sdtprobe *sdtprobe, struct binary *binary,
 				     struct error *error);
 void marked_files_add(struct marked_files *files, struct marked_file *file);
-bool marked_file_has(const struct marked_file *file, const struct wanted *wanted);
-bool files_find(struct sdtprobe *sdtprobe, const struct wanted *wanted, struct marked_files *files,
-		struct error *error);
+bool marked_file_has(const struct marked_file *file, const struct marker_pattern *pattern);
+bool files_find(struct sdtprobe *sdtprobe, const struct marker_pattern *pattern,
+		struct marked_files *files, struct error *error);
 
 /* False, with the reason, for a site that cannot be what its note claims. */
 bool site_offset(const struct elf *elf, const struct sdt_note *note, uint64_t *file_offset,
 		 const char **problem);
 
-/* defined.c */
-void defined_read(struct sdtprobe *sdtprobe);
-bool defined_matches(const struct defined *defined, const struct wanted *wanted);
+/* existing.c */
+void existing_read(struct sdtprobe *sdtprobe);
+bool existing_matches(const struct existing *existing, const struct marker_pattern *pattern);
 
-/* The event at that site; with `wanted`, only one that it names. */
-const struct defined *defined_at(const struct sdtprobe *sdtprobe, const struct binary *binary,
-				 uint64_t file_offset, const struct wanted *wanted);
+/* The event at that site; with `pattern`, only one that it names. */
+const struct existing *existing_at(const struct sdtprobe *sdtprobe, const struct binary *binary,
+				   uint64_t file_offset, const struct marker_pattern *pattern);
+
+/* Lays out the event's own arguments. False if we do not understand them. */
+bool existing_lay_out(const struct existing *existing, struct record_layout *layout);
 
 /* Lets the site use the event, if that has what it needs. */
-bool defined_reuse(struct site *site, const struct defined *defined, bool needs_everything);
+bool existing_reuse(struct plan *plan, struct file_site *site, const struct existing *existing,
+		    bool needs_everything);
 
-/* sites.c */
-bool plan_marker(struct sdtprobe *sdtprobe, const struct wanted *wanted, enum timing timing,
+/* sites.c: the role is ROLE_SHOWS, or for a timed span ROLE_BEGINS or ROLE_ENDS. */
+bool plan_marker(struct sdtprobe *sdtprobe, const struct marker_pattern *pattern, enum role role,
 		 struct error *error);
 
 /* semaphore.c */
-uint64_t semaphore_offset(const struct probe_options *options, const struct site *site,
-			  uint64_t vaddr, bool warn);
-void semaphores_check(const struct tracer *tracer);
+uint64_t semaphore_offset(const struct uprobes_options *options, struct plan *plan,
+			  const struct file_site *site, uint64_t vaddr);
+void semaphores_check(const struct file_plan *plan, const struct uprobes_options *options);
 
 /* cache.c */
 #define CACHED_MARKERS "markers"
-bool cache_store_markers(const struct cache *cache, const struct binary *binary,
-			 const struct sdt_notes *notes, struct error *error);
-void cache_add_files(struct sdtprobe *sdtprobe, const struct wanted *wanted,
+bool cache_write_markers(const struct cache *cache, const struct binary *binary,
+			 const struct sdt_notes *notes, struct strings *written,
+			 struct error *error);
+
+/* Removes the entries for other builds at the paths of those that were `written`. */
+bool cache_drop_earlier_builds(const struct cache *cache, const struct strings *written,
+			       struct error *error);
+void cache_add_files(struct sdtprobe *sdtprobe, const struct marker_pattern *pattern,
 		     struct marked_files *files);
-bool cache_forget(const struct probe_options *options, struct error *error);
+bool cache_forget(const struct uprobes_options *options, struct error *error);
 
 /* scan.c */
-bool scan(const struct probe_options *options, struct error *error);
+bool scan(const struct uprobes_options *options, struct error *error);
 
 /* list.c */
 bool list(struct sdtprobe *sdtprobe, struct error *error);

@@ -22,10 +22,10 @@ static bool shares_page_with_earlier_segment(const struct elf *elf, uint64_t vad
 	return false;
 }
 
-uint64_t semaphore_offset(const struct probe_options *options, const struct site *site,
-			  uint64_t vaddr, bool warn)
+uint64_t semaphore_offset(const struct uprobes_options *options, struct plan *plan,
+			  const struct file_site *site, uint64_t vaddr)
 {
-	const struct selection *selection = &options->session.selection;
+	const struct selection *selection = &options->probes.session.selection;
 	const struct elf *elf = &site->binary->elf;
 	bool only_running =
 		(selection->pids.count || selection->tids.count) && !selection->children;
@@ -34,47 +34,60 @@ uint64_t semaphore_offset(const struct probe_options *options, const struct site
 	if (!vaddr)
 		return 0;
 	if (!elf_file_offset(elf, vaddr, PF_W, &file_offset) || file_offset % 2) {
-		if (warn)
-			notice("the semaphore of %s has no bytes in the file's data (it may be in "
-			       ".bss), so the kernel cannot raise it, and the marker may never "
-			       "fire",
-			       site->name);
+		plan_warn(
+			plan,
+			"the semaphore of %s has no bytes in the file's data (it may be in .bss), "
+			"so the kernel cannot raise it, and the marker may never fire",
+			site->site.name);
 		return 0;
 	}
-	if (warn && !only_running && shares_page_with_earlier_segment(elf, vaddr, file_offset))
-		notice("the semaphore of %s shares a file page with another writable segment, as "
-		       "lld lays them out, so it may not be raised in processes that start from "
-		       "now on; attach to a running one with -p",
-		       site->name);
+	if (!only_running && shares_page_with_earlier_segment(elf, vaddr, file_offset))
+		plan_warn(
+			plan,
+			"the semaphore of %s shares a file page with another writable segment, as "
+			"lld lays them out, so it may not be raised in processes that start from "
+			"now on; attach to a running one with -p",
+			site->site.name);
 	return file_offset;
 }
 
-void semaphores_check(const struct tracer *tracer)
+static bool is_still_zero(const struct file_site *site, pid_t pid, uint64_t bias)
 {
-	const struct probe_options *options = tracer->options;
+	uint64_t vaddr;
+	uint16_t count;
 
-	for (const struct file_search *view = options->views;
-	     view < options->views + options->view_count && view->root.pid; view++) {
-		const struct binary *binary = NULL;
-		uint64_t bias = 0, vaddr;
-		bool mapped = false;
+	return site->semaphore_offset &&
+	       elf_vaddr(&site->binary->elf, site->semaphore_offset, PF_W, &vaddr) &&
+	       process_read_memory(pid, bias + vaddr, &count, sizeof(count)) == sizeof(count) &&
+	       !count;
+}
 
-		FOR_EACH(const struct site *, site, tracer->plan.sites, tracer->plan.count) {
-			uint16_t count;
+static void check_process(const struct plan *plan, const struct root *root)
+{
+	const struct binary *binary = NULL;
+	uint64_t bias = 0;
+	bool mapped = false;
 
-			if (site->binary != binary)
-				mapped =
-					binary_load_bias(binary = site->binary, &view->root, &bias);
-			if (mapped && site->semaphore_offset &&
-			    elf_vaddr(&binary->elf, site->semaphore_offset, PF_W, &vaddr) &&
-			    process_read_memory(view->root.pid, bias + vaddr, &count,
-						sizeof(count)) == sizeof(count) &&
-			    !count) {
-				notice("the semaphore of %s is still 0 in process %d, so the "
-				       "marker will not fire there",
-				       site->name, view->root.pid);
-				break;
-			}
+	for (size_t i = 0; i < plan->count; i++) {
+		const struct file_site *site = file_site_of(plan->sites[i]);
+
+		if (site->binary != binary) {
+			binary = site->binary;
+			mapped = binary && binary_load_bias(binary, root, &bias);
+		}
+		if (mapped && is_still_zero(site, root->pid, bias)) {
+			notice("the semaphore of %s is still 0 in process %d, so the marker will "
+			       "not "
+			       "fire there",
+			       site->site.name, root->pid);
+			return;
 		}
 	}
+}
+
+void semaphores_check(const struct file_plan *plan, const struct uprobes_options *options)
+{
+	FOR_EACH(const struct file_search *, search, options->searches, options->search_count)
+		if (search->root.pid)
+			check_process(&plan->plan, &search->root);
 }

@@ -1,18 +1,37 @@
-/*
- * perf-tools' output, which is the kernel's text. We make it from our own rows, so it is escaped.
+/* perf-tools' output, which is the kernel's text. We make it from our own rows, so it is escaped.
  */
 #include "uprobe.h"
 
-static char *compat_subject(const struct uprobe *uprobe)
-{
-	const struct site *site = &uprobe->tracer.plan.sites[0];
-	const char *arguments = uprobe->definitions[0].arguments;
+struct compat {
+	struct row_printer printer;
+	const struct options *options;
+	const struct match *match; /* the first */
+	const struct file_site *site;
+};
 
-	if (uprobe->options.probes.session.duration)
-		return text_format("uprobe %s", site->name);
-	return text_format("uprobe %s (%c:%s %s:0x%" PRIx64 "%s%s)", site->name,
-			   site->is_return ? 'r' : 'p', site->name, site->binary->elf.path,
-			   site->file_offset, *arguments ? " " : "", arguments);
+static void begin(const struct row_printer *printer, struct session *session)
+{
+	const struct compat *compat = (const struct compat *)printer;
+	const struct file_site *site = compat->site;
+	const char *seconds = compat->options->shared.probes.session.duration_text,
+		   *arguments = compat->match->definition->arguments;
+	struct buffer *out = &session_output(session)->pending;
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	buffer_printf(&line, "Tracing uprobe %s", site->site.name);
+	if (seconds)
+		buffer_printf(&line, " for %s seconds (buffered)...", seconds);
+	else
+		buffer_printf(&line, " (%c:%s %s:0x%" PRIx64 "%s%s). Ctrl-C to end.",
+			      compat->match->is_return ? 'r' : 'p', site->site.name, site->path,
+			      site->file_offset, *arguments ? " " : "", arguments);
+	escape(out, line.data, line.length, 0);
+	buffer_add_char(out, '\n');
+	if (compat->options->compat_header)
+		buffer_add_text(out, "# tracer: nop\n#\n"
+				     "#           TASK-PID     CPU#  ||||    TIMESTAMP  FUNCTION\n"
+				     "#              | |         |   ||||       |         |\n");
+	session_table(session)->no_header = true;
 }
 
 static void begin_line(struct buffer *out, const struct origin *origin)
@@ -26,22 +45,26 @@ static void begin_line(struct buffer *out, const struct origin *origin)
 		      origin->time % SECOND / MICROSECOND);
 }
 
-static void print_hit(struct tracer *tracer, const struct site *site, const struct origin *origin,
-		      uint64_t runtime_address, uint64_t caller)
+static void print_row(const struct row_printer *printer, struct session *session,
+		      const struct site_hit *beginning, const struct site_hit *end,
+		      const struct origin *origin)
 {
-	const struct cell *cells = session_cells(tracer->session);
-	struct writer *writer = session_output(tracer->session);
-	struct buffer *out = &writer->pending;
+	const struct compat *compat = (const struct compat *)printer;
+	const struct file_site *site = file_site_of(beginning->site);
+	const struct cell *cells = session_cells(session);
+	struct buffer *out = &session_output(session)->pending;
+	uint64_t caller = end && end->site->is_return ? end->caller : beginning->caller;
 
 	begin_line(out, origin);
 	cell_write_text(out, &cells[COLUMN_NAME], ESCAPE_SPACE);
 	buffer_add_text(out, ": (");
-	if (site->is_return)
+	if (caller)
 		buffer_printf(out, "0x%" PRIx64 " <- ", caller);
-	buffer_printf(out, "0x%" PRIx64 ")%s", runtime_address,
+	buffer_printf(out, "0x%" PRIx64 ")%s",
+		      beginning->runtime_address - (site->vaddr - site->function_vaddr),
 		      cells[COLUMN_ARGS].length ? " " : "");
 	cell_write_text(out, &cells[COLUMN_ARGS], 0);
-	if (tracer->wants_stack) {
+	if (probe_wants_stack(&compat->options->shared.probes)) {
 		buffer_add_char(out, '\n');
 		begin_line(out, origin);
 		buffer_add_text(out, "<user stack trace>");
@@ -49,44 +72,19 @@ static void print_hit(struct tracer *tracer, const struct site *site, const stru
 			buffer_printf(out, "\n =>  <%016" PRIx64 ">",
 				      cells[COLUMN_STACK].items[i].number);
 	}
-	writer_end_line(writer);
+	writer_end_line(session_output(session));
 }
 
-char *compat_start(struct uprobe *uprobe)
+static void end(struct session *session)
 {
-	AUTO_FREE char *subject = compat_subject(uprobe);
-	const char *seconds = uprobe->options.probes.session.duration_text;
-	struct buffer banner = { 0 };
-
-	uprobe->tracer.print = print_hit;
-	session_table(uprobe->tracer.session)->no_header = true;
-	buffer_add_text(&banner, "Tracing ");
-	escape(&banner, subject, strlen(subject), 0);
-	if (seconds)
-		buffer_printf(&banner, " for %s seconds (buffered)...\n", seconds);
-	else
-		buffer_add_text(&banner, ". Ctrl-C to end.\n");
-	if (uprobe->options.compat_header)
-		buffer_add_text(&banner,
-				"# tracer: nop\n#\n"
-				"#           TASK-PID     CPU#  ||||    TIMESTAMP  FUNCTION\n"
-				"#              | |         |   ||||       |         |\n");
-	return banner.data;
+	buffer_add_text(&session_output(session)->pending, "\nEnding tracing...\n");
 }
 
-void print_formats(struct uprobe *uprobe)
+struct row_printer *compat_printer(const struct options *options, const struct match *match,
+				   const struct site *site)
 {
-	struct session *session = uprobe->tracer.session;
-	AUTO_FREE char *group = text_format("events/%s", session_instance(session)->name);
-	AUTO_STRINGS struct strings events =
-		list_directory(session_instance(session)->directory, group);
+	struct compat *compat = allocate(1, sizeof(*compat));
 
-	strings_sort(&events);
-	for (size_t i = 0; i < events.count; i++) {
-		AUTO_FREE char *path = text_format("%s/%s/format", group, events.items[i]);
-		AUTO_FREE char *format = read_file(session_instance(session)->directory, path);
-
-		if (format)
-			buffer_add_text(&session_output(session)->pending, format);
-	}
+	*compat = (struct compat){ { begin, print_row, end }, options, match, file_site_of(site) };
+	return &compat->printer;
 }

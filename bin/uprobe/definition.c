@@ -1,46 +1,111 @@
 /*
- * {p|r}:[[GROUP/]ALIAS ]TARGET:{SYMBOL[@VERSION]|GLOB|0xOFFSET|%SAVED} [ARGUMENT]...
+ * [{p|r}:[[GROUP/]ALIAS ]][TARGET:]{SYMBOL[@VERSION]|GLOB|0xOFFSET|%SAVED}[%return] [ARGUMENT]...
  * %SAVED[@TARGET] [ARGUMENT]...
  */
 #include "definition.h"
+#include "fetch/fetch.h"
+#include "uprobes/options.h"
 
-/* A first word that could be a name is one. Anything else starts a path with spaces in it. */
-static void take_alias(struct definition *definition, const char **at)
+#define RETURN_SUFFIX "%return"
+
+static bool skip_kind(struct definition *definition, const char **at)
+{
+	static const char *const kinds[] = { "p:", "r:", "uprobe:", "uretprobe:" };
+
+	for (size_t i = 0; i < LENGTH(kinds); i++) {
+		size_t length = strlen(kinds[i]);
+
+		if (strncasecmp(*at, kinds[i], length) == 0 && (*at)[length] != ':') {
+			definition->is_return = i % 2;
+			definition->has_kind = true;
+			*at += length;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool starts_with_argument(const char *text)
+{
+	AUTO_FREE char *head = text_slice(text, strcspn(text, "=:" SPACES));
+	uint64_t number;
+
+	return (*head && strchr("$%+-@\\", *head)) || text[strlen(head)] == '=' ||
+	       root_is_argument(head, &number) || root_is_result(head);
+}
+
+/* A first word that could be a name is the alias. Anything else starts a path with spaces in it. */
+static void take_alias(struct definition *definition, const char **at, enum reading reading)
 {
 	AUTO_FREE char *word = text_slice(*at, strcspn(*at, SPACES));
-	size_t length = strlen(word);
+	const char *rest = *at + strlen(word) + strspn(*at + strlen(word), SPACES);
 	char *slash = strchr(word, '/');
 
 	if (slash)
 		*slash = '\0';
-	if (!(*at)[length] || !is_identifier(word) || (slash && !is_identifier(slash + 1)))
+	if (!*rest || !is_identifier(word) || (slash && !is_identifier(slash + 1)) ||
+	    (reading == SHORT_READING && starts_with_argument(rest)))
 		return;
 	definition->alias = text_copy(slash ? slash + 1 : word);
 	definition->group = slash ? text_copy(word) : NULL;
-	*at += length + strspn(*at + length, SPACES);
+	*at = rest;
 }
 
-/* Up to the last colon of the first word that has one; but a symbol may hold "::" or be quoted. */
-static size_t target_length(const char *text)
+/* A colon does not end the target if it is half of "::", or belongs to a glob's "[:digit:]". */
+static bool is_separator(const char *text, size_t index)
 {
-	const char *colon = strchrnul(text, ':');
-	size_t rest = strcspn(colon, "\"" SPACES);
-
-	return memmem(colon, rest, "::", 2) || !rest
-		       ? (size_t)(colon - text)
-		       : (size_t)((const char *)memrchr(colon, ':', rest) - text);
+	return text[index] == ':' && index && !strchr(":[", text[index - 1]) &&
+	       text[index + 1] != ':' && text[index + 1] != ']';
 }
 
-static void take_location(struct definition *definition, const char **at, struct error *error)
+/* Returns where the target ends: at the last separator of the first word that has one, or at 0. */
+static size_t target_length(const char *text, enum reading reading)
+{
+	size_t length = 0;
+
+	for (size_t i = 0; text[i]; i++) {
+		if (strchr("\"" SPACES, text[i]) && (length || reading == SHORT_READING))
+			break;
+		if (is_separator(text, i))
+			length = i;
+	}
+	return length;
+}
+
+static void take_target(struct definition *definition, const char **at, enum reading reading,
+			struct error *error)
+{
+	const char *closing_quote = **at == '"' ? strchr(*at + 1, '"') : NULL;
+	size_t length = target_length(*at, reading);
+	bool quoted;
+
+	if (closing_quote ? closing_quote[1] != ':' : !length && **at != '"')
+		return;
+	definition->target = take_name(at, length, &quoted, error);
+	skip(at, ":");
+}
+
+/* The length of the next name, which ends at one of `ends` or before "%return". */
+static size_t name_length(const char *text, const char *ends)
+{
+	size_t length = strcspn(text, ends), suffix = strlen(RETURN_SUFFIX);
+
+	if (length >= suffix && starts_with(text + length - suffix, RETURN_SUFFIX))
+		return length - suffix;
+	return length;
+}
+
+static void take_function(struct definition *definition, const char **at, struct error *error)
 {
 	definition->is_saved = skip(at, "%");
 	definition->symbol =
-		take_name(at, strcspn(*at, "@" SPACES), &definition->is_literal, error);
+		take_name(at, name_length(*at, "@" SPACES), &definition->is_literal, error);
 	if (skip(at, "@")) {
 		skip(at, "@");
-		definition->version = text_slice(*at, strcspn(*at, SPACES));
+		definition->version = text_slice(*at, name_length(*at, SPACES));
 		*at += strlen(definition->version);
 	}
+	definition->is_return |= skip(at, RETURN_SUFFIX);
 	if (definition->is_literal || strncasecmp(definition->symbol, "0x", 2) != 0)
 		return;
 	if (!parse_number(definition->symbol, 16, &definition->file_offset))
@@ -49,37 +114,54 @@ static void take_location(struct definition *definition, const char **at, struct
 	definition->symbol = NULL;
 }
 
-bool definition_parse(struct definition *definition, const char *text, struct error *error)
+static bool fetches_result(const char *text)
 {
-	const char *at = text + strspn(text, SPACES);
+	AUTO_ARGUMENTS struct arguments arguments = { 0 };
+
+	if (!arguments_parse(&arguments, text, LABEL_BY_POSITION, NULL))
+		return false;
+	FOR_EACH(const struct argument *, argument, arguments.items, arguments.count)
+		if (root_is_result(argument->fetch.root) ||
+		    (argument->length.root && root_is_result(argument->length.root)))
+			return true;
+	return false;
+}
+
+static void take_saved(struct definition *definition, const char **at, struct error *error)
+{
 	bool quoted;
 
-	*definition = (struct definition){ .is_return = *at == 'r' || *at == 'R' };
+	definition->is_saved = true;
+	definition->symbol = take_name(at, strcspn(*at, "@" SPACES), &quoted, error);
+	if (skip(at, "@"))
+		definition->target = take_name(at, strcspn(*at, SPACES), &quoted, error);
+}
+
+bool definition_parse(struct definition *definition, const char *text, enum reading reading,
+		      struct error *error)
+{
+	const char *at = text + strspn(text, SPACES);
+
+	*definition = (struct definition){ 0 };
 	if (skip(&at, "%")) {
-		definition->is_saved = true;
-		definition->symbol = take_name(&at, strcspn(at, "@" SPACES), &quoted, error);
-		if (skip(&at, "@"))
-			definition->target = take_name(&at, strcspn(at, SPACES), &quoted, error);
-	} else if (*at && strchr("prPR", *at) && at[1] == ':') {
-		at += 2;
-		definition->has_kind = true;
-		take_alias(definition, &at);
-		definition->target = take_name(&at, target_length(at), &quoted, error);
-		if (!skip(&at, ":") || !*definition->target || strchr(SPACES, *at))
-			return fail_usage(error,
-					  "\"%s\" does not name both a file and a function, as "
-					  "p:libc:getenv does",
-					  text);
-		take_location(definition, &at, error);
+		take_saved(definition, &at, error);
 	} else {
-		return fail_usage(error,
-				  "\"%s\" is not a definition: one starts with p: or r:, as "
-				  "p:libc:getenv does",
-				  text);
+		if (skip_kind(definition, &at))
+			take_alias(definition, &at, reading);
+		else
+			reading = SHORT_READING;
+		take_target(definition, &at, reading, error);
+		take_function(definition, &at, error);
 	}
+	if ((definition->symbol && !*definition->symbol) ||
+	    (definition->target && !*definition->target))
+		return fail_usage(error, "\"%s\" does not name a function, as libc:getenv does",
+				  text);
 	if (*at && !strchr(SPACES, *at))
 		return fail_usage(error, "a space must come before \"%s\"", at);
 	definition->arguments = text_copy(at + strspn(at, SPACES));
+	if (!definition->has_kind && !definition->is_saved)
+		definition->is_return |= fetches_result(definition->arguments);
 	return !error->status;
 }
 
@@ -91,4 +173,5 @@ void definition_free(struct definition *definition)
 	free(definition->symbol);
 	free(definition->version);
 	free(definition->arguments);
+	*definition = (struct definition){ 0 };
 }

@@ -125,48 +125,35 @@ bool functions_find(struct functions *found, struct binary *binary,
 	if (!found->count && !definition->is_literal && is_glob(definition->symbol))
 		add_matches(found, &binary->symtab, definition, true);
 	merge_aliases(found);
-	return found->count || explain_missing(binary, definition, error);
+	return found->count || (error && explain_missing(binary, definition, error));
 }
 
-struct name {
-	const char *text;
-	size_t size; /* with its NUL */
-};
-
-/* A word at a time: mangled names share long beginnings. */
-static int by_name(const void *left, const void *right)
+static int by_name(const void *a, const void *b)
 {
-	const struct name *a = left, *b = right;
-	size_t at = 0;
-
-	while (at + 8 < MIN(a->size, b->size) &&
-	       load_unsigned((const uint8_t *)a->text + at, 8) ==
-		       load_unsigned((const uint8_t *)b->text + at, 8))
-		at += 8;
-	return strcmp(a->text + at, b->text + at);
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static bool print_names(const struct probe_options *options, struct name *names, size_t count,
+static bool print_names(const struct uprobes_options *options, const char **names, size_t count,
 			struct error *error)
 {
-	struct table_options layout = options->session.table;
+	struct table_options shape = options->probes.session.table;
 	struct table table;
 
-	layout.no_header = true;
+	shape.no_header = true;
 	sort(names, count, sizeof(*names), by_name);
-	if (table_open(&table, &(struct column){ "FUNC", 0, "" }, 1, "FUNC", &layout, error))
+	if (table_open(&table, &(struct column){ "FUNC", 0, "" }, 1, "FUNC", &shape, error))
 		for (size_t i = 0; i < count; i++)
-			if (!i || by_name(&names[i], &names[i - 1]) != 0)
-				table_row(&table, (struct cell[]){ text_cell(names[i].text) });
+			if (!i || strcmp(names[i], names[i - 1]) != 0)
+				table_row(&table, (struct cell[]){ text_cell(names[i]) });
 	return table_close(&table, error);
 }
 
-bool functions_list(const struct probe_options *options, struct error *error)
+bool functions_list(const struct uprobes_options *options, struct error *error)
 {
-	const struct strings *operands = &options->cli.operands;
-	const struct definition wanted = { .symbol = operands->count > 1 ? operands->items[1]
-									 : NULL };
-	AUTO_FREE struct name *names = NULL;
+	const struct strings *operands = &options->probes.cli.operands;
+	const struct definition glob = { .symbol =
+						 operands->count > 1 ? operands->items[1] : NULL };
+	AUTO_FREE const char **names = NULL;
 	struct binaries files = { 0 };
 	size_t count = 0;
 
@@ -174,19 +161,17 @@ bool functions_list(const struct probe_options *options, struct error *error)
 		return fail_usage(
 			error,
 			"-l takes a program or library, and perhaps a glob, which needs quotes");
-	probe_locate(options, operands->items[0], &files, error);
+	uprobes_locate(options, operands->items[0], &files, error);
 	for (size_t i = 0; i < files.count && binary_read_symbols(files.items[i], error); i++) {
 		const struct symtab *symtab = &files.items[i]->symtab;
 
 		FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count)
-			if (is_function(symbol) &&
-			    (!wanted.symbol || matches(symbol, &wanted, true) ||
-			     matches(symbol, &wanted, false)))
-				*APPEND(names, count) =
-					(struct name){ symbol->name, symbol->length + 1U };
+			if (is_function(symbol) && (!glob.symbol || matches(symbol, &glob, true) ||
+						    matches(symbol, &glob, false)))
+				*APPEND(names, count) = symbol->name;
 	}
 	if (!error->status && !count)
-		explain_missing(files.items[0], &wanted, error);
+		explain_missing(files.items[0], &glob, error);
 	if (!error->status)
 		print_names(options, names, count, error);
 	binaries_free(&files);

@@ -37,33 +37,30 @@ static uint64_t choice_seen_by(const struct binary *user, const struct root *roo
 	return choice;
 }
 
-static uint64_t find_choice(const struct file_search *view, struct binary *binary,
+static uint64_t find_choice(const struct file_search *search, struct binary *binary,
 			    const struct function *resolver)
 {
-	uint64_t choice = choice_seen_by(binary, &view->root, binary, resolver);
+	uint64_t choice = choice_seen_by(binary, &search->root, binary, resolver);
 	struct binaries users = { 0 };
 
 	if (!choice)
-		file_search_add_loaded(view, &users);
+		file_search_add_loaded(search, &users);
 	for (size_t i = 0; i < users.count && !choice; i++)
-		choice = choice_seen_by(users.items[i], &view->root, binary, resolver);
+		choice = choice_seen_by(users.items[i], &search->root, binary, resolver);
 	binaries_free(&users);
 	return choice;
 }
 
-bool ifunc_resolve(const struct probe_options *options, struct binary *binary,
-		   struct function *function)
+pid_t ifunc_resolve(const struct uprobes_options *options, struct binary *binary,
+		    struct function *function)
 {
-	FOR_EACH(const struct file_search *, view, options->views, options->view_count) {
-		uint64_t choice = view->root.pid ? find_choice(view, binary, function) : 0;
+	FOR_EACH(const struct file_search *, search, options->searches, options->search_count) {
+		uint64_t choice = search->root.pid ? find_choice(search, binary, function) : 0;
 
 		if (choice) {
-			notice("%s is an IFUNC: probing the implementation that process %d chose, "
-			       "which other names may share",
-			       function->name, view->root.pid);
 			*function = (struct function){ .name = function->name, .vaddr = choice };
-			return true;
+			return search->root.pid;
 		}
 	}
-	return false;
+	return 0;
 }

@@ -1,13 +1,13 @@
 #include "uprobe.h"
-#include "uprobes/lasting.h"
-
-enum { MAX_SHARED_SITES = 100 };
+#include "uprobes/persistent.h"
 
 static const struct column name_column = { "FUNC", 20,
 					   "the function; a return shows as FUNC%return" };
 
 static const struct flag flags[] = {
 	{ 'l', "list", NULL, "list a file's functions" },
+	{ KEY_RETURNS, "returns", "HOW",
+	  "instructions, or kernel: cheaper, but can kill a program" },
 	{ KEY_SAVE, "save", NULL, "store the definitions in the cache, for use as %ALIAS" },
 	{ 'v', "format", NULL, "print the kernel's format of the events, and exit" },
 	{ KEY_COMPAT, "compat", NULL, "print as perf-tools' uprobe does" },
@@ -16,9 +16,19 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
+static const struct conflict conflicts[] = {
+	{ { KEY_COMPAT },
+	  { 'c', 'o', KEY_JSON },
+	  "--compat has a fixed layout, so it cannot go with -c, -o or --json" },
+	{ { KEY_COMPAT },
+	  { KEY_LATENCY, KEY_SLOWER, KEY_FOLDED },
+	  "--compat has a fixed layout, so it cannot go with --latency, --slower or --folded" },
+	{ .message = NULL },
+};
+
 static void print_columns(void)
 {
-	tracer_print_help(&name_column);
+	trace_print_columns(&name_column);
 }
 
 static const struct cli cli = {
@@ -26,136 +36,127 @@ static const struct cli cli = {
 		"usage: uprobe [options] DEFINITION... [FILTER] [-- command...]\n"
 		"       uprobe -l TARGET [GLOB]\n\n"
 		"Trace calls to user-level functions.\n\n"
-		"  DEFINITION = {p|r}:[ALIAS ]TARGET:{SYMBOL[@VERSION]|GLOB|0xOFFSET} "
-		"[[NAME=]FETCH[:TYPE]]...\n"
-		"  FETCH      = $argN | $retval | %REGISTER | $stackN | +OFFSET(FETCH) | @+OFFSET\n"
-		"  TYPE       = u8..u64 | s8..s64 | x8..x64 | string | TYPE[N]\n",
-	.examples = "  uprobe 'p:libc:getenv name=+0($arg1):string' -- ls\n"
-		    "  uprobe 'r:bash:readline +0($retval):string'    what is typed into any bash\n"
-		    "  uprobe -p 181 -c 'p:nginx:ngx_http_*'          which functions run most\n"
-		    "  uprobe -p 181 --slower 10ms 'p:libc:fsync fd=$arg1:s32'\n"
-		    "  uprobe -p 181 -s 'p:libc:malloc size=$arg1:u64' 'size > 1000000'\n",
-	.tables = { flags, probe_flags, session_flags, table_flags },
+		"  DEFINITION = [{p|r}:[ALIAS ]][TARGET:]FUNCTION[%return] "
+		"[[LABEL=]FETCH[:TYPE]]...\n"
+		"  FUNCTION   = SYMBOL[@VERSION] | GLOB | 0xOFFSET\n"
+		"  FETCH      = $argN | $retval | @VARIABLE | %REGISTER | $stackN | "
+		"+OFFSET(FETCH)\n"
+		"  TYPE       = u8..u64 | s8..s64 | x8..x64 | string | bytes[LENGTH] | TYPE[N]\n",
+	.examples = "  uprobe 'getenv name=$arg1:string' -- ls\n"
+		    "  uprobe 'bash:readline $retval:string'          what is typed into any bash\n"
+		    "  uprobe -p 181 -c 'ngx_http_*'                  which functions run most\n"
+		    "  uprobe -p 181 --slower 10ms 'fsync fd=$arg1:s32'\n"
+		    "  uprobe -p 181 -s 'malloc size=$arg1:u64' 'size > 1000000'\n",
+	.tables = { flags, probe_flags, uprobes_flags, session_flags, table_flags },
 	.print_more_help = print_columns,
 };
 
+static void set_returns(struct options *options, const char *value, struct error *error)
+{
+	options->kernel_returns = strcasecmp(value, "kernel") == 0;
+	if (!options->kernel_returns && strcasecmp(value, "instructions") != 0)
+		fail_usage(error, "--returns takes instructions or kernel, not \"%s\"", value);
+}
+
 static bool parse_options(struct options *options, int argc, char **argv, struct error *error)
 {
-	struct probe_options *probes = &options->probes;
+	struct uprobes_options *shared = &options->shared;
+	struct cli *given = &shared->probes.cli;
 
-	probes->cli = cli;
-	for (int key; (key = cli_next(&probes->cli, argc, argv, error));) {
-		if (key == 'l' || key == KEY_SAVE)
-			probe_set_mode(probes, key, error);
-		else if (key == 'v')
-			options->shows_format = true;
-		else if (key == 'H')
-			options->compat_header = true;
-		else if (key != 'F')
-			probe_option(probes, key, error);
+	*given = cli;
+	for (int key; (key = cli_next(given, argc, argv, error));) {
+		switch (key) {
+		case 'l':
+		case KEY_SAVE: uprobes_set_mode(shared, key, error); break;
+		case KEY_RETURNS: set_returns(options, optarg, error); break;
+		case 'v': options->shows_format = true; break;
+		case KEY_COMPAT: options->compat = true; break;
+		case 'H': options->compat_header = true; break;
+		case 'F': break;
+		default: uprobes_option(shared, key, optarg, error);
+		}
 	}
-	return probe_options_finish(probes, error) &&
-	       (probes->cli.operands.count || probes->session.cleanup ||
-		fail_usage(error, "nothing to work on; give a definition such as p:libc:getenv, or "
+	/* perf cannot pair our sites, so a persistent event has to be the kernel's return probe. */
+	options->kernel_returns |= shared->mode == KEY_ADD;
+	return cli_check_conflicts(given, conflicts, error) &&
+	       uprobes_options_finish(shared, error) &&
+	       (given->operands.count || shared->mode == KEY_CLEANUP ||
+		fail_usage(error, "nothing to work on; give a definition such as libc:getenv, or "
 				  "see --help"));
 }
 
-static bool make_plan(struct uprobe *uprobe, struct error *error)
+static bool find_matches(struct matches *matches, struct file_plan *plan,
+			 const struct options *options, struct error *error)
 {
-	const struct probe_options *options = &uprobe->options.probes;
-	const struct strings *operands = &options->cli.operands;
+	const struct probe_options *probes = &options->shared.probes;
 
-	uprobe->definitions = allocate(operands->count, sizeof(*uprobe->definitions));
-	for (size_t i = 0; i < operands->count; i++)
-		if (!definition_parse(&uprobe->definitions[i], operands->items[i], error))
+	for (size_t i = 0; i < probes->cli.operands.count; i++)
+		if (!matches_find(matches, probes->cli.operands.items[i], options, plan, error))
 			return false;
-	for (size_t i = 0; i < operands->count; i++) {
-		size_t first = uprobe->tracer.plan.count;
+	return !probe_is_timed(probes) || matches_join(matches, error);
+}
 
-		if (!plan_definition(uprobe, &uprobe->definitions[i], error) ||
-		    (options->mode == KEY_SAVE && !options->session.dry_run &&
-		     !saved_store(uprobe, &uprobe->definitions[i], first, error)))
+static bool make_plan(struct file_plan *plan, struct matches *matches,
+		      const struct options *options, struct error *error)
+{
+	*plan = file_plan_new();
+	if (!find_matches(matches, plan, options, error))
+		return false;
+	for (size_t i = 0; i < matches->count; i++)
+		if (!plan_match(plan, &matches->items[i], options, error))
 			return false;
-	}
 	return true;
 }
 
-/* A probe traps in every process that maps the file, whoever is being traced. */
-static bool spares_bystanders(const struct tracer *tracer, size_t bystanders, struct error *error)
+static int save(const struct matches *matches, const struct options *options)
 {
-	const struct probe_options *options = tracer->options;
-	size_t sites = tracer->plan.count / (probe_is_timed(options) ? 2 : 1);
-	bool has_target = selection_has_roots(&options->session.selection) ||
-			  options->session.selection.containers.count;
+	struct error error = { 0 };
 
-	return sites <= MAX_SHARED_SITES || bystanders <= !has_target || options->unsafe ||
-	       fail(error,
-		    "refusing %zu sites, above %d, in a file that %zu other process%s: each would "
-		    "pay for every hit; use a narrower glob, or --unsafe",
-		    sites, MAX_SHARED_SITES, bystanders, bystanders == 1 ? " maps" : "es map");
+	for (size_t i = 0; i < matches->count && !error.status; i++)
+		saved_store(&options->shared, &matches->items[i], &error);
+	return error_report(&error);
 }
 
-static void trace(struct uprobe *uprobe, struct error *error)
+static int carry_out(const struct file_plan *plan, const struct matches *matches,
+		     const struct options *options)
 {
-	struct tracer *tracer = &uprobe->tracer;
-	const struct plan *plan = &tracer->plan;
-	size_t bystanders = count_bystanders(tracer),
-	       sites = plan->count / (probe_is_timed(tracer->options) ? 2 : 1);
-	bool shows_format = uprobe->options.shows_format;
-	AUTO_FREE char *compat = NULL;
-	AUTO_BUFFER struct buffer subject = { 0 };
+	const struct site *first = plan->plan.sites[0];
+	AUTO_FREE char *several = text_format("%zu functions", plan->function_count);
+	AUTO_FREE struct row_printer *printer =
+		options->compat ? compat_printer(options, matches->items, first) : NULL;
+	const struct uprobes_style style = {
+		.trace = { .name_column = &name_column,
+			   .printer = printer,
+			   .unfinished =
+				   "still running, left by an exception or longjmp, or lost" },
+		.subject = plan->function_count == 1 ? first->name : several,
+		.silence = "there was no call during the trace, or the compiler inlined the calls",
+		.only_formats = options->shows_format,
+	};
 
-	if (!spares_bystanders(tracer, bystanders, error) ||
-	    !session_open(tracer->session, false, error) ||
-	    !tracer_install(tracer, !shows_format, error))
-		return;
-	if (shows_format) {
-		print_formats(uprobe);
-		return;
-	}
-	if (sites == 1)
-		buffer_add_text(&subject, plan->sites[0].name);
-	else
-		buffer_printf(&subject, "%zu functions", sites);
-	describe_bystanders(tracer, bystanders, &subject);
-	if (tracer->options->compat)
-		compat = compat_start(uprobe);
-	tracer_run(tracer, subject.data, compat, error);
-}
-
-static int probe(struct uprobe *uprobe, struct error *error)
-{
-	struct tracer *tracer = &uprobe->tracer;
-
-	if (!tracer_prepare(tracer, error))
-		return error_report(error);
-	warn_of_return_probes(&tracer->plan);
-	if (tracer->options->session.dry_run)
-		plan_print(&tracer->plan, &session_output(tracer->session)->pending);
-	else
-		trace(uprobe, error);
-	return session_close(tracer->session, error);
+	if (options->shared.mode == KEY_SAVE && !uprobes_is_dry(&options->shared))
+		return save(matches, options);
+	return uprobes_carry_out(plan, &options->shared, &style);
 }
 
 int main(int argc, char **argv)
 {
-	static struct uprobe uprobe = { .tracer = { .options = &uprobe.options.probes,
-						    .name_column = &name_column,
-						    .nests = true } };
-	const struct probe_options *options = &uprobe.options.probes;
+	static struct options options;
+	static struct matches matches;
+	static struct file_plan plan;
 	struct error error = { 0 };
 
-	if (!parse_options(&uprobe.options, argc, argv, &error))
+	/* Scripts wait for the "Tracing" line, so it must be the first on stderr. */
+	notices_hold();
+	if (!parse_options(&options, argc, argv, &error))
 		return error_report(&error);
-	if (options->session.cleanup)
-		session_cleanup(&error);
-	else if (options->mode == 'l')
-		functions_list(options, &error);
-	else if (options->mode == KEY_DELETE)
-		lasting_delete(options, &error);
-	else if (make_plan(&uprobe, &error) && options->mode == KEY_ADD)
-		lasting_add(options, &uprobe.tracer.plan, &error);
-	else if (!error.status && (!options->mode || options->session.dry_run))
-		return probe(&uprobe, &error);
+	switch (options.shared.mode) {
+	case KEY_CLEANUP: session_cleanup(&error); break;
+	case 'l': functions_list(&options.shared, &error); break;
+	case KEY_DELETE: persistent_delete(&options.shared, &error); break;
+	default:
+		if (make_plan(&plan, &matches, &options, &error))
+			return carry_out(&plan, &matches, &options);
+	}
 	return error_report(&error);
 }

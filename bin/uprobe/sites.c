@@ -1,266 +1,283 @@
-/* Turns a definition into sites of the plan. */
+/* Turns a match into sites: first the spots of all its functions, then one site for each spot. */
 #include "uprobe.h"
 
-enum { MAX_ARGUMENT = 64 };
-enum convention { FOR_C, FOR_GO, FOR_GO_ON_STACK, CONVENTIONS };
-
-struct function_naming {
-	struct naming naming;
-	enum convention convention;
-	bool is_return;
-};
-
-static bool resolve_name(const struct naming *naming, const char *name, struct place *place,
-			 struct error *error)
+static bool wants_return(const struct planning *planning)
 {
-	const struct function_naming *how = (const struct function_naming *)naming;
-	uint64_t number;
+	return planning->match->is_return || probe_is_timed(&planning->options->shared.probes);
+}
 
-	if (strcmp(name, "$retval") == 0) {
-		strcpy(place->root, "$retval");
-		return how->is_return ||
-		       fail_usage(error,
-				  "$retval exists only in a return probe, which starts with r:");
+/* Functions share tails, so a spot may be asked for many times, and in several roles. */
+void planning_add_spot(struct planning *planning, struct spot spot)
+{
+	uint64_t key =
+		hash_bytes(2 * spot.pairing + spot.is_return, &spot.vaddr, sizeof(spot.vaddr));
+	size_t number = (uintptr_t)map_get(&planning->spot_numbers, key);
+
+	if (!number) {
+		*APPEND(planning->spots, planning->spot_count) = spot;
+		map_put(&planning->spot_numbers, key, (void *)(uintptr_t)planning->spot_count);
+		return;
 	}
-	if (how->is_return && starts_with(name, "@+"))
-		notice("in a return probe, many kernels since 4.20 read %s at twice that offset; a "
-		       "p: probe is right on all",
-		       name);
-	if (!skip(&name, "$arg") || !parse_number(name, 10, &number))
-		return false;
-	if (!number || number > MAX_ARGUMENT)
-		return fail_usage(error, "arguments are numbered from $arg1 to $arg%d",
-				  MAX_ARGUMENT);
-	if (how->is_return)
-		return fail_usage(error,
-				  "$arg%s is gone when a function returns; use a p: probe, with "
-				  "--slower 0us to see it at the return",
-				  name);
-	*place = place_of_argument(naming->elf, (unsigned)number, how->convention == FOR_GO);
-	if (how->convention == FOR_GO_ON_STACK)
-		place->unavailable =
-			"this Go function takes its arguments on the stack; use $stackN";
-	if (place->unavailable)
-		notice("$arg%s shows as ?: %s", name, place->unavailable);
-	return true;
+	struct spot *known = &planning->spots[number - 1];
+
+	known->roles |= spot.roles;
+	known->function = spot.function ? spot.function : known->function;
+	known->jump_target = spot.jump_target ? spot.jump_target : known->jump_target;
 }
 
-/* The sites of one definition in one file. */
-struct planning {
-	struct uprobe *uprobe;
-	const struct definition *definition;
-	struct binary *binary;
-	struct recipe *recipes[CONVENTIONS], *bare_recipe;
-	struct error *error;
-};
-
-static struct recipe *make_recipe(const struct planning *planning, bool shows_values,
-				  enum convention convention)
+/* Without these, each turn of a loop at the function's very start would pass for a call. */
+void planning_add_loops(struct planning *planning, const struct flow *flow, struct spot entry)
 {
-	const struct probe_options *options = &planning->uprobe->options.probes;
-	const struct definition *definition = planning->definition;
-	const struct elf *elf = &planning->binary->elf;
-	const struct function_naming how = { { elf, resolve_name, false },
-					     convention,
-					     definition->is_return };
-	const struct place stack = place_of_stack_pointer(elf);
-	struct recipe *recipe = recipe_new(elf, options->string_size);
+	FOR_EACH(const struct point *, point, flow->points, flow->count) {
+		struct spot spot = { point->vaddr, .pairing = entry.pairing,
+				     .convention = entry.convention };
 
-	if (shows_values &&
-	    !recipe_parse(recipe, definition->arguments, &how.naming, planning->error)) {
-		recipe_free(recipe);
-		return NULL;
+		if (point->kind == POINT_LOOP)
+			spot.jump_target = entry.vaddr;
+		spot.roles = point->kind == POINT_LOOP ? ROLE_LOOPS : ROLE_STAYS;
+		if (point->kind == POINT_LOOP || point->kind == POINT_NOT_TAKEN)
+			planning_add_spot(planning, spot);
 	}
-	if (shows_values && tracer_wants_stack(options))
-		stack_add_fetches(recipe, planning->binary, 0,
-				  definition->is_return ? FROM_RETURN : FROM_ENTRY);
-	if (probe_is_timed(options))
-		recipe->stack_pointer = recipe_add_slot(recipe, NULL, &stack, 8);
-	return recipe;
 }
 
-/* C code that cgo linked in lies outside Go's table, and takes C's registers. */
-static enum convention convention_of(const struct binary *binary, const struct function *function)
+static void add_entry(struct planning *planning, const struct flow *flow, struct spot entry)
 {
-	const struct symtab *symtab = &binary->symtab;
-
-	if (!elf_is_go(&binary->elf) || (symtab->go_end && (function->vaddr < symtab->go_start ||
-							    function->vaddr >= symtab->go_end)))
-		return FOR_C;
-	return symtab->go_uses_registers && !function->takes_stack_arguments ? FOR_GO
-									     : FOR_GO_ON_STACK;
-}
-
-static void name_site(const struct planning *planning, struct site *site, bool from_glob)
-{
-	const struct definition *definition = planning->definition;
-	struct strings *names = &planning->uprobe->tracer.plan.names;
-	const struct probe_options *options = &planning->uprobe->options.probes;
-	const char *group = definition->group ? definition->group
-			    : options->group  ? options->group
-					      : "uprobes";
-	const char *file =
-		base_name(definition->target ? definition->target : site->binary->elf.path);
-
-	site->name = definition->alias && !from_glob ? definition->alias : site->symbol;
-	/* perf-tools names an offset after its file. */
-	if (!definition->alias && !definition->symbol &&
-	    (options->compat || options->mode == KEY_ADD))
-		site->name =
-			strings_take(names, text_format("%.*s_0x%" PRIx64, (int)strcspn(file, "."),
-							file, site->file_offset));
-	else if (!site->name)
-		site->name = strings_take(names, text_format("0x%" PRIx64, site->file_offset));
-	if (options->mode == KEY_ADD) {
-		AUTO_FREE char *event = event_name(
-			site->name, site->is_return && !definition->alias ? "__return" : "");
-
-		site->lasting = strings_take(names, text_format("%s/%s", group, event));
+	entry.roles = ROLE_SHOWS;
+	if (flow->count && planning->options->shared.mode == KEY_ADD) {
+		plan_warn(
+			&planning->plan->plan,
+			"a function starts with a loop, so its event fires at each turn, not once "
+			"for each call");
+	} else if (flow->count) {
+		entry.pairing = ++planning->plan->plan.pairings;
+		planning_add_loops(planning, flow, entry);
 	}
-	if (site->is_return && !options->compat && !options->latency)
-		site->name = strings_take(names, text_format("%s%%return", site->name));
+	planning_add_spot(planning, entry);
 }
 
-static bool add_site(struct planning *planning, const struct function *function, bool from_glob)
+/* An offset that starts no function is probed just where it is, if it is probed at all. */
+static struct flow read_flow(const struct planning *planning, const struct function *function)
 {
-	struct uprobe *uprobe = planning->uprobe;
-	struct plan *plan = &uprobe->tracer.plan;
-	enum convention convention = convention_of(planning->binary, function);
-	struct site site = { .binary = planning->binary,
-			     .symbol = function->name,
-			     .is_return = planning->definition->is_return,
-			     .is_optional = from_glob,
-			     .shows_values = true };
+	bool with_exits = wants_return(planning) && !planning->options->kernel_returns;
 
-	if (!elf_file_offset(&site.binary->elf, function->vaddr, PF_X, &site.file_offset))
-		return elf_corrupt(&site.binary->elf, "a function lies outside its code",
-				   planning->error);
-	if (!plan_has_room(plan, planning->error))
-		return false;
-	if (!planning->recipes[convention] &&
-	    !(planning->recipes[convention] = make_recipe(planning, true, convention)))
-		return false;
-	site.recipe = planning->recipes[convention];
-	name_site(planning, &site, from_glob);
+	if (!hazard_of_entry(planning->match->binary, function) || function->is_ifunc)
+		return flow_read(planning->code, function->vaddr, with_exits);
+	return (struct flow){ .entry_vaddr = function->vaddr,
+			      .entry_problem = code_hazard_at(planning->code, function->vaddr),
+			      .exit_problem = "no function is known to start there" };
+}
 
-	if (probe_is_timed(&uprobe->options.probes)) {
-		struct site *other = APPEND(plan->sites, plan->count);
+static const char *find_hazard(const struct planning *planning, const struct function *function,
+			       const struct flow *flow)
+{
+	struct binary *binary = planning->match->binary;
+	const char *hazard = hazard_of_entry(binary, function);
 
-		site.pair = ++uprobe->pairs;
-		site.timing = site.is_return ? ENDS : BEGINS;
-		if (!planning->bare_recipe)
-			planning->bare_recipe = make_recipe(planning, false, FOR_C);
-		*other = site;
-		other->recipe = planning->bare_recipe;
-		other->is_return = !site.is_return;
-		other->timing = site.is_return ? BEGINS : ENDS;
-		other->shows_values = false;
-	} else if (convention != FOR_C && !site.is_return && planning->definition->symbol &&
-		   uprobe->options.probes.mode != KEY_SAVE) {
-		site.file_offset = go_skip_stack_check(&site.binary->elf, site.file_offset);
+	if (!hazard && wants_return(planning))
+		hazard = hazard_of_any_return(binary, function);
+	if (!hazard && wants_return(planning) && returns_need_kernel(planning, function, flow))
+		hazard = hazard_of_kernel_return(binary, function, flow);
+	return hazard;
+}
+
+static char *describe_function(const struct match *match, const struct function *function)
+{
+	return match->definition->symbol && function->name
+		       ? text_copy(function->name)
+		       : text_format("0x%" PRIx64, match->definition->file_offset);
+}
+
+/* Returns why the function is left out, or NULL. Only a glob may go on without it. */
+static const char *add_function(struct planning *planning, const struct function *function,
+				struct error *error)
+{
+	const struct match *match = planning->match;
+	struct flow flow = read_flow(planning, function);
+	const char *hazard = find_hazard(planning, function, &flow), *problem = flow.entry_problem;
+	const struct spot entry = { flow.entry_vaddr,
+				    .convention = convention_of(match->binary, function),
+				    .function = function };
+
+	if (!match->functions.from_glob && planning->options->shared.probes.unsafe)
+		hazard = NULL;
+	if (!hazard && !problem && wants_return(planning))
+		returns_add_spots(planning, &flow, entry);
+	else if (!hazard && !problem)
+		add_entry(planning, &flow, entry);
+	if (!hazard && !problem && flow.entry_is_late && match->arguments.count)
+		plan_warn(
+			&planning->plan->plan,
+			"%s is probed after its first instruction: its arguments are whole there, "
+			"but other registers and memory may have changed",
+			match->functions.from_glob || !function->name ? "a function"
+								      : function->name);
+	flow_free(&flow);
+	if ((hazard || problem) && !match->functions.from_glob) {
+		AUTO_FREE char *name = describe_function(match, function);
+
+		if (hazard)
+			fail(error, "refusing to probe %s%s in %s: %s; --unsafe overrides this",
+			     wants_return(planning) ? "the return of " : "", name,
+			     match->binary->elf.path, hazard);
+		fail(error, "cannot probe %s in %s safely: %s; probe a caller instead", name,
+		     match->binary->elf.path, problem);
 	}
-	*APPEND(plan->sites, plan->count) = site;
-	return true;
+	return hazard ? hazard : problem;
 }
 
-static bool refuse(const struct planning *planning, const struct function *function,
-		   const char *hazard)
+static bool add_functions(struct planning *planning, struct error *error)
 {
-	const struct definition *definition = planning->definition;
-	AUTO_FREE char *name = definition->symbol && function->name
-				       ? text_copy(function->name)
-				       : text_format("0x%" PRIx64, definition->file_offset);
-
-	return fail(planning->error, "refusing to probe %s%s in %s: %s; --unsafe overrides this",
-		    definition->is_return || probe_is_timed(&planning->uprobe->options.probes)
-			    ? "the return of "
-			    : "",
-		    name, planning->binary->elf.path, hazard);
-}
-
-static bool add_functions(struct planning *planning, struct functions *found)
-{
-	const struct probe_options *options = &planning->uprobe->options.probes;
-	bool on_return = planning->definition->is_return || probe_is_timed(options);
-	const struct function *first_skipped = NULL;
+	const struct functions *functions = &planning->match->functions;
+	const char *example = NULL, *reason = NULL;
 	size_t skipped = 0;
 
-	functions_examine(found, planning->binary, on_return);
-	FOR_EACH(struct function *, function, found->items, found->count) {
-		if (function->is_ifunc && !found->from_glob && planning->definition->symbol)
-			ifunc_resolve(options, planning->binary, function);
-		const char *hazard = hazard_of(planning->binary, function, on_return);
+	for (size_t i = 0; i < functions->count && !error->status; i++) {
+		const char *why = add_function(planning, &functions->items[i], error);
 
-		if (hazard && found->from_glob)
-			first_skipped = skipped++ ? first_skipped : function;
-		else if (hazard && !options->unsafe)
-			return refuse(planning, function, hazard);
-		else if (!add_site(planning, function, found->from_glob))
-			return false;
+		if (why && !skipped) {
+			example = functions->items[i].name;
+			reason = why;
+		}
+		skipped += why != NULL;
 	}
-	if (!first_skipped)
-		return true;
+	planning->plan->function_count += functions->count - skipped;
+	if (error->status || !skipped)
+		return !error->status;
 	AUTO_FREE char *message = text_format(
 		"skipped %zu of the %zu functions that match %s as unsafe, such as %s: %s", skipped,
-		found->count, planning->definition->symbol, first_skipped->name,
-		hazard_of(planning->binary, first_skipped, on_return));
+		functions->count, planning->match->definition->symbol, example, reason);
 
-	if (skipped == found->count)
-		return fail(planning->error, "%s", message);
-	notice("%s", message);
-	return true;
+	plan_warn(&planning->plan->plan, "%s", message);
+	return skipped < functions->count || fail(error, "%s", message);
 }
 
-/* Takes over `binary`. */
-static bool plan_file(struct uprobe *uprobe, const struct definition *definition,
-		      struct binary *binary, struct functions *found, struct error *error)
+static const char *keep_name(const struct planning *planning, char *name)
 {
-	const struct probe_options *options = &uprobe->options.probes;
-	struct planning planning = { uprobe, definition,
-				     binaries_add(&uprobe->tracer.plan.binaries, binary),
-				     .error = error };
-	bool planned =
-		check_machine(planning.binary,
-			      !options->session.dry_run && options->mode != KEY_SAVE, error) &&
-		(found->count ? binary_read_symbols(planning.binary, error)
-			      : functions_find(found, planning.binary, definition, error)) &&
-		add_functions(&planning, found);
-
-	free(found->items);
-	return planned;
+	return strings_take(&planning->plan->plan.names, name);
 }
 
-bool plan_definition(struct uprobe *uprobe, struct definition *definition, struct error *error)
+static const char *plain_name(const struct planning *planning, const struct file_site *site)
 {
-	struct binaries files = { 0 };
-	struct functions saved = { 0 };
-	struct binary *binary;
-	struct error first = { 0 };
-	size_t before = uprobe->tracer.plan.count;
+	const struct match *match = planning->match;
+	const struct definition *definition = match->definition;
+	const char *file = base_name(definition->target ? definition->target : site->path);
+	uint64_t file_offset = site->file_offset - (site->vaddr - site->function_vaddr);
 
-	if (definition->group && uprobe->options.probes.mode != KEY_ADD)
-		return fail_usage(error, "a group, as in %s/%s, is for --add only",
-				  definition->group, definition->alias);
-	if (definition->is_saved)
-		return saved_load(uprobe, definition, &binary, &saved, error) &&
-		       plan_file(uprobe, definition, binary, &saved, error);
-	if (!probe_locate(&uprobe->options.probes, definition->target, &files, error))
-		return false;
-	/*
-	 * Several processes may each have a file of that name, and not all need have the function.
-	 */
-	for (size_t i = 0; i < files.count; i++) {
-		struct error failure = { 0 };
+	if (definition->alias && !match->functions.from_glob)
+		return definition->alias;
+	/* perf-tools names an offset after its file. */
+	if (!definition->symbol &&
+	    (planning->options->compat || planning->options->shared.mode == KEY_ADD))
+		return keep_name(planning, text_format("%.*s_0x%" PRIx64, (int)strcspn(file, "."),
+						       file, file_offset));
+	return site->symbol ? site->symbol
+			    : keep_name(planning, text_format("0x%" PRIx64, file_offset));
+}
 
-		if (!plan_file(uprobe, definition, files.items[i], &(struct functions){ 0 },
-			       &failure) &&
-		    !first.status)
-			first = failure;
+static void name_site(const struct planning *planning, struct file_site *site)
+{
+	const struct uprobes_options *shared = &planning->options->shared;
+	const struct match *match = planning->match;
+	const char *name = plain_name(planning, site);
+
+	if (shared->mode == KEY_ADD) {
+		const char *group =
+			match->definition->group ? match->definition->group : shared->group;
+		AUTO_FREE char *event = event_name(
+			name, match->is_return && !match->definition->alias ? "__return" : "");
+
+		site->persistent_name =
+			keep_name(planning, text_format("%s/%s", group ? group : "uprobes", event));
 	}
-	free(files.items);
-	if (first.status && files.count > 1 && uprobe->tracer.plan.count > before)
-		notice("%s", first.text);
-	else
-		*error = first;
+	if (match->is_return && !planning->options->compat && !shared->probes.latency)
+		name = keep_name(planning, text_format("%s%%return", name));
+	site->site.name = name;
+}
+
+/* Which of the definition's arguments a site at this spot has to record. */
+static enum moments moments_at(const struct spot *spot)
+{
+	bool begins = (spot->roles & (ROLE_BEGINS | ROLE_SHOWS)) && !spot->is_return;
+	bool ends = spot->is_return || (spot->roles & ROLE_ENDS);
+
+	return (begins ? AT_BEGINNING : 0) | (ends ? AT_END : 0);
+}
+
+/* Sites that record the same things share a layout, and so an event. */
+struct layouts {
+	struct record_layout *items[CONVENTIONS][AT_BOTH + 1][2];
+};
+
+static struct record_layout *layout_at(const struct planning *planning, struct layouts *layouts,
+				       const struct spot *spot, struct error *error)
+{
+	const struct match *match = planning->match;
+	enum moments moments = moments_at(spot);
+	struct record_layout **layout = &layouts->items[spot->convention][moments][spot->is_return];
+
+	if (*layout)
+		return *layout;
+	*layout = plan_new_layout(&planning->plan->plan, match->binary->elf.machine,
+				  planning->options->shared.probes.string_size);
+	if (moments &&
+	    !fetches_lay_out(*layout, match, spot->convention, moments, spot->is_return, error))
+		return NULL;
+	FOR_EACH(const struct value *, value, (*layout)->values, (*layout)->value_count)
+		if (value->place.unavailable)
+			plan_warn(&planning->plan->plan, "%s shows as ?: %s", value->label,
+				  value->place.unavailable);
+	return *layout;
+}
+
+static bool add_site(const struct planning *planning, struct layouts *layouts,
+		     const struct spot *spot, struct error *error)
+{
+	const struct options *options = planning->options;
+	const struct match *match = planning->match;
+	struct record_layout *layout = layout_at(planning, layouts, spot, error);
+	struct file_site *site = layout ? file_site_new(match->binary, spot->vaddr, error) : NULL;
+	bool begins = moments_at(spot) & AT_BEGINNING;
+
+	if (!site)
+		return false;
+	site->site = (struct site){ .name = "a jump or a return",
+				    .layout = layout,
+				    .roles = spot->roles,
+				    .pairing = spot->pairing,
+				    .address = spot->vaddr,
+				    .jump_target = spot->jump_target,
+				    .is_return = spot->is_return,
+				    .is_optional = match->functions.from_glob };
+	if (spot->function) {
+		site->symbol = spot->function->name;
+		site->function_vaddr = spot->function->vaddr;
+		name_site(planning, site);
+	}
+	if (spot->pairing)
+		site_record_frame(&site->site, spot->convention == FOR_GO);
+	if ((spot->roles & ROLES_WITH_CALLER) || (begins && options->compat && match->is_return))
+		site_record_caller(&site->site);
+	if (begins && probe_wants_stack(&options->shared.probes))
+		stack_record(site, true);
+	return plan_add(&planning->plan->plan, &site->site, error);
+}
+
+bool plan_match(struct file_plan *plan, const struct match *match, const struct options *options,
+		struct error *error)
+{
+	struct planning planning = { options, match, plan, .code = code_open(match->binary) };
+	struct layouts layouts = { 0 };
+
+	if (wants_return(&planning))
+		planning.interposed_slots = interposed_slots(&options->shared, match->binary);
+	add_functions(&planning, error);
+	for (size_t i = 0; i < planning.spot_count && !error->status; i++)
+		add_site(&planning, &layouts, &planning.spots[i], error);
+	returns_warn(&planning);
+	code_close(planning.code);
+	map_free(&planning.spot_numbers);
+	map_free(&planning.interposed_slots);
+	free(planning.spots);
+	free(planning.sign);
 	return !error->status;
 }

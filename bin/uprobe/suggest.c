@@ -19,22 +19,21 @@ static bool is_near(const char *a, const char *b, int edits)
 
 enum likeness { CLONE, ONE_EDIT, TWO_EDITS, CONTAINS, UNLIKE };
 
-static enum likeness likeness(const char *wanted, const char *name)
+static enum likeness likeness(const char *asked, const char *name)
 {
-	const char *rest = name,
-		   *last_part = strrchr(wanted, ':') ? strrchr(wanted, ':') + 1 : wanted;
+	const char *rest = name, *last_part = strrchr(asked, ':') ? strrchr(asked, ':') + 1 : asked;
 
-	if (skip(&rest, wanted) && *rest == '.')
+	if (skip(&rest, asked) && *rest == '.')
 		return CLONE;
-	if (is_near(wanted, name, 1))
+	if (is_near(asked, name, 1))
 		return ONE_EDIT;
-	if (strlen(wanted) > 4 && is_near(wanted, name, 2))
+	if (strlen(asked) > 4 && is_near(asked, name, 2))
 		return TWO_EDITS;
-	/* As a mangled or package-qualified name does. */
+	/* A mangled name, or one with its package, contains the plain one. */
 	return strlen(last_part) > 2 && strstr(name, last_part) ? CONTAINS : UNLIKE;
 }
 
-static void suggest_names(struct buffer *help, const struct symtab *symtab, const char *wanted)
+static void suggest_names(struct buffer *help, const struct symtab *symtab, const char *asked)
 {
 	AUTO_STRINGS struct strings names = { 0 };
 	enum likeness best = CONTAINS;
@@ -42,7 +41,7 @@ static void suggest_names(struct buffer *help, const struct symtab *symtab, cons
 	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count) {
 		enum likeness like =
 			symbol->kind <= SYMBOL_IFUNC && symbol->length <= MAX_SUGGESTED_LENGTH
-				? likeness(wanted, symbol->name)
+				? likeness(asked, symbol->name)
 				: UNLIKE;
 
 		if (like < best)
@@ -52,14 +51,12 @@ static void suggest_names(struct buffer *help, const struct symtab *symtab, cons
 		    !strings_contain(&names, symbol->name))
 			strings_take(&names, text_copy(symbol->name));
 	}
+	const char *lead =
+		best == CLONE ? "; the compiler made clones of it, whose arguments may differ: "
+			      : "; near names: ";
+
 	for (size_t i = 0; i < names.count; i++)
-		buffer_printf(
-			help, "%s%s",
-			i ? ", "
-			: best == CLONE
-				? "; the compiler made clones of it, whose arguments may differ: "
-				: "; near names: ",
-			names.items[i]);
+		buffer_printf(help, "%s%s", i ? ", " : lead, names.items[i]);
 }
 
 static void describe_stripping(struct buffer *help, struct binary *binary)
@@ -77,38 +74,37 @@ static void describe_stripping(struct buffer *help, struct binary *binary)
 bool explain_missing(struct binary *binary, const struct definition *definition,
 		     struct error *error)
 {
-	const char *path = binary->elf.path,
-		   *wanted = definition->symbol ? definition->symbol : "*";
+	const char *path = binary->elf.path, *asked = definition->symbol ? definition->symbol : "*";
 	const struct symtab *symtab = &binary->symtab;
 	AUTO_BUFFER struct buffer help = { 0 };
 	AUTO_BUFFER struct buffer versions = { 0 };
 
 	buffer_add_text(&help, "");
 	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count) {
-		if (strcmp(symbol->name, wanted) != 0)
+		if (strcmp(symbol->name, asked) != 0)
 			continue;
 		if (symbol->kind == SYMBOL_IMPORTED)
 			return fail(error,
 				    "%s does not define \"%s\": it is imported from a library; "
 				    "probe it there, as in p:libc:%s",
-				    path, wanted, wanted);
+				    path, asked, asked);
 		if (symbol->kind == SYMBOL_DATA)
-			return fail(error, "\"%s\" in %s is data, not a function", wanted, path);
+			return fail(error, "\"%s\" in %s is data, not a function", asked, path);
 		if (symbol->version && !symbol->from_debug_file)
 			buffer_printf(&versions, " %s", symbol->version);
 		buffer_add_text(&versions, "");
 	}
 	if (versions.data && definition->version)
 		return fail(error, "%s has no version %s of \"%s\"; it has:%s", path,
-			    definition->version, wanted,
+			    definition->version, asked,
 			    *versions.data ? versions.data : " no versions");
-	if (strstr(wanted, "+0x") || strspn(wanted, "0123456789abcdef") == strlen(wanted))
+	if (strstr(asked, "+0x") || strspn(asked, "0123456789abcdef") == strlen(asked))
 		buffer_add_text(&help, "; an offset stands alone, and starts with 0x");
-	if (!is_glob(wanted))
-		suggest_names(&help, symtab, wanted);
+	if (!is_glob(asked))
+		suggest_names(&help, symtab, asked);
 	describe_stripping(&help, binary);
 	if (definition->target)
 		buffer_printf(&help, "; list its functions with: uprobe -l %s", definition->target);
-	return fail(error, "%s has no function %s\"%s\"%s", path,
-		    is_glob(wanted) ? "matching " : "", wanted, help.data);
+	return fail(error, "%s has no function %s\"%s\"%s", path, is_glob(asked) ? "matching " : "",
+		    asked, help.data);
 }

@@ -1,25 +1,32 @@
 /*
- * definition.c parses an operand, functions.c finds the functions that it means, safety.c says
- * which of them may be probed, and sites.c adds those to the plan.
+ * A definition goes one way, and each step has its files:
+ *
+ *	text -> struct definition	definition.c
+ *	     -> struct match		matches.c, with functions.c, exports.c, saved.c and ifunc.c
+ *	     -> sites of a plan		sites.c and returns.c, with flow.c, fetches.c and safety.c
+ *
+ * lib/uprobes then carries the plan out.
  */
 #pragma once
 
 #include "definition.h"
-#include "uprobes/tracer.h"
+#include "flow.h"
+#include "uprobes/uprobes.h"
 
-enum { KEY_SAVE = KEY_AFTER_PROBES };
+enum { KEY_SAVE = KEY_AFTER_UPROBES, KEY_RETURNS, KEY_COMPAT };
 
 struct options {
-	struct probe_options probes;
-	bool shows_format, compat_header;
+	struct uprobes_options shared;
+	bool kernel_returns, compat, compat_header, shows_format;
 };
 
 struct function {
-	const char *name;
+	const char *name; /* NULL if the file has none for it */
 	uint64_t vaddr;
 	bool is_ifunc, takes_stack_arguments;
-	bool is_declared; /* a function by the real file's own symbols */
-	bool has_odd_return;
+	bool is_declared;	  /* the real file's own symbols call it a function */
+	bool is_fragment;	  /* it is a part of another function, such as main.cold */
+	bool uses_return_address; /* by any of its names */
 };
 
 struct functions {
@@ -28,50 +35,142 @@ struct functions {
 	bool from_glob;
 };
 
-struct uprobe {
-	struct options options;
-	struct tracer tracer;
-	struct definition *definitions;
-	size_t pairs;
+/* What a definition means in one file. */
+struct match {
+	const struct definition *definition;
+	struct binary *binary;
+	struct functions functions;
+	struct arguments arguments;
+	bool is_return;
 };
 
-/* functions.c: each address once. */
+struct matches {
+	struct match *items;
+	size_t count;
+};
+
+/* matches.c: adds the operand's matches. Their files and warnings go to the plan. */
+bool matches_find(struct matches *matches, const char *operand, const struct options *options,
+		  struct file_plan *plan, struct error *error);
+
+/* Makes one match of a p: and an r: on the same functions, so that a timed call has one row. */
+bool matches_join(struct matches *matches, struct error *error);
+
+/* functions.c: each address is found once. */
 bool functions_find(struct functions *found, struct binary *binary,
 		    const struct definition *definition, struct error *error);
-bool functions_list(const struct probe_options *options, struct error *error);
+bool functions_list(const struct uprobes_options *options, struct error *error);
+
+/* exports.c: these read only dynamic symbols. */
+
+bool binary_exports(const struct binary *binary, const char *name);
+
+/* The files that the traced program looks in before a given one, by the names that they export. */
+struct interposers {
+	struct map by_name;
+	struct strings paths;
+};
+
+struct interposers interposers_find(const struct uprobes_options *options,
+				    const struct binary *binary);
+const char *interposer_of(const struct interposers *interposers, const char *name);
+void interposers_free(struct interposers *interposers);
+
+/* The set of the file's GOT slots that lead to one of those files. */
+struct map interposed_slots(const struct uprobes_options *options, const struct binary *binary);
 
 /* suggest.c: always fails, with what the user may have meant. */
 bool explain_missing(struct binary *binary, const struct definition *definition,
 		     struct error *error);
 
-/* safety.c */
-
-/* Completes each function with what the file's other names for its address tell. */
-void functions_examine(const struct functions *functions, const struct binary *binary,
-		       bool on_return);
-
-/* Why probing it could harm the program, or NULL. */
-const char *hazard_of(struct binary *binary, const struct function *function, bool on_return);
-void warn_of_return_probes(const struct plan *plan);
-
-/* ifunc.c: replaces a resolver with the code that the target process chose. */
-bool ifunc_resolve(const struct probe_options *options, struct binary *binary,
-		   struct function *function);
-
-/* prologue.c: Go restarts a function after growing its stack. This place is passed only once. */
-uint64_t go_skip_stack_check(const struct elf *elf, uint64_t file_offset);
-
-/* sites.c */
-bool plan_definition(struct uprobe *uprobe, struct definition *definition, struct error *error);
+/* ifunc.c: replaces a resolver with the code that a traced process chose, and returns its PID. */
+pid_t ifunc_resolve(const struct uprobes_options *options, struct binary *binary,
+		    struct function *function);
 
 /* saved.c */
-bool saved_store(const struct uprobe *uprobe, const struct definition *definition,
-		 size_t first_site, struct error *error);
+bool saved_store(const struct uprobes_options *options, const struct match *match,
+		 struct error *error);
 
 /* Completes the definition from the cache, and finds the file and the functions that it is for. */
-bool saved_load(struct uprobe *uprobe, struct definition *definition, struct binary **binary,
-		struct functions *found, struct error *error);
+bool saved_load(const struct uprobes_options *options, struct definition *definition,
+		struct match *match, struct error *error);
+
+/* fetches.c */
+
+enum convention { FOR_C, FOR_GO, FOR_GO_ON_STACK, CONVENTIONS };
+
+enum convention convention_of(const struct binary *binary, const struct function *function);
+
+/* Parses the definition's arguments, and marks those that are fetched when the call returns. */
+bool fetches_parse(struct arguments *arguments, const struct definition *definition,
+		   struct error *error);
+bool fetches_lay_out(struct record_layout *layout, const struct match *match,
+		     enum convention convention, enum moments moments, bool at_kernel_return,
+		     struct error *error);
+
+/* safety.c: each hazard says why a probe could harm the program, or is NULL. */
+
+/* Completes each function with what the file's other names for its address tell. */
+void functions_examine(const struct functions *functions, const struct binary *binary);
+bool name_uses_return_address(const char *name);
+const char *hazard_of_entry(struct binary *binary, const struct function *function);
+const char *hazard_of_any_return(struct binary *binary, const struct function *function);
+const char *hazard_of_kernel_return(const struct binary *binary, const struct function *function,
+				    const struct flow *flow);
+bool kernel_returns_can_trip_seccomp(void);
+
+/* unwinding.c: these describe a sign that stacks are unwound or switched, or return NULL. */
+char *file_unwinding_sign(const struct binary *binary);
+char *unwinding_sign(const struct uprobes_options *options, struct binary *binary);
+
+/* sites.c */
+
+/* One instruction that is to be probed, with all that it means to one pairing. */
+struct spot {
+	uint64_t vaddr, jump_target;
+	unsigned roles;
+	uint32_t pairing;
+	enum convention convention;
+	bool is_return;
+	const struct function *function; /* the one that starts here, if it was asked for */
+};
+
+struct planning {
+	const struct options *options;
+	const struct match *match;
+	struct file_plan *plan;
+	struct code *code;
+	struct spot *spots;
+	size_t spot_count;
+	struct map spot_numbers;
+	uint32_t pairings[CONVENTIONS];
+	struct map interposed_slots;
+
+	/* returns.c looks for a sign only once, and counts the functions that it mattered to. */
+	bool has_returns, looked_for_sign;
+	char *sign;
+	struct affected {
+		size_t count;
+		const struct function *first, *last;
+		const char *cause, *objection;
+	} falling_back, escaping;
+};
+
+void planning_add_spot(struct planning *planning, struct spot spot);
+void planning_add_loops(struct planning *planning, const struct flow *flow, struct spot entry);
+bool plan_match(struct file_plan *plan, const struct match *match, const struct options *options,
+		struct error *error);
+
+/* returns.c */
+
+/* Whether only the kernel's return probe, at the function's entry, can show its returns. */
+bool returns_need_kernel(const struct planning *planning, const struct function *function,
+			 const struct flow *flow);
+
+/* `entry` is the spot where the function's calls begin, without its roles. */
+void returns_add_spots(struct planning *planning, const struct flow *flow, struct spot entry);
+void returns_warn(const struct planning *planning);
 
 /* compat.c */
-char *compat_start(struct uprobe *uprobe);
-void print_formats(struct uprobe *uprobe);
+struct row_printer *compat_printer(const struct options *options, const struct match *match,
+				   const struct site *site);

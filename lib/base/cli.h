@@ -17,7 +17,7 @@ struct flag {
 
 struct cli {
 	const char *synopsis, *examples;
-	const struct flag *tables[4];
+	const struct flag *tables[5];
 	void (*print_more_help)(void);
 
 	/* Filled while parsing. `command` is what follows "--", or NULL. */

@@ -1,55 +1,39 @@
-/* The options that uprobe and sdtprobe share. */
+/* The options of the tracers whose sites are in files. */
 #pragma once
 
-#include "session/options.h"
+#include "probes/options.h"
 #include "symbols/locate.h"
 
-enum {
-	KEY_FILTER = KEY_AFTER_SESSION,
-	KEY_COMPAT,
-	KEY_STRING_SIZE,
-	KEY_FOLDED,
-	KEY_LATENCY,
-	KEY_SLOWER,
-	KEY_UNSAFE,
-	KEY_ADD,
-	KEY_DELETE,
-	KEY_GROUP,
-	KEY_CACHE_DIR,
-	KEY_AFTER_PROBES,
-};
+enum { KEY_ADD = KEY_AFTER_PROBES, KEY_DELETE, KEY_GROUP, KEY_CACHE_DIR, KEY_AFTER_UPROBES };
 
-struct probe_options {
-	struct cli cli;
-	struct session_options session;
-	bool compat;
-	const char *filter, *group, *cache_directory;
-	uint64_t string_size, threshold;
-	bool stacks, folded, latency, slower, unsafe;
+struct uprobes_options {
+	struct probe_options probes;
+	const char *group, *cache_directory;
 
 	/* What to do instead of tracing: the key of that flag, or 0. */
 	int mode;
 
-	/* Where to look for files: one view for each process or container named, else our own. */
-	struct file_search *views;
-	size_t view_count;
+	/* There is one search for each process or container that was named, else one of our own. */
+	struct file_search *searches;
+	size_t search_count;
 };
 
-extern const struct flag probe_flags[];
+extern const struct flag uprobes_flags[];
 
-/* Takes any key of probe_flags, session_flags or table_flags. */
-void probe_option(struct probe_options *options, int key, struct error *error);
-void probe_set_mode(struct probe_options *options, int key, struct error *error);
-bool probe_options_finish(struct probe_options *options, struct error *error);
+/* Takes any key of uprobes_flags, or any that probe_option() takes. */
+void uprobes_option(struct uprobes_options *options, int key, const char *value,
+		    struct error *error);
+void uprobes_set_mode(struct uprobes_options *options, int key, struct error *error);
+bool uprobes_options_finish(struct uprobes_options *options, struct error *error);
 
-static inline bool probe_is_timed(const struct probe_options *options)
+static inline bool uprobes_is_dry(const struct uprobes_options *options)
 {
-	return options->latency || options->slower;
+	return options->probes.session.dry_run;
 }
 
-/* Adds what `name` means in each view. */
-bool probe_locate(const struct probe_options *options, const char *name, struct binaries *found,
-		  struct error *error);
+/* Adds what `name` means in each search. */
+bool uprobes_locate(const struct uprobes_options *options, const char *name, struct binaries *found,
+		    struct error *error);
 
 /* Cuts a name off the text: up to the closing quote if it starts with one, else `length` bytes. */
 char *take_name(const char **cursor, size_t length, bool *quoted, struct error *error);

@@ -2,9 +2,8 @@
 #include "../../bin/sdtprobe/marker.h"
 #include "../../bin/sdtprobe/operand.h"
 #include "../../bin/uprobe/definition.h"
+#include "fetch/filter.h"
 #include "fuzz.h"
-#include "uprobes/filter.h"
-#include "uprobes/plan.h"
 
 static const struct elf machines[] = {
 	{ .word = 8,
@@ -23,7 +22,7 @@ static void parse_operands(struct binary *binary, const struct sdt_note *note)
 	operands_parse(&operands, note, &source);
 	for (size_t i = 0; i < operands.count; i++)
 		if (!operands.places[i].unavailable)
-			place_write(&out, &operands.places[i], operands.places[i].depth, 0);
+			place_write(&out, &operands.places[i], 0);
 	map_free(&source.variables);
 }
 
@@ -52,25 +51,25 @@ FUZZ_TARGET(operands)
 }
 
 /* Whatever is accepted must decode within its record, and write one line that holds no :string. */
-static void use_recipe(const struct recipe *recipe)
+static void use_layout(const struct record_layout *layout)
 {
-	AUTO_FREE struct binding *bindings = allocate(recipe->slot_count, sizeof(*bindings));
+	AUTO_FREE struct binding *bindings = allocate(layout->slot_count, sizeof(*bindings));
 	AUTO_BUFFER struct buffer out = { 0 };
 	uint32_t size = 0;
 
 	buffer_add_text(&out, "");
-	for (size_t i = 0; i < recipe->slot_count; size += recipe->slots[i++].size) {
-		bindings[i] = (struct binding){ size, recipe->slots[i].size };
-		slot_write(&out, &recipe->slots[i], DIALECT_MODERN);
+	for (size_t i = 0; i < layout->slot_count; size += layout->slots[i++].size) {
+		bindings[i] = (struct binding){ size, layout->slots[i].size };
+		slot_write(&out, &layout->slots[i], DIALECT_MODERN);
 	}
 	if (size > MAX_RECORDED_BYTES || strstr(out.data, ":string") || strpbrk(out.data, "\n#;"))
 		abort();
 	AUTO_FREE uint8_t *record = memset(allocate(size, 1), 'a', size);
+	const struct hit hit = { record, bindings, .cuts_last_word = true,
+				 .page_check = &(struct page_check){ 0 } };
 
-	for (size_t i = 0; i < recipe->value_count; i++) {
-		struct cell cell =
-			value_decode(recipe, &recipe->values[i],
-				     &(struct hit){ .record = record, .bindings = bindings });
+	for (size_t i = 0; i < layout->value_count; i++) {
+		struct cell cell = value_decode(layout, &layout->values[i], &hit);
 
 		cell_write_text(&out, &cell, 0);
 		cell_write_json(&out, &cell);
@@ -79,17 +78,22 @@ static void use_recipe(const struct recipe *recipe)
 
 FUZZ_TARGET(definitions)
 {
-	const struct elf *elf = &machines[input->length % LENGTH(machines)];
-	struct recipe *recipe = recipe_new(elf, 100);
-	AUTO_WANTED struct wanted wanted;
+	struct record_layout *layout =
+		layout_new(machines[input->length % LENGTH(machines)].machine, 100);
+	AUTO_ARGUMENTS struct arguments arguments = { 0 };
+	AUTO_PATTERN struct marker_pattern pattern;
 	struct definition definition;
+	struct error error = { 0 };
 
-	wanted_parse(&wanted, input->data, &(struct error){ 0 });
-	definition_parse(&definition, input->data, &(struct error){ 0 });
-	definition_free(&definition);
-	if (recipe_parse(recipe, input->data, &(struct naming){ .elf = elf }, &(struct error){ 0 }))
-		use_recipe(recipe);
-	recipe_free(recipe);
+	pattern_parse(&pattern, input->data, &(struct error){ 0 });
+	for (enum reading reading = LONG_READING; reading <= SHORT_READING; reading++) {
+		definition_parse(&definition, input->data, reading, &(struct error){ 0 });
+		definition_free(&definition);
+	}
+	if (arguments_parse(&arguments, input->data, LABEL_BY_POSITION, &error) &&
+	    layout_add_values(layout, &arguments, AT_BOTH, &(struct naming){ 0 }, &error))
+		use_layout(layout);
+	layout_free(layout);
 }
 
 FUZZ_TARGET(filters)

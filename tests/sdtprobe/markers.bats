@@ -156,9 +156,18 @@ load ../helpers
 	own markers.pie prog
 	fails 2 PROVIDER:NAME sdtprobe pair
 	fails 2 'no arg3: it has 2' sdtprobe --dry-run 'demo:pair@./prog arg3'
-	fails 2 'no field "arg2"' sdtprobe --dry-run 'demo:*@./prog' 'arg2 == 1'
+	fails 2 'no field "arg20"' sdtprobe --dry-run 'demo:*@./prog' 'arg20 == 1'
+	fails 1 'demo:query__start' sdtprobe --dry-run demo:query-start@./prog
 	fails 2 'A --until B' sdtprobe --latency demo:begin@./prog
 	fails 2 'another marker' sdtprobe --dry-run --latency demo:begin@./prog --until demo:begin
 	fails 1 'has no marker demo:none; list' sdtprobe --dry-run demo:none@./prog
 	fails 1 'scan' sdtprobe --dry-run demo:pair
+}
+
+# bats test_tags=kernel
+@test "--nested times the outer span as well" {
+	own markers.pie prog
+	capture sdtprobe -o args demo:begin --until demo:end --nested --slower 0us -- ./prog begin 1 begin 2 end end end
+	rows_are arg1=2 arg1=1
+	lacks unfinished log
 }

@@ -90,7 +90,7 @@ load ../helpers
 	capture faulty 'REFUSE=\\|\[' uprobe -o func,args 'p:./prog:twin $arg1:u8' 'p:./prog:echo +0($arg1):string' -- ./prog twins echo 'a longer string'
 	rows_are 'twin arg1=1' 'twin arg1=2' 'echo arg1="a longer string"'
 	own many
-	fails 1 'limit is 256 sites' faulty 'REFUSE=__site' uprobe 'p:./many:f10*' -- ./many
+	fails 1 'limit is 512 sites' faulty 'REFUSE=__site' uprobe 'p:./many:f10*' -- ./many
 }
 
 @test "a kernel without uprobes, and its reason for a refusal, are named" {
@@ -103,6 +103,6 @@ load ../helpers
 	own calls.pie prog
 	capture uprobe -o magic 'p:./prog:add magic=@+1:char' 'p:./prog:echo magic=@+2:char' -- ./prog add 1 1 echo x
 	rows_are E L
-	capture uprobe --dry-run 'r:./prog:add @+1'
-	has 'twice that offset' log
+	capture uprobe -o magic 'r:./prog:add magic=@+1:char' -- ./prog add 1 1
+	rows_are E
 }

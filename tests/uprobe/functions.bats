@@ -33,8 +33,8 @@ s_2 "
 	finish
 	has '^5 +add$'
 	has '^3 +middle$'
-	has 'skipped locked' log
-	fails 1 'cannot probe locked.*524' uprobe p:./prog:locked -- ./prog
+	has 'skipped 1 of .* such as locked' log
+	fails 1 'cannot probe locked.*kernel cannot probe' uprobe --unsafe p:./prog:locked -- ./prog
 }
 
 # bats test_tags=kernel,host
@@ -99,24 +99,43 @@ s_2 "
 	fails 1 'no version NONE.*GLIBC_2.3.2' uprobe --dry-run p:libc:pthread_cond_init@NONE
 }
 
-@test "names and offsets equal readelf's, over the installed libraries" {
-	local checked=0
+# functions FILE: "OFFSET SIZE ADDRESS IS_DEFAULT" for each function, as readelf sees them.
+functions() {
+	readelf -W -l --syms "$1" 2>/dev/null | gawk '
+		$1 == "LOAD" && / E / { from[++n] = strtonum($3); size[n] = strtonum($5); offset[n] = strtonum($2) }
+		($4 == "FUNC" || $4 == "IFUNC") && $7 ~ /^[0-9]+$/ {
+			name = $8; sub(/@.*/, "", name); at = strtonum("0x" $2)
+			for (i = 1; i <= n; i++) if (at >= from[i] && at < from[i] + size[i]) {
+				print name >"names"
+				if ($4 == "FUNC") print at - from[i] + offset[i], strtonum($3), at, ($8 !~ /[^@]@[^@]/)
+			}
+		}'
+}
+
+@test "names equal readelf's, and each probe is at a start that it shows, or on objdump's instruction inside" {
+	local checked=0 moved=0 id
 	for file in /usr/lib/x86_64-linux-gnu/lib[a-z]*.so.* /usr/lib32/lib*.so.*; do
-		[[ -f $file && ! -L $file && $(stat -c %s "$file") -lt 3000000 && $((++checked % 4)) = 0 ]] || continue
-		readelf -W -l --dyn-syms "$file" 2>/dev/null | gawk '
-			$1 == "LOAD" && / E / { from[++n] = strtonum($3); size[n] = strtonum($5); offset[n] = strtonum($2) }
-			($4 == "FUNC" || $4 == "IFUNC") && $7 ~ /^[0-9]+$/ {
-				name = $8; sub(/@.*/, "", name); at = strtonum("0x" $2)
-				for (i = 1; i <= n; i++) if (at >= from[i] && at < from[i] + size[i]) {
-					print name >"names"
-					if ($4 == "FUNC" && $8 !~ /[^@]@[^@]/) printf "0x%x\n", at - from[i] + offset[i]
-				}
-			}' | sort -u >expected
-		[ -s expected ] || continue
-		same "$(comm -23 <(sort -u names) <(uprobe -l "$file"))" ""
-		same "$(comm -23 expected <(offsets "p:$file:*" 2>/dev/null | sort -u))" "" || { echo "$file"; false; }
+		[[ -f $file && ! -L $file && $(stat -c %s "$file") -lt 1000000 && $((++checked % 8)) = 0 ]] || continue
+		id=$(build_id "$file")
+		[ ! -e "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug" ] || continue
+		functions "$file" >starts
+		[ -s starts ] || continue
+		same "$(uprobe -l "$file")" "$(sort -u names)"
+		offsets "p:$file:*" 2>log >probed
+		# This prints the address of each probe inside a function, and a word for each mistake.
+		gawk -v skipped="$(sed -nE 's/.*skipped ([0-9]+) of.*/\1/p' log)" '
+			NR == FNR { size[$1] = $2; address[$1] = $3; if ($4) unprobed[$1]; next }
+			{ at = strtonum($1); if (at in size) { delete unprobed[at]; next }
+			  for (start in size) if (at > start + 0 && at < start + size[start]) {
+				printf "%x\n", address[start] + at - start; delete unprobed[start]; next }
+			  print "stray" }
+			END { if (length(unprobed) > skipped + 0) print "missed" }' starts probed | sort -u >inside
+		[ -s inside ] || continue
+		moved=$((moved + 1))
+		same "$(objdump -d --no-show-raw-insn "$file" | awk -F '[ :]+' '/^ +[0-9a-f]+:/ { print $2 }' | sort -u | comm -13 - inside)" "" ||
+			{ echo "$file"; false; }
 	done
-	[ "$checked" -gt 40 ]
+	[ "$checked" -gt 40 ] && [ "$moved" -gt 0 ]
 }
 
 @test "-l is sorted, takes a glob, and needs no root" {
@@ -149,15 +168,15 @@ s_2 "
 @test "a wrong definition or filter is bad usage" {
 	own calls.pie prog
 	refused() { fails 2 "$1" uprobe --dry-run "${@:2}"; }
-	refused 'starts with p: or r:' prog:add
-	refused 'both a file and a function' p:prog
+	refused 'does not name a function' p:./prog:
+	refused 'which file "prog" is in' p:prog
 	refused 'not closed' 'p:"./prog:add'
 	refused 'not an offset' p:./prog:0xzz
 	refused 'for --add only' 'p:group/name ./prog:add'
 	refused 'no register %foo' 'p:./prog:add %foo'
 	refused 'unknown type' 'p:./prog:add %di:u7'
 	refused 'only in a return probe' 'p:./prog:add $retval'
-	refused 'gone when a function returns' 'r:./prog:add $arg1'
+	refused 'instructions or kernel' --returns both r:./prog:add
 	refused 'built-in column' 'p:./prog:add pid=%di'
 	refused 'two arguments are labelled' 'p:./prog:add a=%di A=%si'
 	refused 'cannot be a label' $'p:./prog:add a;b=%di'

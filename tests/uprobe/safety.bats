@@ -2,21 +2,28 @@
 load ../helpers
 
 # bats test_tags=everywhere
-@test "a return probe in Go is refused, even stripped" {
+@test "the kernel's return probe is refused in Go, even stripped" {
 	own deep
 	strip deep
-	fails 1 'Go moves its stacks.*--unsafe' uprobe --dry-run r:./deep:main.descend
-	fails 1 'Go moves its stacks' uprobe --dry-run --latency p:./deep:main.descend
-	fails 1 'skipped 2 of the 2' uprobe --dry-run --unsafe 'r:./deep:main.*'
-	uprobe --dry-run --unsafe r:./deep:main.descend
+	kernel() { uprobe --dry-run --returns kernel "$@"; }
+	fails 1 'Go moves its stacks.*--unsafe' kernel r:./deep:main.descend
+	fails 1 'Go moves its stacks' kernel --latency p:./deep:main.descend
+	fails 1 'skipped 2 of the 2' kernel --unsafe 'r:./deep:main.*'
+	fails 1 'Go moves its stacks' uprobe --dry-run --add r:./deep:main.descend
+	kernel --unsafe r:./deep:main.descend
+	capture uprobe --dry-run --unsafe 'r:./deep:runtime.g*'
+	lacks '^r:'
 }
 
 # bats test_tags=everywhere
 @test "a return probe on what is no ordinary function is refused, with or without its name" {
 	own throw
 	own calls.pie prog
-	for place in ./prog:_start ./throw:main.cold libc:_setjmp libc:swapcontext libc:vfork; do
+	for place in ./prog:_start ./throw:main.cold libc:vfork; do
 		fails 1 'not an ordinary function entry' uprobe --dry-run "r:$place"
+	done
+	for place in libc:_setjmp libc:swapcontext libc:dlopen; do
+		fails 1 'uses its return address' uprobe --dry-run --returns kernel "r:$place"
 	done
 	local cold
 	cold=$(nm throw | awk '$3 == "main.cold" { print "0x" $1 }')
@@ -26,14 +33,21 @@ load ../helpers
 }
 
 # bats test_tags=everywhere
-@test "return probes come with a warning in C++, and on kernels where seccomp kills for them" {
+@test "the kernel's return probes come with a warning in C++, for --add, and where seccomp kills for them" {
 	own throw
 	own calls.pie prog
-	capture uprobe --dry-run r:./throw:passer
-	has exceptions log
-	capture faulty RELEASE=6.11.5 uprobe --dry-run r:./prog:add
+	own exits.pie
+	capture uprobe --dry-run --returns kernel r:./throw:passer
+	has 'throw uses .*exceptions' log
+	capture uprobe --dry-run --add r:./prog:add
+	has '^r:uprobes/add__return '
+	has 'can kill a process' log
+	capture faulty RELEASE=6.11.5 uprobe --dry-run --returns kernel r:./prog:add
 	has seccomp log
-	capture faulty RELEASE=6.12.30 uprobe --dry-run r:./prog:add
+	capture faulty RELEASE=6.11.5 uprobe --dry-run r:./exits.pie:through
+	lacks '^r:'
+	has 'unsafe.*seccomp' log
+	capture faulty RELEASE=6.12.30 uprobe --dry-run --returns kernel r:./prog:add
 	[ ! -s log ]
 }
 
@@ -80,8 +94,8 @@ load ../helpers
 	own many
 	start ./many wait
 	start ./many wait
-	fails 1 'refusing 1000 sites.*1 other process.*--unsafe' uprobe -p "$target" 'p:many:f10*'
-	trace uprobe -p "$target" 'p:many:f100*'
+	fails 1 'refusing 1000 functions.*1 other process.*--unsafe' uprobe -p "$target" 'p:many:f10*'
+	trace uprobe -p "$target" --latency 'p:many:f100*'
 	has '1 other process maps it' log
 	stop
 }
@@ -95,7 +109,9 @@ load ../helpers
 	eventually has '^echo'
 	pkill -INT -x uprobe
 	finish
-	lacks '^(grep|cat|uprobe)' <(grep -v ^grep rows; uniq -c rows | awk '$1 > 50 { print $2 }')
+	lacks '^(cat|uprobe)'
+	# grep may write a few rows before we have found it.
+	[ "$(count ^grep)" -lt 50 ]
 	has 'read our output' log
 }
 
@@ -109,4 +125,31 @@ load ../helpers
 	kill -KILL "$tracer"
 	eventually nothing_left
 	wait "$target"
+}
+
+# bats test_tags=kernel
+@test "overwriting a probed file disarms the probes, and the new program runs unharmed" {
+	own exits.pie prog
+	own exits.static new
+	mkfifo gate
+	trace uprobe './prog:*' -- sh -c 'read -r _ <gate; ./prog ways even 9'
+	cp new prog
+	eventually has 'prog is being overwritten' log
+	echo >gate
+	finish
+	same "$(grep ^result log)" "$(./new ways even 9)"
+	rows_are
+}
+
+# bats test_tags=kernel
+@test "without a command, overwriting a probed file ends the trace" {
+	own libeach.so
+	own calls.pie prog
+	start ./prog wait
+	trace uprobe -p "$target" ./libeach.so:each
+	echo >>libeach.so
+	local status=0
+	finish || status=$?
+	same $status 1
+	has 'libeach.so is being overwritten' log
 }

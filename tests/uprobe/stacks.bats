@@ -33,8 +33,14 @@ load ../helpers
 
 @test "--slower times each level of a recursion, with its own arguments" {
 	own calls.pie prog
-	capture uprobe --slower 150ms -o depth,lat 'p:./prog:nap depth=$arg2:u8' -- ./prog nap 100 3
-	same "$(awk 'NR > 1 && $1 > 1 { print $1, ($2 >= $1 * 100000) }' rows)" $'2 1\n3 1'
+	capture uprobe --slower 100ms -o depth,lat 'p:./prog:nap depth=$arg2:u8' -- ./prog nap 100 3
+	same "$(awk 'NR > 1 { print $1, ($2 >= $1 * 100000) }' rows)" $'1 1\n2 1\n3 1'
+}
+
+@test "--slower leaves out the calls that were faster" {
+	own calls.pie prog
+	capture uprobe --slower 1s -o func,args 'p:./prog:nap ms=$arg1:u16' p:./prog:add -- ./prog add 1 1 nap 1000 1 nap 0 1
+	rows_are 'nap ms=1000'
 }
 
 @test "calls that longjmp leaves are never paired with later returns" {

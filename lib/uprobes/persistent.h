@@ -1,16 +1,16 @@
-/* --add and --del: events that outlive us, for perf and trace-cmd to record. */
+/* --add and --del: persistent events, which outlive us, for perf and trace-cmd to record. */
 #pragma once
 
 #include "output/writer.h"
 #include "tracefs/probes.h"
-#include "uprobes/options.h"
-#include "uprobes/plan.h"
+#include "uprobes/uprobes.h"
 
 /* Further sites of a name become EVENT_1, EVENT_2... */
-bool lasting_add(const struct probe_options *options, const struct plan *plan, struct error *error);
+bool persistent_add(const struct uprobes_options *options, const struct plan *plan,
+		    struct error *error);
 
 /* Each operand is "EVENT", "GROUP/EVENT" or "GROUP:EVENT", and may be a glob. */
-bool lasting_delete(const struct probe_options *options, struct error *error);
+bool persistent_delete(const struct uprobes_options *options, struct error *error);
 
 /* Where a listed uprobe is. The path is as its author gave it, and may mean nothing now. */
 struct probe_place {

@@ -1,7 +1,7 @@
 /* Filters in the kernel's syntax. They are judged here, since the kernel never sees our strings. */
 #pragma once
 
-#include "output/cell.h"
+#include "fetch/fetch.h"
 
 enum test {
 	TEST_OR,
@@ -21,7 +21,7 @@ struct filter_node {
 	enum test test;
 	size_t left, right;
 
-	/* A comparison. The caller sets `column` from `field`. */
+	/* Only a comparison has a field. The caller sets `column` from `field`. */
 	char *field, *text;
 	bool is_quoted, is_integer, is_real;
 	int64_t integer;
@@ -39,6 +39,13 @@ bool looks_like_filter(const char *text);
 bool filter_parse(struct filter *filter, const char *text, struct error *error);
 void filter_free(struct filter *filter);
 
-/* Whether the comparison makes sense for a field whose cells are of this kind. */
-bool filter_check(const struct filter_node *node, enum cell_kind kind, struct error *error);
+/* Whether the comparison suits a field of this type: text with text, and numbers with numbers. */
+bool filter_check_kind(const struct filter_node *node, const struct type *type,
+		       struct error *error);
+
+/* Whether such a field can ever have the value that it is compared to. */
+bool filter_check_range(const struct filter_node *node, const struct type *type,
+			struct error *error);
+
+/* A comparison whose cell is CELL_NONE is left out, and a row that lacks them all passes. */
 enum verdict filter_judge(const struct filter *filter, const struct cell *cells);

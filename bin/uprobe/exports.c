@@ -1,0 +1,76 @@
+/* The loader binds a name to the first file that exports it, which may not be the probed one. */
+#include "uprobe.h"
+
+static bool is_exported_function(const struct symbol *symbol)
+{
+	return symbol->kind <= SYMBOL_IFUNC && !symbol->is_local;
+}
+
+bool binary_exports(const struct binary *binary, const char *name)
+{
+	struct symtab symtab = { 0 };
+	bool exports = false;
+
+	symtab_add(&symtab, &binary->elf, SHT_DYNSYM, false, NULL);
+	FOR_EACH(const struct symbol *, symbol, symtab.items, symtab.count)
+		exports |= is_exported_function(symbol) && strcmp(symbol->name, name) == 0;
+	symtab_free(&symtab);
+	return exports;
+}
+
+static void add_exports(struct interposers *interposers, const struct binary *binary)
+{
+	char *path = strings_take(&interposers->paths, text_copy(binary->elf.path));
+	struct symtab symtab = { 0 };
+
+	symtab_add(&symtab, &binary->elf, SHT_DYNSYM, false, NULL);
+	FOR_EACH(const struct symbol *, symbol, symtab.items, symtab.count)
+		if (is_exported_function(symbol) && !interposer_of(interposers, symbol->name))
+			map_put(&interposers->by_name, hash_text(0, symbol->name), path);
+	symtab_free(&symtab);
+}
+
+struct interposers interposers_find(const struct uprobes_options *options,
+				    const struct binary *binary)
+{
+	struct interposers interposers = { 0 };
+	struct binaries loaded = { 0 };
+	size_t position = 0;
+
+	/* A program comes first, and nothing interposes on it. */
+	if (binary->elf.header.e_type == ET_DYN)
+		file_search_add_loaded(&options->searches[0], &loaded);
+	while (position < loaded.count && !binary_is_same(loaded.items[position], binary))
+		position++;
+	for (size_t i = 0; position < loaded.count && i < position; i++)
+		add_exports(&interposers, loaded.items[i]);
+	binaries_free(&loaded);
+	return interposers;
+}
+
+const char *interposer_of(const struct interposers *interposers, const char *name)
+{
+	return map_get(&interposers->by_name, hash_text(0, name));
+}
+
+void interposers_free(struct interposers *interposers)
+{
+	map_free(&interposers->by_name);
+	strings_free(&interposers->paths);
+}
+
+struct map interposed_slots(const struct uprobes_options *options, const struct binary *binary)
+{
+	struct interposers interposers = interposers_find(options, binary);
+	struct relocations relocations = { 0 };
+	struct map slots = { 0 };
+
+	if (interposers.by_name.count)
+		elf_read_relocations(&binary->elf, &relocations);
+	FOR_EACH(const struct relocation *, slot, relocations.items, relocations.count)
+		if (slot->name && interposer_of(&interposers, slot->name))
+			set_add(&slots, slot->vaddr);
+	relocations_free(&relocations);
+	interposers_free(&interposers);
+	return slots;
+}

@@ -1,0 +1,218 @@
+/* What $argN, $retval and @NAME mean in a function. */
+#include "uprobe.h"
+
+#include <ctype.h>
+
+enum { MAX_ARGUMENT = 64 };
+
+struct function_naming {
+	struct naming naming;
+	const struct binary *binary;
+	enum convention convention;
+	bool at_kernel_return;
+};
+
+/* C code that cgo linked in lies outside Go's table, and takes C's registers. */
+enum convention convention_of(const struct binary *binary, const struct function *function)
+{
+	const struct symtab *symtab = &binary->symtab;
+	bool is_outside = symtab->go_end &&
+			  (function->vaddr < symtab->go_start || function->vaddr >= symtab->go_end);
+
+	if (is_outside || !elf_is_go(&binary->elf))
+		return FOR_C;
+	return symtab->go_uses_registers && !function->takes_stack_arguments &&
+			       binary->elf.machine->goroutine
+		       ? FOR_GO
+		       : FOR_GO_ON_STACK;
+}
+
+/* A fetch that is a constant or a variable can be made at either moment. */
+static enum moments moments_of(const struct fetch *fetch)
+{
+	uint64_t number;
+
+	if (!fetch->root || *fetch->root == '\\' || *fetch->root == '@')
+		return AT_BOTH;
+	return root_is_argument(fetch->root, &number) ? AT_BEGINNING : AT_END;
+}
+
+static bool set_moment(struct argument *argument, bool is_return, struct error *error)
+{
+	enum moments moments = moments_of(&argument->fetch) & moments_of(&argument->length);
+	bool has_result = root_is_result(argument->fetch.root) ||
+			  (argument->length.root && root_is_result(argument->length.root));
+
+	if (!is_return)
+		return !has_result ||
+		       fail_usage(error,
+				  "$retval exists only in a return probe, which starts with r:");
+	argument->at_end = moments & AT_END;
+	return moments ||
+	       fail_usage(error,
+			  "%s mixes an argument, which is read at the call, with what is "
+			  "read at the return; a buffer that the function fills cannot "
+			  "be shown",
+			  argument->label);
+}
+
+bool fetches_parse(struct arguments *arguments, const struct definition *definition,
+		   struct error *error)
+{
+	size_t first = arguments->count;
+
+	if (!arguments_parse(arguments, definition->arguments, LABEL_BY_POSITION, error))
+		return false;
+	for (size_t i = first; i < arguments->count; i++)
+		if (!set_moment(&arguments->items[i], definition->is_return, error))
+			return false;
+	return true;
+}
+
+static struct place argument_place(const struct function_naming *how, unsigned number)
+{
+	const struct machine *machine = how->binary->elf.machine;
+	struct place place = { .size = machine->word };
+
+	if (how->convention == FOR_C)
+		place = place_of_argument(machine, number);
+	else if (how->convention == FOR_GO_ON_STACK)
+		place.unavailable =
+			"this Go function takes its arguments on the stack; use $stackN";
+	else if (number > machine->go_calls.count)
+		place.unavailable = "where Go puts later arguments depends on their types";
+	else
+		place = place_of_register(machine, machine->go_calls.arguments[number - 1]);
+	/* Where all arguments are on the stack, floats and wide numbers are among them. */
+	place.holds_integers = machine->c_calls.count > 0;
+	return place;
+}
+
+static struct place result_place(const struct function_naming *how)
+{
+	const struct machine *machine = how->binary->elf.machine;
+	struct place place =
+		place_of_register(machine, how->convention == FOR_GO ? machine->go_calls.result
+								     : machine->c_calls.result);
+
+	if (how->at_kernel_return)
+		strcpy(place.root, "$retval");
+	if (how->convention == FOR_GO_ON_STACK)
+		place.unavailable = "this Go function returns its results on the stack";
+	place.holds_integers = true;
+	return place;
+}
+
+static bool find_variable(const struct binary *binary, const char *name, uint64_t *vaddr,
+			  struct error *error)
+{
+	const struct symbol *found = NULL;
+
+	FOR_EACH(const struct symbol *, symbol, binary->symtab.items, binary->symtab.count) {
+		if (symbol->kind != SYMBOL_DATA || symbol->is_old_version ||
+		    strcmp(symbol->name, name) != 0)
+			continue;
+		if (found && found->vaddr != symbol->vaddr)
+			return fail(error, "%s has several variables called \"%s\"",
+				    binary->elf.path, name);
+		found = symbol;
+	}
+	*vaddr = found ? found->vaddr : 0;
+	return found ||
+	       fail(error,
+		    "%s has no global variable \"%s\"; one that is imported or thread-local "
+		    "cannot be read",
+		    binary->elf.path, name);
+}
+
+/* The forms are "NAME" and "NAME+N". */
+static bool resolve_variable(const struct binary *binary, const char *text, struct place *place,
+			     struct error *error)
+{
+	AUTO_FREE char *name = text_slice(text, strcspn(text, "+-"));
+	const char *rest = text + strlen(name);
+	int64_t offset = 0;
+
+	if (*rest && (!scan_signed(&rest, &offset) || *rest))
+		return fail_usage(error, "\"@%s\" should have the form @NAME or @NAME+OFFSET",
+				  text);
+	if (!find_variable(binary, name, &place->constant, error))
+		return false;
+	*place = place_behind(*place, offset);
+	if (binary->elf.header.e_type != ET_EXEC)
+		strcpy(place->root, AT_FILE_ADDRESS);
+	return true;
+}
+
+static bool resolve(const struct naming *naming, const char *root, struct place *place,
+		    struct error *error)
+{
+	const struct function_naming *how = (const struct function_naming *)naming;
+	uint64_t number;
+
+	if (*root == '@' && (isalpha((unsigned char)root[1]) || root[1] == '_'))
+		return resolve_variable(how->binary, root + 1, place, error);
+	if (root_is_result(root)) {
+		*place = result_place(how);
+		return true;
+	}
+	if (!root_is_argument(root, &number))
+		return false;
+	if (!number || number > MAX_ARGUMENT)
+		return fail_usage(error, "arguments are numbered from $arg1 to $arg%d",
+				  MAX_ARGUMENT);
+	*place = argument_place(how, (unsigned)number);
+	return true;
+}
+
+/*
+ * The kernel's return probe fires after the return, and ours fires before it. This makes the two
+ * registers that a return changes read alike in both.
+ */
+static struct place look_past_return(const struct machine *machine, struct place place)
+{
+	if (strcmp(place.root + 1, machine->program_counter) == 0)
+		return place_of_return_address(machine);
+	if (strcmp(place.root + 1, machine->stack_pointer) != 0 || machine->link_register)
+		return place;
+	if (place.depth)
+		place.steps[0] += machine->word;
+	else
+		place.constant = machine->word;
+	return place;
+}
+
+/*
+ * A return probe cannot read relative to its own address, and has to use "@+OFFSET". From 4.20
+ * until a late fix, the kernel adds that offset twice. So we read the file's magic in the same way.
+ */
+static void add_canary(struct record_layout *layout, const struct elf *elf)
+{
+	struct place magic = { 0 };
+
+	elf_vaddr(elf, 1, 0, &magic.constant);
+	magic = place_behind(magic, 0);
+	strcpy(magic.root, AT_FILE_ADDRESS);
+	layout->has_canary = true;
+	layout->canary_slot = layout_add_slot(layout, magic, 2);
+	layout->canary = load_unsigned((const uint8_t *)ELFMAG + 1, 2);
+}
+
+bool fetches_lay_out(struct record_layout *layout, const struct match *match,
+		     enum convention convention, enum moments moments, bool at_kernel_return,
+		     struct error *error)
+{
+	const struct function_naming how = {
+		{ resolve, at_kernel_return ? NULL : look_past_return },
+		match->binary,
+		convention,
+		at_kernel_return,
+	};
+
+	if (!layout_add_values(layout, &match->arguments, moments, &how.naming, error))
+		return false;
+	for (size_t i = 0; at_kernel_return && !layout->has_canary && i < layout->slot_count; i++)
+		if (place_is_in_file(&layout->slots[i].place))
+			add_canary(layout, &match->binary->elf);
+	return true;
+}

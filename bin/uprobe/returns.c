@@ -1,0 +1,211 @@
+/*
+ * How a function's returns are seen.
+ *
+ * The kernel's return probe replaces the return address on the stack, in every process that maps
+ * the file, so whatever unwinds or switches stacks can die of it. We put ordinary probes on the
+ * return instructions instead. Only where a call leaves by a jump that we cannot follow, or the
+ * function cannot be read at all, do we fall back on the kernel's probe, and only if no process
+ * that it would touch shows a sign of minding.
+ */
+#include "uprobe.h"
+
+bool returns_need_kernel(const struct planning *planning, const struct function *function,
+			 const struct flow *flow)
+{
+	return planning->options->kernel_returns || flow->exit_problem ||
+	       convention_of(planning->match->binary, function) == FOR_GO_ON_STACK;
+}
+
+/* Returns why the kernel's return probe may not be used at this exit, or NULL. */
+static const char *forbids_fallback(struct planning *planning, const struct function *function,
+				    bool leads_to_leaf)
+{
+	const struct uprobes_options *shared = &planning->options->shared;
+
+	if (shared->probes.unsafe)
+		return NULL;
+	if (kernel_returns_can_trip_seccomp())
+		return "on this kernel it kills processes that run under a seccomp filter";
+	if (function->uses_return_address)
+		return "the function uses its return address";
+	if (leads_to_leaf)
+		return NULL;
+	if (!planning->looked_for_sign)
+		planning->sign = unwinding_sign(shared, planning->match->binary);
+	planning->looked_for_sign = true;
+	return planning->sign;
+}
+
+static void note(struct affected *affected, const struct function *function, const char *cause,
+		 const char *objection)
+{
+	if (!affected->count)
+		*affected = (struct affected){ 0, function, NULL, cause, objection };
+	affected->count += affected->last != function;
+	affected->last = function;
+}
+
+/* A bare return probe is the cheapest, and serves when nothing from the entry is needed. */
+static bool needs_entry(const struct planning *planning, const struct flow *flow)
+{
+	const struct probe_options *probes = &planning->options->shared.probes;
+	const struct arguments *arguments = &planning->match->arguments;
+
+	if (planning->options->shared.mode == KEY_ADD)
+		return false;
+	FOR_EACH(const struct argument *, argument, arguments->items, arguments->count)
+		if (!argument->at_end)
+			return true;
+	return flow->count || probe_is_timed(probes) || probe_wants_stack(probes);
+}
+
+static void add_kernel_return(struct planning *planning, const struct flow *flow, struct spot entry)
+{
+	struct spot exit = entry;
+
+	exit.is_return = true;
+	exit.roles = ROLE_SHOWS;
+	if (needs_entry(planning, flow)) {
+		entry.pairing = exit.pairing = ++planning->plan->plan.pairings;
+		entry.roles = ROLE_BEGINS;
+		exit.roles = ROLE_ENDS;
+		planning_add_spot(planning, entry);
+		planning_add_loops(planning, flow, entry);
+	}
+	planning_add_spot(planning, exit);
+}
+
+static void add_unreadable(struct planning *planning, const struct flow *flow, struct spot entry)
+{
+	const char *objection = forbids_fallback(planning, entry.function, false);
+	const char *cause = flow->exit_problem ? flow->exit_problem : "it has no goroutine at hand";
+
+	note(objection ? &planning->escaping : &planning->falling_back, entry.function, cause,
+	     objection);
+	if (!objection) {
+		add_kernel_return(planning, flow, entry);
+		return;
+	}
+	entry.pairing = ++planning->plan->plan.pairings;
+	entry.roles = ROLE_BEGINS | ROLE_ESCAPES;
+	planning_add_spot(planning, entry);
+	planning_add_loops(planning, flow, entry);
+}
+
+static void add_escape(struct planning *planning, const struct function *function,
+		       const struct point *point, struct spot spot)
+{
+	static const char cause[] = "it has a jump that cannot be followed";
+	bool is_harmless = point->leads_to_leaf && point->always_leaves;
+	bool is_possible = point->frame_is_popped && !elf_is_go(&planning->match->binary->elf);
+	const char *objection =
+		is_possible ? forbids_fallback(planning, function, is_harmless) : NULL;
+
+	if (!is_possible || objection) {
+		note(&planning->escaping, function, cause, objection);
+		spot.roles = point->always_leaves ? ROLE_ESCAPES : ROLE_MAY_ESCAPE;
+		planning_add_spot(planning, spot);
+		return;
+	}
+	if (!is_harmless)
+		note(&planning->falling_back, function, cause, NULL);
+	spot.roles = ROLE_HANDS_OVER;
+	planning_add_spot(planning, spot);
+	spot.roles = ROLE_TAKES_BACK;
+	spot.is_return = true;
+	planning_add_spot(planning, spot);
+}
+
+static void add_points(struct planning *planning, const struct flow *flow, struct spot entry)
+{
+	static const unsigned roles[] = {
+		[POINT_RETURN] = ROLE_ENDS,	     [POINT_LOOP] = ROLE_LOOPS,
+		[POINT_TAIL_CALL] = ROLE_TAIL_CALLS, [POINT_ARRIVAL] = ROLE_ARRIVES,
+		[POINT_NOT_TAKEN] = ROLE_STAYS,	     [POINT_ESCAPE] = 0,
+	};
+	uint32_t *pairing = &planning->pairings[entry.convention];
+
+	if (!*pairing)
+		*pairing = ++planning->plan->plan.pairings;
+	entry.pairing = *pairing;
+	entry.roles = ROLE_BEGINS;
+	planning_add_spot(planning, entry);
+	FOR_EACH(const struct point *, point, flow->points, flow->count) {
+		const struct spot spot = { point->vaddr, point->arrival_vaddr, roles[point->kind],
+					   entry.pairing, .convention = entry.convention };
+
+		if (point->kind == POINT_ESCAPE)
+			add_escape(planning, entry.function, point, spot);
+		else if (point->slot_vaddr &&
+			 map_get(&planning->interposed_slots, point->slot_vaddr))
+			add_escape(planning, entry.function,
+				   &(struct point){ .frame_is_popped = true }, spot);
+		else
+			planning_add_spot(planning, spot);
+	}
+}
+
+void returns_add_spots(struct planning *planning, const struct flow *flow, struct spot entry)
+{
+	planning->has_returns = true;
+	if (planning->options->kernel_returns)
+		add_kernel_return(planning, flow, entry);
+	else if (returns_need_kernel(planning, entry.function, flow))
+		add_unreadable(planning, flow, entry);
+	else
+		add_points(planning, flow, entry);
+}
+
+static char *describe(const struct affected *affected)
+{
+	const char *name = affected->first->name ? affected->first->name : "the function";
+
+	if (affected->count == 1)
+		return text_format("%s, as %s", name, affected->cause);
+	return text_format("%zu functions, such as %s, as %s", affected->count, name,
+			   affected->cause);
+}
+
+static void warn_of_kernel_returns(const struct planning *planning)
+{
+	struct plan *plan = &planning->plan->plan;
+	AUTO_FREE char *sign = file_unwinding_sign(planning->match->binary);
+
+	if (sign || planning->options->shared.mode == KEY_ADD)
+		plan_warn(
+			plan,
+			"the kernel's return probe can kill a process in which exceptions, panics "
+			"or fibers pass through the function%s%s",
+			sign ? ", and " : "", sign ? sign : "");
+	if (kernel_returns_can_trip_seccomp())
+		plan_warn(plan, "on this kernel a return probe can kill processes that run under a "
+				"seccomp filter, as in most containers");
+}
+
+void returns_warn(const struct planning *planning)
+{
+	struct plan *plan = &planning->plan->plan;
+
+	if (planning->has_returns && planning->options->kernel_returns)
+		warn_of_kernel_returns(planning);
+	if (planning->falling_back.count) {
+		AUTO_FREE char *which = describe(&planning->falling_back);
+
+		plan_warn(
+			plan,
+			"using the kernel's return probe for %s; that can kill a process in which "
+			"exceptions, panics or fibers pass through it",
+			which);
+	}
+	if (!planning->escaping.count)
+		return;
+	AUTO_FREE char *which = describe(&planning->escaping);
+
+	if (planning->escaping.objection)
+		plan_warn(plan,
+			  "some returns will show as ? for %s; --unsafe would use the kernel's "
+			  "return probe there, but %s",
+			  which, planning->escaping.objection);
+	else
+		plan_warn(plan, "some returns will show as ? for %s", which);
+}

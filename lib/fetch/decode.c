@@ -1,0 +1,199 @@
+/* From a record's slots to the values that the user asked for. */
+#include "fetch/fetch.h"
+#include "proc/process.h"
+
+enum { SMALLEST_PAGE = 4096 };
+
+static const uint8_t *slot_bytes(const struct hit *hit, size_t slot)
+{
+	return hit->record + hit->bindings[slot].offset;
+}
+
+uint64_t hit_number(const struct hit *hit, size_t slot)
+{
+	return load_unsigned(slot_bytes(hit, slot), hit->bindings[slot].size);
+}
+
+/* A 64-bit kernel follows a pointer as 64 bits, so in a 32-bit program it may have gone astray. */
+static bool was_recorded(const struct record_layout *layout, const struct value *value,
+			 const struct hit *hit)
+{
+	uint64_t limit = layout->machine->word == 4 ? UINT32_MAX : INT64_MAX;
+
+	for (size_t i = 0; i < value->guard_count; i++) {
+		uint64_t pointer = hit_number(hit, value->guards[i]);
+
+		if (pointer < SMALLEST_PAGE || pointer > limit)
+			return false;
+	}
+	if (layout->has_canary && place_is_in_file(&value->place) &&
+	    hit_number(hit, layout->canary_slot) != layout->canary)
+		return false;
+	return hit->bindings[value->slot].size;
+}
+
+/* The value must have a guard, since the last guard is the pointer that led to it. */
+static uint64_t address_of(const struct value *value, const struct hit *hit)
+{
+	return hit_number(hit, value->guards[value->guard_count - 1]) +
+	       value->place.steps[value->place.depth - 1];
+}
+
+/* Whether the byte at `index` may be zero only because its word ran past the end of a mapping. */
+static bool may_be_dropped(const struct value *value, const struct hit *hit, size_t index)
+{
+	size_t word = index & ~(size_t)7;
+
+	return hit->cuts_last_word && value->guard_count &&
+	       word < hit->bindings[value->slot].size &&
+	       (address_of(value, hit) + word) % SMALLEST_PAGE > SMALLEST_PAGE - 8 &&
+	       load_unsigned(slot_bytes(hit, value->slot) + word, 8) <= UINT8_MAX;
+}
+
+static bool is_readable_now(const struct hit *hit, uint64_t runtime_address)
+{
+	struct page_check *check = hit->page_check;
+	uint64_t page = runtime_address / SMALLEST_PAGE;
+	char byte;
+
+	if (check->page != page || check->tid != hit->tid)
+		*check = (struct page_check){ page, hit->tid,
+					      process_read_memory(hit->tid, runtime_address, &byte,
+								  1) == 1 };
+	return check->readable;
+}
+
+/*
+ * Whether the page that holds the value's byte at `index` could be read. Memory that cannot be read
+ * comes as zeros, just like a cleared buffer, so if we see only zeros we have to ask the process.
+ */
+static bool page_was_read(const struct value *value, const struct hit *hit, size_t index)
+{
+	if (!value->guard_count)
+		return true;
+	uint64_t address = address_of(value, hit) + index;
+	size_t inside = address % SMALLEST_PAGE;
+	size_t end = MIN(hit->bindings[value->slot].size, index + SMALLEST_PAGE - inside);
+
+	for (size_t i = index - MIN(index, inside); i < end; i++)
+		if (slot_bytes(hit, value->slot)[i])
+			return true;
+	return is_readable_now(hit, address);
+}
+
+static struct cell decode_string(const struct record_layout *layout, const struct value *value,
+				 const struct hit *hit)
+{
+	const char *text = (const char *)slot_bytes(hit, value->slot);
+	size_t length = strnlen(text, layout->string_size + 1);
+
+	if (!length && !page_was_read(value, hit, 0))
+		return UNKNOWN_CELL;
+	return bytes_cell(text, MIN(length, layout->string_size),
+			  length > layout->string_size || may_be_dropped(value, hit, length));
+}
+
+/* A length without a type may be an int, and a negative int has 32 bits that look unsigned. */
+static bool is_length(const struct cell *length)
+{
+	if (length->kind == CELL_UNSIGNED)
+		return true;
+	if (length->kind == CELL_HEX && length->number > INT32_MAX && length->number <= UINT32_MAX)
+		return false;
+	return length->kind != CELL_UNKNOWN && (int64_t)length->number >= 0;
+}
+
+static struct cell decode_bytes(const struct record_layout *layout, const struct value *value,
+				const struct hit *hit)
+{
+	const struct cell length = value_decode(layout, value->length, hit);
+	size_t shown = (size_t)MIN(length.number, layout->string_size);
+
+	if (!is_length(&length) ||
+	    (shown && (!page_was_read(value, hit, 0) || !page_was_read(value, hit, shown - 1))))
+		return UNKNOWN_CELL;
+	if (shown && may_be_dropped(value, hit, shown - 1))
+		shown = (shown - 1) & ~(size_t)7;
+	return bytes_cell((const char *)slot_bytes(hit, value->slot), shown, length.number > shown);
+}
+
+static struct cell real_cell(uint64_t bits, unsigned size)
+{
+	union {
+		uint64_t bits;
+		double wide;
+		float narrow;
+	} number = { bits };
+
+	return (struct cell){ .kind = CELL_REAL,
+			      .length = size,
+			      .real = size == 4 ? (double)number.narrow : number.wide };
+}
+
+/* A cell only points to its text, so each character has a fixed home. */
+static struct cell character_cell(uint8_t character)
+{
+	static char characters[UINT8_MAX + 1];
+
+	characters[character] = (char)character;
+	return bytes_cell(&characters[character], 1, false);
+}
+
+static struct cell convert(const struct value *value, uint64_t raw)
+{
+	const struct place *place = &value->place;
+	const struct type *type = &value->type;
+
+	raw = (raw + place->constant) >> place->shift;
+	if (place->is_typed || place->shift)
+		raw = place->show == SHOW_SIGNED ? sign_extend(raw, place->size * 8)
+						 : low_bits(raw, place->size * 8);
+	raw = low_bits(raw >> type->shift, type->bits ? type->bits : type->size * 8);
+	switch (type->show) {
+	case SHOW_SIGNED: return number_cell(CELL_SIGNED, sign_extend(raw, type->size * 8));
+	case SHOW_REAL: return real_cell(raw, type->size);
+	case SHOW_CHAR: return character_cell((uint8_t)raw);
+	default: return number_cell(type->show == SHOW_HEX ? CELL_HEX : CELL_UNSIGNED, raw);
+	}
+}
+
+static struct cell decode_item(const struct record_layout *layout, const struct value *value,
+			       const struct hit *hit, size_t index)
+{
+	size_t size = value->type.size;
+
+	if (value->items)
+		return value_decode(layout, &value->items[index], hit);
+	return convert(value, load_unsigned(slot_bytes(hit, value->slot) + index * size, size));
+}
+
+static struct cell decode_array(const struct record_layout *layout, const struct value *value,
+				const struct hit *hit)
+{
+	for (size_t i = 0; i < value->type.count; i++)
+		value->cells[i] = decode_item(layout, value, hit, i);
+	return (struct cell){ .kind = CELL_ARRAY,
+			      .length = value->type.count,
+			      .items = value->cells };
+}
+
+struct cell value_decode(const struct record_layout *layout, const struct value *value,
+			 const struct hit *hit)
+{
+	switch (value->source) {
+	case FROM_CONSTANT: return convert(value, 0);
+	case FROM_TEXT: return text_cell(value->text);
+	case FROM_COMM: return text_cell(hit->comm);
+	case FROM_ITEMS: return decode_array(layout, value, hit);
+	case FROM_NOWHERE: return UNKNOWN_CELL;
+	case FROM_RECORD: break;
+	}
+	if (!was_recorded(layout, value, hit))
+		return UNKNOWN_CELL;
+	if (value->type.show == SHOW_STRING)
+		return decode_string(layout, value, hit);
+	if (value->type.show == SHOW_BYTES)
+		return decode_bytes(layout, value, hit);
+	return value->type.count ? decode_array(layout, value, hit)
+				 : convert(value, hit_number(hit, value->slot));
+}

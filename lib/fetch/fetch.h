@@ -1,0 +1,164 @@
+/*
+ * lib/fetch is the language of a probe's arguments and filters. An argument goes through three
+ * steps, each in its own file:
+ *
+ *	parse.c    "name=+8($arg1):string" becomes a struct argument
+ *	layout.c   the argument becomes a struct value, and the slots that a record needs for it
+ *	decode.c   a record's slots become the value's cell
+ *
+ * None of the user's text reaches the kernel: definitions are written afresh from the slots.
+ *
+ * The kernel is never asked for a string. It copies one into a single page before it checks the
+ * length, so the traced program could overrun kernel memory. We fetch a fixed array and find the
+ * end ourselves. A read that fails leaves zeros or stale bytes and no mark, so each pointer on
+ * the way is recorded too, as a guard.
+ */
+#pragma once
+
+#include "fetch/place.h"
+#include "output/cell.h"
+
+/* The kernel takes 3,072 bytes of fields, and 8 of them are kept for the site's number. */
+enum { MAX_RECORDED_BYTES = 3064, MAX_LABEL = 32 };
+
+/* parse.c */
+
+struct type {
+	enum show show;
+	unsigned size, count; /* a count of 0 is no array */
+	unsigned bits, shift; /* of a bit field */
+};
+
+/* "+8(-16($arg1)):u32". The reads are listed from the inside out. */
+struct fetch {
+	char *root;
+	int64_t reads[MAX_DEPTH];
+	size_t depth;
+	struct type type;
+	bool has_type;
+};
+
+struct argument {
+	char label[MAX_LABEL + 1];
+	struct fetch fetch;
+	struct fetch length; /* of bytes[]; otherwise its root is NULL */
+	bool at_end;	     /* of a call or a timed span, rather than at its beginning */
+};
+
+struct arguments {
+	struct argument *items;
+	size_t count;
+};
+
+/* An argument without a label is called after its position, or after a root such as "arg3". */
+enum labelling { LABEL_BY_POSITION, LABEL_BY_ROOT };
+
+/* Adds the arguments of "[LABEL=]FETCH[:TYPE] ...". */
+bool arguments_parse(struct arguments *arguments, const char *text, enum labelling labelling,
+		     struct error *error);
+void arguments_free(struct arguments *arguments);
+#define AUTO_ARGUMENTS __attribute__((cleanup(arguments_free)))
+
+/* Whether the root is "$argN", with or without its "$". */
+bool root_is_argument(const char *root, uint64_t *number);
+bool root_is_result(const char *root);
+
+/* layout.c */
+
+/* One field of a record. */
+struct slot {
+	char name[MAX_LABEL + 1];
+	struct place place;
+	uint32_t size;	 /* above 8, it is an array of words */
+	uint32_t needed; /* how many of those bytes are looked at */
+	char letter;	 /* of its type: x, u or s */
+};
+
+enum source { FROM_RECORD, FROM_CONSTANT, FROM_TEXT, FROM_COMM, FROM_ITEMS, FROM_NOWHERE };
+
+struct value {
+	char label[MAX_LABEL + 1];
+	bool at_end;
+	enum source source;
+	struct type type;
+	struct place place;
+	size_t slot, guard_count;
+	uint8_t guards[MAX_DEPTH]; /* the slots of the pointers on the way */
+	char *text;
+	struct value *items;  /* of an array of strings */
+	struct value *length; /* of bytes[] */
+	struct cell *cells;   /* room for any array's decoded items */
+	size_t column;
+};
+
+struct record_layout {
+	const struct machine *machine;
+	size_t string_size;
+	struct slot *slots;
+	struct value *values;
+	size_t slot_count, value_count;
+
+	/* If set, what is read relative to the file counts only while this slot has this number. */
+	bool has_canary;
+	size_t canary_slot;
+	uint64_t canary;
+};
+
+/*
+ * Turns the roots that only one kind of probe knows, such as "$arg1", into places. `resolve` may be
+ * NULL, and returns false without an error for a root that is none of its own.
+ */
+struct naming {
+	bool (*resolve)(const struct naming *naming, const char *root, struct place *place,
+			struct error *error);
+
+	/* If not NULL, this corrects the place of each register that is fetched at the end. */
+	struct place (*correct_at_end)(const struct machine *machine, struct place place);
+};
+
+struct record_layout *layout_new(const struct machine *machine, size_t string_size);
+void layout_free(struct record_layout *layout);
+
+/* Which arguments a site records. It has a value for each of the others too, which is unknown. */
+enum moments { AT_BEGINNING = 1, AT_END = 2, AT_BOTH = AT_BEGINNING | AT_END };
+
+bool layout_add_values(struct record_layout *layout, const struct arguments *arguments,
+		       enum moments moments, const struct naming *naming, struct error *error);
+
+/* Returns the index of a slot for that place, which may be one that is there already. */
+size_t layout_add_slot(struct record_layout *layout, struct place place, uint32_t size);
+bool layout_check_size(const struct record_layout *layout, struct error *error);
+
+/* Kernels before 5.4 have no constants, hence no shared events, and before 4.20 no arrays. */
+enum dialect { DIALECT_MODERN, DIALECT_OLD };
+
+/* Writes " NAME=FETCH:TYPE", several times for a long slot. */
+void slot_write(struct buffer *out, const struct slot *slot, enum dialect dialect);
+
+/* decode.c */
+
+/* Where a slot is in one event's records. A size of 0 means that the event lacks it. */
+struct binding {
+	uint32_t offset, size;
+};
+
+/* The last answer to whether a page of a task can be read. Zero it to have it asked again. */
+struct page_check {
+	uint64_t page;
+	pid_t tid;
+	bool readable;
+};
+
+/* One firing of a probe. */
+struct hit {
+	const uint8_t *record;
+	const struct binding *bindings;
+	pid_t tid;
+	const char *comm;    /* NULL if unknown */
+	bool cuts_last_word; /* the kernel drops the readable part of a word at a mapping's end */
+	struct page_check *page_check;
+};
+
+uint64_t hit_number(const struct hit *hit, size_t slot);
+struct cell value_decode(const struct record_layout *layout, const struct value *value,
+			 const struct hit *hit);

@@ -1,0 +1,298 @@
+/* Decides what a record must hold for each argument, and writes that in the kernel's syntax. */
+#include "fetch/fetch.h"
+
+enum { MAX_SLOTS = 100, MAX_FETCH_TEXT = 63, MAX_ARRAY_BYTES = 64 * 8 };
+
+struct record_layout *layout_new(const struct machine *machine, size_t string_size)
+{
+	struct record_layout *layout = allocate(1, sizeof(*layout));
+
+	layout->machine = machine;
+	layout->string_size = string_size;
+	return layout;
+}
+
+void layout_free(struct record_layout *layout)
+{
+	FOR_EACH(struct value *, value, layout->values, layout->value_count) {
+		free(value->text);
+		free(value->items);
+		free(value->length);
+		free(value->cells);
+	}
+	free(layout->values);
+	free(layout->slots);
+	free(layout);
+}
+
+size_t layout_add_slot(struct record_layout *layout, struct place place, uint32_t size)
+{
+	for (size_t i = 0; i < layout->slot_count; i++) {
+		if (layout->slots[i].size == size &&
+		    place_is_same(&layout->slots[i].place, &place)) {
+			layout->slots[i].needed = size;
+			return i;
+		}
+	}
+	struct slot *slot = APPEND(layout->slots, layout->slot_count);
+
+	*slot = (struct slot){ .place = place, .size = size, .needed = size, .letter = 'x' };
+	snprintf(slot->name, sizeof(slot->name), "__%zu", layout->slot_count);
+	return layout->slot_count - 1;
+}
+
+/* A labelled value has a slot of that name, so that the kernel's format shows it. */
+static struct slot *add_value_slot(struct record_layout *layout, struct value *value, uint32_t size)
+{
+	if (!*value->label) {
+		value->slot = layout_add_slot(layout, value->place, size);
+		return &layout->slots[value->slot];
+	}
+	value->slot = layout->slot_count;
+	struct slot *slot = APPEND(layout->slots, layout->slot_count);
+
+	*slot = (struct slot){ .place = value->place, .size = size, .needed = size, .letter = 'x' };
+	memcpy(slot->name, value->label, sizeof(slot->name));
+	return slot;
+}
+
+static uint32_t whole_words(size_t bytes)
+{
+	return (uint32_t)(bytes + 7) & ~7U;
+}
+
+static bool is_in_frame(const struct machine *machine, const struct place *place)
+{
+	return place->depth == 1 && (strcmp(place->root + 1, machine->stack_pointer) == 0 ||
+				     strcmp(place->root + 1, machine->frame_pointer) == 0);
+}
+
+/*
+ * A marker's sites differ in the size and sign of their arguments, yet can share an event only if
+ * their fields agree. So those are read as whole words where that cannot fault, and cut later.
+ */
+static void add_number(struct record_layout *layout, struct value *value)
+{
+	const struct place *place = &value->place;
+	bool widen = place->shift ||
+		     (place->is_typed && (!place->depth || is_in_frame(layout->machine, place)));
+	unsigned size = place->is_typed ? place->size : value->type.size;
+	struct slot *slot = add_value_slot(layout, value, widen ? 8 : size);
+
+	if (!*value->label)
+		return;
+	slot->needed = MIN(size + place->shift / 8, 8);
+	if (!place->is_typed && !widen && value->type.show <= SHOW_SIGNED)
+		slot->letter = "xus"[value->type.show];
+}
+
+static void add_slots(struct record_layout *layout, struct value *value)
+{
+	const struct type *type = &value->type;
+
+	if (value->place.unavailable || !*value->place.root) {
+		value->source = value->place.unavailable ? FROM_NOWHERE : FROM_CONSTANT;
+		return;
+	}
+	struct place pointer = value->place;
+
+	for (pointer.depth = pointer.trusted; pointer.depth < value->place.depth; pointer.depth++)
+		value->guards[value->guard_count++] = (uint8_t)layout_add_slot(layout, pointer, 8);
+
+	size_t most = layout->string_size;
+
+	if (value->length && value->length->source == FROM_CONSTANT)
+		most = MIN(most, value->length->place.constant);
+	/* One byte more than is shown tells whether a string goes on. */
+	if (type->show >= SHOW_STRING)
+		add_value_slot(layout, value, whole_words(most + 1));
+	else if (type->count)
+		add_value_slot(layout, value, whole_words((size_t)type->count * type->size));
+	else
+		add_number(layout, value);
+}
+
+/* The value's place is that of the first pointer. */
+static void add_strings(struct record_layout *layout, struct value *value)
+{
+	value->source = FROM_ITEMS;
+	value->items = allocate(value->type.count, sizeof(*value->items));
+	for (size_t i = 0; i < value->type.count; i++) {
+		struct place pointer = value->place;
+		int64_t *step = &pointer.steps[MAX(pointer.depth, 1) - 1];
+
+		*step = (int64_t)((uint64_t)*step + i * layout->machine->word);
+		value->items[i] = (struct value){ .type.show = SHOW_STRING,
+						  .place = place_behind(pointer, 0) };
+		add_slots(layout, &value->items[i]);
+	}
+}
+
+/* The roots that every kind of probe has. */
+static bool resolve_root(const struct machine *machine, const char *root, struct place *place,
+			 struct error *error)
+{
+	const char *at = root;
+	uint64_t words;
+	int64_t number;
+
+	if (skip(&at, "%"))
+		return place_find_register(place, machine, at) ||
+		       fail_usage(error, "%s has no register %s that the kernel can record",
+				  machine->name, root);
+	if (skip(&at, "$stack") && (!*at || (parse_number(at, 10, &words) && words < MIB))) {
+		*place = place_of_register(machine, machine->stack_pointer);
+		if (*at)
+			*place = place_behind(*place, (int64_t)(words * machine->word));
+		return true;
+	}
+	at = root;
+	bool in_file = skip(&at, AT_FILE_OFFSET);
+
+	if (!(in_file || skip(&at, "@") || skip(&at, "\\")) || !scan_signed(&at, &number) || *at)
+		return fail_usage(
+			error, "cannot fetch \"%s\"; see the manual for the forms of an argument",
+			root);
+	place->constant = number;
+	if (*root == '@')
+		*place = place_behind(*place, 0);
+	if (in_file)
+		strcpy(place->root, AT_FILE_OFFSET);
+	return true;
+}
+
+static bool resolve(struct value *value, const struct fetch *fetch, const struct machine *machine,
+		    const struct naming *naming, struct error *error)
+{
+	struct place *place = &value->place;
+
+	*place = (struct place){ .size = machine->word };
+	bool is_known = naming->resolve && naming->resolve(naming, fetch->root, place, error);
+
+	if (error->status || (!is_known && !resolve_root(machine, fetch->root, place, error)))
+		return false;
+	if (value->at_end && naming->correct_at_end && *place->root == '%')
+		*place = naming->correct_at_end(machine, *place);
+	for (size_t i = 0; i < fetch->depth; i++) {
+		*place = place_behind(*place, fetch->reads[i]);
+		place->size = machine->word;
+	}
+	value->type = fetch->type;
+	if (!fetch->has_type)
+		value->type = (struct type){ .show = place->show, .size = place->size };
+
+	/* Text or an array cannot be in an argument itself, so the argument points to it. */
+	if ((value->type.show >= SHOW_STRING || value->type.count) && !fetch->depth &&
+	    *fetch->root != '@')
+		*place = place_behind(*place, 0);
+	if (place->holds_integers && value->type.show == SHOW_REAL)
+		place->unavailable = "a float travels in a register that the kernel cannot record";
+	else if (place->holds_integers && value->type.size > place->size)
+		place->unavailable = "half of so wide a number is in another register";
+	return true;
+}
+
+/* These two are known without asking the kernel. */
+static bool set_known_text(struct value *value, const struct fetch *fetch)
+{
+	const char *text = fetch->root;
+
+	if (fetch->depth)
+		return false;
+	if (strcasecmp(text, "$comm") == 0) {
+		value->source = FROM_COMM;
+	} else if (skip(&text, "\\\"") && ends_with(text, "\"")) {
+		value->source = FROM_TEXT;
+		value->text = text_slice(text, strlen(text) - 1);
+	} else {
+		return false;
+	}
+	value->type.show = SHOW_STRING;
+	return true;
+}
+
+static bool add_value(struct record_layout *layout, const struct argument *argument,
+		      enum moments moments, const struct naming *naming, struct error *error)
+{
+	struct value *value = APPEND(layout->values, layout->value_count);
+
+	value->at_end = argument->at_end;
+	memcpy(value->label, argument->label, sizeof(value->label));
+	if (set_known_text(value, &argument->fetch))
+		return true;
+	if (!resolve(value, &argument->fetch, layout->machine, naming, error))
+		return false;
+	if (!(moments & (argument->at_end ? AT_END : AT_BEGINNING))) {
+		value->source = FROM_NOWHERE;
+		return true;
+	}
+	if (argument->length.root) {
+		value->length = allocate(1, sizeof(*value->length));
+		value->length->at_end = value->at_end;
+		if (!resolve(value->length, &argument->length, layout->machine, naming, error))
+			return false;
+		add_slots(layout, value->length);
+	}
+	if (value->type.count)
+		value->cells = allocate(value->type.count, sizeof(*value->cells));
+	if (value->type.count && value->type.show == SHOW_STRING)
+		add_strings(layout, value);
+	else
+		add_slots(layout, value);
+	return layout_check_size(layout, error);
+}
+
+bool layout_add_values(struct record_layout *layout, const struct arguments *arguments,
+		       enum moments moments, const struct naming *naming, struct error *error)
+{
+	for (size_t i = 0; i < arguments->count; i++)
+		if (!add_value(layout, &arguments->items[i], moments, naming, error))
+			return false;
+	return true;
+}
+
+bool layout_check_size(const struct record_layout *layout, struct error *error)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	size_t total = 0;
+
+	FOR_EACH(const struct slot *, slot, layout->slots, layout->slot_count) {
+		total += slot->size;
+		text.length = 0;
+		place_write(&text, &slot->place, slot->size > MAX_ARRAY_BYTES ? slot->size : 0);
+		if (text.length + strlen(slot->size > 8 ? ":x64[64]" : ":x64") > MAX_FETCH_TEXT)
+			return fail_usage(error,
+					  "%s is longer than the kernel allows for one fetch",
+					  text.data);
+	}
+	if (total > MAX_RECORDED_BYTES)
+		return fail_usage(error,
+				  "the arguments are too large: %zu bytes, and the limit is %d; "
+				  "fetch fewer, or lower --string-size",
+				  total, MAX_RECORDED_BYTES);
+	return layout->slot_count <= MAX_SLOTS ||
+	       fail_usage(error, "too many arguments: they need %zu fetches, and the limit is %d",
+			  layout->slot_count, MAX_SLOTS);
+}
+
+/* The kernel packs fields tightly, so a long slot can be several fields that read as one. */
+void slot_write(struct buffer *out, const struct slot *slot, enum dialect dialect)
+{
+	uint32_t most = dialect == DIALECT_OLD ? 8 : MAX_ARRAY_BYTES;
+
+	for (uint32_t at = 0; at < slot->size; at += most) {
+		uint32_t size = MIN(slot->size - at, most);
+
+		if (at)
+			buffer_printf(out, " __%" PRIx32 "_%" PRIu32 "=",
+				      (uint32_t)hash_text(0, slot->name), at);
+		else
+			buffer_printf(out, " %s=", slot->name);
+		place_write(out, &slot->place, at);
+		if (size > 8)
+			buffer_printf(out, ":x64[%" PRIu32 "]", size / 8);
+		else
+			buffer_printf(out, ":%c%" PRIu32,
+				      dialect == DIALECT_OLD ? 'u' : slot->letter, size * 8);
+	}
+}

@@ -1,0 +1,195 @@
+/* Parses the arguments of a definition, which extend the kernel's own syntax. */
+#include "fetch/fetch.h"
+
+#include <ctype.h>
+
+enum { MAX_ARRAY = 64, MAX_ARGUMENTS = 128 };
+
+bool root_is_argument(const char *root, uint64_t *number)
+{
+	skip(&root, "$");
+	return strncasecmp(root, "arg", 3) == 0 && parse_number(root + 3, 10, number);
+}
+
+bool root_is_result(const char *root)
+{
+	skip(&root, "$");
+	return strcasecmp(root, "retval") == 0;
+}
+
+/* "b4@8/32" is four bits, from bit 8 of a 32-bit number. */
+static bool scan_bit_field(const char **at, struct type *type, uint64_t *bits)
+{
+	uint64_t width, shift;
+
+	if (!scan_number(at, 0, &width) || !skip(at, "@") || !scan_number(at, 0, &shift) ||
+	    !skip(at, "/") || !scan_number(at, 0, bits) || !width || width > *bits ||
+	    shift > *bits - width)
+		return false;
+	*type = (struct type){ SHOW_UNSIGNED, .bits = (unsigned)width, .shift = (unsigned)shift };
+	return true;
+}
+
+static bool scan_item_type(const char **at, struct type *type, uint64_t *bits)
+{
+	static const char *const prefixes[] = {
+		[SHOW_HEX] = "x",  [SHOW_UNSIGNED] = "u", [SHOW_SIGNED] = "s",
+		[SHOW_REAL] = "f", [SHOW_CHAR] = "char",  [SHOW_STRING] = "string",
+	};
+
+	if (starts_with(*at, "ustring"))
+		skip(at, "u");
+	if (skip(at, "b"))
+		return scan_bit_field(at, type, bits);
+	for (size_t show = LENGTH(prefixes); show--;) {
+		if (!skip(at, prefixes[show]))
+			continue;
+		type->show = (enum show)show;
+		return show >= SHOW_CHAR || scan_number(at, 10, bits);
+	}
+	return false;
+}
+
+static bool parse_type(char *text, struct type *type, struct error *error)
+{
+	const char *at = text;
+	uint64_t bits = 8, count = 0;
+
+	for (char *letter = text; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	bool valid = scan_item_type(&at, type, &bits);
+
+	if (valid && skip(&at, "["))
+		valid = scan_number(&at, 0, &count) && skip(&at, "]") && count &&
+			count <= MAX_ARRAY;
+	bool is_size =
+		bits == 32 || bits == 64 || (type->show != SHOW_REAL && (bits == 8 || bits == 16));
+
+	type->size = (unsigned)bits / 8;
+	type->count = (unsigned)count;
+	return (valid && is_size && !*at) ||
+	       fail_usage(error,
+			  "unknown type \"%s\"; use u8 to u64, s8 to s64, x8 to x64, f32, f64, "
+			  "char, string, bytes[LENGTH], a bit field or an array of up to %d",
+			  text, MAX_ARRAY);
+}
+
+/* Takes "+8(" and ")" off both ends of the text, and goes on with what they held. */
+static bool parse_reads(char *text, size_t outer, struct fetch *fetch, struct error *error)
+{
+	int64_t offset;
+
+	if (*text != '+' && *text != '-') {
+		fetch->root = text_copy(text);
+		return true;
+	}
+	if (outer == MAX_DEPTH)
+		return fail_usage(error, "an argument may follow at most %d pointers", MAX_DEPTH);
+	/* "+u8(" is how a kprobe says user memory, and here all memory is. */
+	if (text[1] == 'u') {
+		text[1] = *text;
+		text++;
+	}
+	const char *at = text;
+
+	if (!scan_signed(&at, &offset) || !skip(&at, "(") || !ends_with(at, ")"))
+		return fail_usage(error, "\"%s\" should have the form +OFFSET(FETCH)", text);
+	text[strlen(text) - 1] = '\0';
+	if (!parse_reads(text + (at - text), outer + 1, fetch, error))
+		return false;
+	fetch->reads[fetch->depth++] = offset;
+	return true;
+}
+
+/* Cuts the type off "FETCH:TYPE", and returns it; NULL if there is none. */
+static char *cut_type(char *text)
+{
+	char *quote = strrchr(text, '"'), *colon = strchr(quote ? quote : text, ':');
+
+	if (colon)
+		*colon++ = '\0';
+	return colon;
+}
+
+/* The length of bytes[] is a number, or a fetch that may have an integer type. */
+static bool parse_length(char *text, struct fetch *length, struct error *error)
+{
+	if (*text != '[' || !ends_with(text, "]") || !text[2])
+		return fail_usage(error, "bytes needs a length, as in bytes[16] or bytes[$arg3]");
+	text[strlen(text) - 1] = '\0';
+	AUTO_FREE char *fetch =
+		text_format("%s%s", isdigit((unsigned char)text[1]) ? "\\" : "", text + 1);
+	char *type = cut_type(fetch);
+
+	length->has_type = type != NULL;
+	if (!parse_reads(fetch, 0, length, error) ||
+	    (type && !parse_type(type, &length->type, error)))
+		return false;
+	return (length->type.show <= SHOW_SIGNED && !length->type.count) ||
+	       fail_usage(error, "the length of bytes[] must be an integer, not %s", type);
+}
+
+static bool set_label(const struct arguments *arguments, struct argument *argument,
+		      const char *label, struct error *error)
+{
+	if (!is_identifier(label) || strlen(label) > MAX_LABEL || starts_with(label, "__") ||
+	    starts_with(label, "common_"))
+		return fail_usage(error,
+				  "\"%s\" cannot be a label: use up to %d letters, digits and _, "
+				  "and do not start with __ or common_",
+				  label, MAX_LABEL);
+	for (const struct argument *other = arguments->items; other < argument; other++)
+		if (strcasecmp(other->label, label) == 0)
+			return fail_usage(error, "two arguments are labelled \"%s\"", label);
+	snprintf(argument->label, sizeof(argument->label), "%s", label);
+	return true;
+}
+
+static bool parse_argument(struct arguments *arguments, char *word, enum labelling labelling,
+			   struct error *error)
+{
+	struct argument *argument = APPEND(arguments->items, arguments->count);
+	AUTO_FREE char *by_position = text_format("arg%zu", arguments->count);
+	char *equals = word + strcspn(word, "=\\"), *text = *equals == '=' ? equals + 1 : word;
+	char *type = cut_type(text);
+	const char *label = labelling == LABEL_BY_ROOT && is_identifier(text) ? text : by_position;
+
+	if (text != word) {
+		*equals = '\0';
+		label = word;
+	}
+	if (!set_label(arguments, argument, label, error) ||
+	    !parse_reads(text, 0, &argument->fetch, error))
+		return false;
+	argument->fetch.has_type = type != NULL;
+	if (type && strncasecmp(type, "bytes", strlen("bytes")) == 0) {
+		argument->fetch.type = (struct type){ .show = SHOW_BYTES, .size = 1 };
+		return parse_length(type + strlen("bytes"), &argument->length, error);
+	}
+	return !type || parse_type(type, &argument->fetch.type, error);
+}
+
+bool arguments_parse(struct arguments *arguments, const char *text, enum labelling labelling,
+		     struct error *error)
+{
+	AUTO_FREE char *copy = text_copy(text);
+
+	for (char *rest = copy, *word; (word = strsep(&rest, SPACES));) {
+		if (*word && arguments->count == MAX_ARGUMENTS)
+			return fail_usage(error, "too many arguments: the limit is %d",
+					  MAX_ARGUMENTS);
+		if (*word && !parse_argument(arguments, word, labelling, error))
+			return false;
+	}
+	return true;
+}
+
+void arguments_free(struct arguments *arguments)
+{
+	FOR_EACH(struct argument *, argument, arguments->items, arguments->count) {
+		free(argument->fetch.root);
+		free(argument->length.root);
+	}
+	free(arguments->items);
+	*arguments = (struct arguments){ 0 };
+}

@@ -1,0 +1,313 @@
+/*
+ * Pairs calls with their returns.
+ *
+ * A call is known by its frame: the stack pointer at its entry, which it has again at its return.
+ * No two running calls of a process have the same one, whatever thread or fiber they are on. Go
+ * moves its stacks, so there a frame is the goroutine and the distance from the top of its stack.
+ *
+ * Tail calls put several calls in one frame, and one return ends them all. An exception or a
+ * longjmp leaves a call without any return. The two are told apart when a function next starts in
+ * that frame: unless we have just seen the jump that led there, the frame's calls were abandoned.
+ */
+#include "probes/calls.h"
+
+#define MAX_BYTES (256 * MIB)
+
+enum jump { NO_JUMP, LOOP, TAIL_CALL };
+
+struct call {
+	struct call *outer; /* the call in the same frame that led to this one */
+	struct site_hit beginning;
+	pid_t thread;
+	bool may_have_escaped;
+	uint64_t handed_over_with; /* the return address, on the oldest of the calls handed over */
+	uint8_t record[];
+};
+
+struct frame {
+	uint64_t key;
+	struct call *calls;	  /* newest first */
+	struct call *handed_over; /* these wait for the kernel's return probe */
+	enum jump jump;
+	uint64_t jump_target, jump_caller;
+};
+
+static size_t call_size(const struct site_hit *beginning)
+{
+	return sizeof(struct call) + beginning->size;
+}
+
+static struct call *new_call(struct calls *calls, const struct site_hit *beginning, pid_t thread)
+{
+	struct call *call = allocate(1, call_size(beginning));
+
+	*call = (struct call){ .beginning = *beginning, .thread = thread };
+	call->beginning.hit.record = memcpy(call->record, beginning->hit.record, beginning->size);
+	calls->bytes += call_size(beginning);
+	return call;
+}
+
+static void drop_newest(struct calls *calls, struct call **list)
+{
+	struct call *call = *list;
+
+	*list = call->outer;
+	calls->bytes -= call_size(&call->beginning);
+	free(call);
+}
+
+static void abandon(struct calls *calls, struct call **list)
+{
+	while (*list) {
+		calls->escaped += (*list)->may_have_escaped;
+		drop_newest(calls, list);
+	}
+}
+
+static void begin(struct calls *calls, struct frame *frame, const struct site_hit *hit,
+		  pid_t thread)
+{
+	calls->begun++;
+	if (calls->bytes + call_size(hit) > MAX_BYTES) {
+		calls->overflow++;
+		return;
+	}
+	struct call *call = new_call(calls, hit, thread);
+
+	call->outer = frame->calls;
+	frame->calls = call;
+}
+
+static void end_newest(struct calls *calls, struct call **list, const struct site_hit *hit)
+{
+	calls->report(calls, &(*list)->beginning, hit);
+	drop_newest(calls, list);
+}
+
+static void escape_from(struct calls *calls, struct frame *frame)
+{
+	for (; frame->calls; drop_newest(calls, &frame->calls)) {
+		calls->escaped++;
+		calls->report(calls, &frame->calls->beginning, NULL);
+	}
+}
+
+static void hand_over(struct frame *frame, const struct site_hit *hit)
+{
+	struct call *oldest = frame->calls;
+
+	if (!oldest)
+		return;
+	while (oldest->outer)
+		oldest = oldest->outer;
+	oldest->handed_over_with = hit->caller;
+	oldest->outer = frame->handed_over;
+	frame->handed_over = frame->calls;
+	frame->calls = NULL;
+}
+
+/*
+ * After the first hand-over in a frame, later ones see the kernel's trampoline for a return
+ * address. So the calls that end now reach back to the one that saw the real address. Any below it
+ * were left by a longjmp.
+ */
+static void take_back(struct calls *calls, struct frame *frame, const struct site_hit *hit)
+{
+	for (bool was_first = false; frame->handed_over && !was_first;) {
+		was_first = frame->handed_over->handed_over_with == hit->caller;
+		end_newest(calls, &frame->handed_over, hit);
+	}
+	abandon(calls, &frame->handed_over);
+}
+
+/* A jump through the GOT may have gone to another file, so the next start may be a new call. */
+static enum jump jump_that_led_to(const struct site_hit *hit, const struct frame *frame)
+{
+	if (frame->jump_target != hit->site->address ||
+	    (frame->jump == TAIL_CALL && frame->jump_caller != hit->caller))
+		return NO_JUMP;
+	return frame->jump;
+}
+
+static void handle_start(struct calls *calls, struct frame *frame, const struct site_hit *hit,
+			 struct hitter hitter)
+{
+	unsigned roles = hit->site->roles;
+	enum jump jump = jump_that_led_to(hit, frame);
+
+	frame->jump = NO_JUMP;
+	if (jump == LOOP)
+		return;
+	if (jump == NO_JUMP && !calls->nests)
+		abandon(calls, &frame->calls);
+	if ((roles & ROLE_BEGINS) && hitter.may_begin)
+		begin(calls, frame, hit, hitter.thread);
+	if (roles & ROLE_SHOWS)
+		calls->report(calls, hit, NULL);
+}
+
+static void handle_roles(struct calls *calls, struct frame *frame, const struct site_hit *hit,
+			 struct hitter hitter)
+{
+	unsigned roles = hit->site->roles;
+
+	if (roles & ROLE_STAYS)
+		frame->jump = NO_JUMP;
+	if (roles & (ROLE_ARRIVES | ROLE_BEGINS | ROLE_SHOWS))
+		handle_start(calls, frame, hit, hitter);
+	if (roles & (ROLE_LOOPS | ROLE_TAIL_CALLS)) {
+		frame->jump = roles & ROLE_LOOPS ? LOOP : TAIL_CALL;
+		frame->jump_target = hit->site->jump_target;
+		frame->jump_caller = hit->caller;
+	}
+	if (roles & ROLE_HANDS_OVER)
+		hand_over(frame, hit);
+	for (struct call *call = frame->calls; call && (roles & ROLE_MAY_ESCAPE);
+	     call = call->outer)
+		call->may_have_escaped = true;
+	if (roles & ROLE_ESCAPES)
+		escape_from(calls, frame);
+	if (roles & ROLE_TAKES_BACK)
+		take_back(calls, frame, hit);
+	while ((roles & ROLE_ENDS) && frame->calls) {
+		end_newest(calls, &frame->calls, hit);
+		if (calls->nests)
+			break;
+	}
+	if (roles & (ROLE_ENDS | ROLE_ESCAPES))
+		frame->jump = NO_JUMP;
+}
+
+/* The traced program chooses its stack pointers, so it must not know the hash. */
+static uint64_t frame_key(struct calls *calls, const struct site_hit *hit, uint64_t popped)
+{
+	const struct frame_slots *slots = &hit->site->frame;
+	uint64_t parts[3] = { hit->site->pairing };
+
+	if (!calls->seed)
+		calls->seed = random_number();
+	if (slots->has_stack_pointer)
+		parts[1] = hit_number(&hit->hit, slots->stack_pointer) - popped;
+	if (slots->has_goroutine) {
+		parts[1] -= hit_number(&hit->hit, slots->stack_top);
+		parts[2] = hit_number(&hit->hit, slots->goroutine);
+	}
+	return hash_bytes(calls->seed, parts, sizeof(parts));
+}
+
+/*
+ * The kernel's return probe fires after the return has popped its address. A 32-bit function that
+ * returns a struct has popped one word more.
+ */
+static uint64_t find_key(struct calls *calls, const struct map *frames, const struct site_hit *hit)
+{
+	const struct machine *machine = hit->site->layout->machine;
+
+	if (!hit->site->is_return || machine->link_register)
+		return frame_key(calls, hit, 0);
+	uint64_t key = frame_key(calls, hit, machine->word);
+
+	return machine->word == 8 || map_get(frames, key) ? key : frame_key(calls, hit, 8);
+}
+
+static struct map *frames_of(struct calls *calls, pid_t owner)
+{
+	struct map *frames = map_get(&calls->by_owner, owner);
+
+	if (!frames) {
+		frames = allocate(1, sizeof(*frames));
+		map_put(&calls->by_owner, owner, frames);
+	}
+	return frames;
+}
+
+static void keep_frame(struct calls *calls, struct map *frames, const struct frame *frame)
+{
+	struct frame *kept = allocate(1, sizeof(*kept));
+
+	*kept = *frame;
+	map_put(frames, frame->key, kept);
+	calls->bytes += sizeof(*kept);
+}
+
+static void free_frame(struct calls *calls, struct frame *frame)
+{
+	abandon(calls, &frame->calls);
+	abandon(calls, &frame->handed_over);
+	calls->bytes -= sizeof(*frame);
+	free(frame);
+}
+
+void calls_handle(struct calls *calls, const struct site_hit *hit, struct hitter hitter)
+{
+	bool by_process = hit->site->frame.has_stack_pointer && hitter.process;
+	struct map *frames = frames_of(calls, by_process ? hitter.process : hitter.thread);
+	struct frame fresh = { .key = find_key(calls, frames, hit) };
+	struct frame *known = map_get(frames, fresh.key), *frame = known ? known : &fresh;
+
+	handle_roles(calls, frame, hit, hitter);
+	bool is_empty = !frame->calls && !frame->handed_over && frame->jump == NO_JUMP;
+
+	if (known && is_empty)
+		free_frame(calls, map_remove(frames, fresh.key));
+	else if (!known && !is_empty &&
+		 (fresh.calls || fresh.handed_over || calls->bytes < MAX_BYTES))
+		keep_frame(calls, frames, &fresh);
+}
+
+static struct call *copy_calls(struct calls *calls, const struct call *call, pid_t thread)
+{
+	struct call *first = NULL;
+
+	for (struct call **link = &first; call && calls->bytes < MAX_BYTES; call = call->outer) {
+		*link = new_call(calls, &call->beginning, thread);
+		(*link)->handed_over_with = call->handed_over_with;
+		link = &(*link)->outer;
+	}
+	return first;
+}
+
+void calls_inherit(struct calls *calls, struct hitter parent, pid_t child)
+{
+	const struct map *frames =
+		map_get(&calls->by_owner, parent.process ? parent.process : parent.thread);
+	size_t position = 0;
+
+	for (const struct frame *frame; frames && (frame = map_next(frames, &position));) {
+		const struct call *newest = frame->calls ? frame->calls : frame->handed_over;
+
+		if (newest && newest->thread == parent.thread)
+			keep_frame(calls, frames_of(calls, child),
+				   &(struct frame){ frame->key,
+						    copy_calls(calls, frame->calls, child),
+						    copy_calls(calls, frame->handed_over, child),
+						    .jump = NO_JUMP });
+	}
+}
+
+static void free_frames(struct calls *calls, struct map *frames)
+{
+	size_t position = 0;
+
+	for (struct frame *frame; (frame = map_next(frames, &position));)
+		free_frame(calls, frame);
+	map_free(frames);
+	free(frames);
+}
+
+void calls_forget(struct calls *calls, pid_t owner)
+{
+	struct map *frames = map_remove(&calls->by_owner, owner);
+
+	if (frames)
+		free_frames(calls, frames);
+}
+
+void calls_forget_all(struct calls *calls)
+{
+	size_t position = 0;
+
+	for (struct map *frames; (frames = map_next(&calls->by_owner, &position));)
+		free_frames(calls, frames);
+	map_free(&calls->by_owner);
+}

@@ -1,0 +1,149 @@
+/* Gives each label a column, and each field of the filter its cell. */
+#include "probes/trace.h"
+
+static const struct column own_columns[] = {
+	{ "LAT", -8, "with --slower, the time taken, in microseconds" },
+	{ "STACK", 40, "the stack, innermost first, joined by ;" },
+	{ "ARGS", 20, "every argument; each is also a column, by its label" },
+};
+
+enum { OWN_COLUMNS = FIRST_LABEL_COLUMN - COMMON_COLUMNS };
+
+/* The tool's columns, from COLUMN_NAME on. */
+struct columns {
+	struct column *items;
+	size_t count;
+};
+
+void trace_print_columns(const struct column *name_column)
+{
+	columns_print_help("Columns", common_columns, COMMON_COLUMNS);
+	columns_print_help(NULL, name_column, 1);
+	columns_print_help(NULL, own_columns, LENGTH(own_columns));
+}
+
+static size_t find_column(const struct column *columns, size_t count, const char *name)
+{
+	size_t index = 0;
+
+	while (index < count && strcasecmp(columns[index].name, name) != 0)
+		index++;
+	return index;
+}
+
+static bool is_built_in(const struct columns *columns, const char *label)
+{
+	return find_column(common_columns, COMMON_COLUMNS, label) < COMMON_COLUMNS ||
+	       find_column(columns->items, OWN_COLUMNS, label) < OWN_COLUMNS;
+}
+
+static bool add_labels(const struct report *report, const struct record_layout *layout,
+		       struct columns *columns, struct error *error)
+{
+	FOR_EACH(struct value *, value, layout->values, layout->value_count) {
+		size_t index =
+			OWN_COLUMNS + find_column(columns->items + OWN_COLUMNS,
+						  columns->count - OWN_COLUMNS, value->label);
+
+		if (!report->style->printer && is_built_in(columns, value->label))
+			return fail_usage(
+				error,
+				"the label \"%s\" is the name of a built-in column; choose another",
+				value->label);
+		if (index == columns->count)
+			*APPEND(columns->items, columns->count) =
+				(struct column){ value->label, 12, NULL };
+		value->column = COMMON_COLUMNS + index;
+	}
+	return true;
+}
+
+/* The sites of a marker may differ in a value's size, so it is enough that one can match. */
+static bool check_label(const struct filter_node *node, const struct plan *plan,
+			struct error *error)
+{
+	struct error out_of_range = { 0 };
+	bool can_match = false;
+
+	for (size_t i = 0; i < plan->layout_count; i++) {
+		const struct record_layout *layout = plan->layouts[i];
+
+		FOR_EACH(const struct value *, value, layout->values, layout->value_count) {
+			if (value->column != node->column)
+				continue;
+			if (!filter_check_kind(node, &value->type, error))
+				return false;
+			can_match |= filter_check_range(node, &value->type, &out_of_range);
+		}
+	}
+	return can_match || error_adopt(error, &out_of_range);
+}
+
+static bool bind_field(struct filter_node *node, const struct plan *plan,
+		       const struct columns *columns, struct error *error)
+{
+	static const struct {
+		const char *name;
+		size_t column;
+	} task_fields[] = {
+		{ "comm", COLUMN_COMM },      { "pid", COLUMN_PID }, { "tid", COLUMN_TID },
+		{ "common_pid", COLUMN_TID }, { "cpu", COLUMN_CPU }, { "common_cpu", COLUMN_CPU },
+	};
+	AUTO_BUFFER struct buffer labels = { 0 };
+
+	for (size_t i = OWN_COLUMNS; i < columns->count; i++) {
+		node->column = COMMON_COLUMNS + i;
+		if (strcasecmp(columns->items[i].name, node->field) == 0)
+			return check_label(node, plan, error);
+		buffer_printf(&labels, "%s, ", columns->items[i].name);
+	}
+	for (size_t i = 0; i < LENGTH(task_fields); i++) {
+		node->column = task_fields[i].column;
+		const struct type type = { .show = node->column == COLUMN_COMM ? SHOW_STRING
+									       : SHOW_SIGNED };
+
+		if (strcasecmp(task_fields[i].name, node->field) == 0)
+			return filter_check_kind(node, &type, error);
+	}
+	return fail_usage(
+		error, "there is no field \"%s\" to filter on; there are %scomm, pid, tid and cpu",
+		node->field, labels.data ? labels.data : "");
+}
+
+static bool gather_columns(struct report *report, const struct plan *plan, struct columns *columns,
+			   struct error *error)
+{
+	*APPEND(columns->items, columns->count) = *report->style->name_column;
+	for (size_t i = 0; i < LENGTH(own_columns); i++)
+		*APPEND(columns->items, columns->count) = own_columns[i];
+	for (size_t i = 0; i < plan->layout_count; i++)
+		if (!add_labels(report, plan->layouts[i], columns, error))
+			return false;
+	if (report->options->filter &&
+	    !filter_parse(&report->filter, report->options->filter, error))
+		return false;
+	FOR_EACH(struct filter_node *, node, report->filter.nodes, report->filter.count)
+		if (node->field && !bind_field(node, plan, columns, error))
+			return false;
+	return true;
+}
+
+bool columns_open_session(struct report *report, const struct plan *plan, struct error *error)
+{
+	const struct probe_options *options = report->options;
+	const char *name = report->style->name_column->name,
+		   *stack = options->stacks ? ",STACK" : "";
+	AUTO_FREE char *defaults =
+		text_format("COMM,PID,%s%s%s,ARGS", name, options->slower ? ",LAT" : "", stack);
+	AUTO_FREE char *key = text_format("%s%s", name, stack);
+	struct columns columns = { 0 };
+
+	if (gather_columns(report, plan, &columns, error))
+		report->session = session_new(
+			&options->session,
+			&(struct layout){ columns.items, columns.count, defaults, key }, error);
+	if (report->session)
+		report->arguments = allocate(2 * columns.count, sizeof(*report->arguments));
+	free(columns.items);
+	return report->session;
+}

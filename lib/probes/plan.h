@@ -1,0 +1,134 @@
+/* Every site to be probed, and what its hits mean. Making a plan neither prints nor probes. */
+#pragma once
+
+#include "fetch/fetch.h"
+
+/*
+ * What a hit of a site means. One instruction can have several roles, and they take effect in this
+ * order. calls.c says how they pair a call with its return.
+ */
+enum role {
+	ROLE_STAYS = 1 << 0,	   /* the conditional jump before this was not taken */
+	ROLE_ARRIVES = 1 << 1,	   /* a function starts here */
+	ROLE_BEGINS = 1 << 2,	   /* a call or a span begins, and waits for its end */
+	ROLE_SHOWS = 1 << 3,	   /* the hit makes a row by itself */
+	ROLE_LOOPS = 1 << 4,	   /* this jumps back to its function's start */
+	ROLE_TAIL_CALLS = 1 << 5,  /* this jumps to the start of another probed function */
+	ROLE_HANDS_OVER = 1 << 6,  /* the kernel's return probe takes over from here */
+	ROLE_MAY_ESCAPE = 1 << 7,  /* calls may leave here, unseen */
+	ROLE_ESCAPES = 1 << 8,	   /* calls leave here, and their return will not be seen */
+	ROLE_ENDS = 1 << 9,	   /* the calls or the span end */
+	ROLE_TAKES_BACK = 1 << 10, /* the calls that were handed over end */
+};
+
+/* A site with one of these roles must record its caller. */
+#define ROLES_WITH_CALLER (ROLE_ARRIVES | ROLE_TAIL_CALLS | ROLE_HANDS_OVER)
+
+/* The slots that tell which call a hit belongs to. Without them, it is the thread's one span. */
+struct frame_slots {
+	bool has_stack_pointer, has_goroutine, has_caller;
+	uint8_t stack_pointer, goroutine, stack_top, caller;
+};
+
+/* An event that the kernel has already, and that serves for a site. */
+struct existing_event {
+	char *name;	  /* "GROUP/EVENT" */
+	char **fields;	  /* its field for each slot of the site's layout, or NULL */
+	bool is_only_way; /* the site could not be defined afresh */
+};
+
+/* Each kind of site puts this at the start of a struct of its own, which says where it is. */
+struct site {
+	const char *name; /* as rows show it */
+	struct record_layout *layout;
+	unsigned roles;
+	uint32_t pairing;     /* a beginning is ended only by a site with the same number */
+	uint64_t address;     /* by which jumps name it */
+	uint64_t jump_target; /* the address of the site that its loop or tail call leads to */
+	struct frame_slots frame;
+	bool is_return;	  /* it is the kernel's return probe */
+	bool is_optional; /* a glob chose it, so it may be skipped */
+	struct existing_event *existing;
+};
+
+enum location_form {
+	LOCATION_SHOWN, /* for a person to read */
+	LOCATION_FULL,
+	LOCATION_PLAIN, /* without what an older kernel may refuse */
+};
+
+/* What the sites of a plan have in common. */
+struct site_kind {
+	const char *list;    /* the file of tracefs that takes their definitions */
+	const char *missing; /* the message for a kernel that has no such file */
+
+	/* Writes where the site is, in the kernel's syntax. */
+	void (*write_location)(struct buffer *out, const struct site *site,
+			       enum location_form form);
+
+	/* Returns the place as the kernel must be told it at this site. */
+	struct place (*localize)(const struct site *site, struct place place);
+
+	/* Tells the user what is lost, because the kernel took only the plain location. */
+	void (*warn_of_plain)(const struct site *site);
+
+	/* Says why the kernel would not arm this very site. Fails if no other site would do either.
+	 */
+	const char *(*explain_refusal)(const struct site *site, int cause, struct error *error);
+};
+
+struct plan {
+	const struct site_kind *kind;
+	struct site **sites;
+	size_t count;
+	uint32_t pairings;
+	struct record_layout **layouts;
+	size_t layout_count;
+	struct strings names;	 /* that were made up for sites */
+	struct strings warnings; /* for the user to see before the plan is used */
+};
+
+/* The plan keeps the layout, which any number of its sites may share. */
+struct record_layout *plan_new_layout(struct plan *plan, const struct machine *machine,
+				      size_t string_size);
+
+/* Takes over the site. Fails at the limit. */
+bool plan_add(struct plan *plan, struct site *site, struct error *error);
+
+/* Adds a warning, unless the plan has that very one. */
+void plan_warn(struct plan *plan, const char *format, ...) PRINTF(2);
+void plan_print_warnings(const struct plan *plan);
+
+/* These make the site record which call it is in, and where that call will return to. */
+void site_record_frame(struct site *site, bool by_goroutine);
+void site_record_caller(struct site *site);
+
+/* lines.c: from sites to the kernel's definitions. */
+
+/* Sites that share an event. The kernel disarms an event in the same time, however many it has. */
+struct batch {
+	const struct site **sites;
+	size_t count;
+};
+
+#define SITE_FIELD "__site"
+
+/* The list ends with an empty batch. */
+struct batch *plan_batches(const struct plan *plan);
+void batches_free(struct batch *batches);
+
+/* A valid event name that recalls `name`. */
+char *event_name(const char *name, const char *suffix);
+
+struct line_style {
+	const struct site_kind *kind;
+	enum dialect dialect;
+	enum location_form form;
+};
+
+/* The definition of the batch's `index`th site. `event` is "GROUP/EVENT". */
+char *batch_line(const struct batch *batch, size_t index, const char *event,
+		 struct line_style style);
+
+/* Every definition, as --dry-run shows them. */
+void plan_write_lines(const struct plan *plan, struct buffer *out);

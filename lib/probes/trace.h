@@ -1,0 +1,77 @@
+/* What the files of lib/probes share. Each part of a trace belongs to one of them. */
+#pragma once
+
+#include "fetch/filter.h"
+#include "output/tally.h"
+#include "probes/probes.h"
+
+/* report.c turns hits into rows. */
+struct report {
+	struct calls calls;
+	const struct probe_options *options;
+	const struct trace_style *style;
+	struct session *session;
+	struct site_follower *follower;
+	struct filter filter;
+	bool wants_stack;
+
+	struct cell *arguments; /* the items of the column ARGS */
+	struct page_check page_check;
+	struct map histograms;
+	struct tally folded;
+	struct buffer folded_line;
+
+	/* The event that is being handled. */
+	const struct event *event;
+	const struct task *task;
+
+	/* Calls are not timed while some of their sites may still be unarmed. */
+	uint64_t armed_at;
+	uint64_t hits, other_tasks_hits, finished, too_fast, filtered;
+};
+
+void report_start(struct report *report);
+void report_hit(struct report *report, const struct site_hit *hit, const struct event *event,
+		const struct task *task);
+void report_summarize(struct report *report);
+void report_finish(const struct report *report);
+
+/* columns.c gives each label a column, and each field of the filter its cell. */
+bool columns_open_session(struct report *report, const struct plan *plan, struct error *error);
+
+/* readers.c finds the processes that read our output. */
+struct readers {
+	struct ids processes;
+	uint64_t searches, search_at;
+	bool were_mentioned;
+};
+
+void readers_find(struct readers *readers, struct session *session);
+bool readers_include(struct readers *readers, const struct task *task);
+
+/* install.c defines and enables events. */
+struct installed {
+	enum dialect dialect;
+	struct strings events; /* that are enabled */
+	size_t numbered, skipped;
+};
+
+struct trace {
+	const struct plan *plan;
+	struct report report;
+	struct readers readers;
+	struct installed installed;
+};
+
+/* One event in the kernel, as the context of its handler. */
+struct site_event {
+	struct trace *trace;
+	const struct site **sites;
+	size_t count;
+	const struct field *site_field, *address_field, *caller_field;
+	uint32_t size;
+	struct binding bindings[];
+};
+
+/* trace.c */
+void on_site_event(void *context, const struct event *event);

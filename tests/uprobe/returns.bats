@@ -1,0 +1,148 @@
+# bats file_tags=kernel
+# shellcheck disable=SC2016 # $arg1 and the like are uprobe's
+load ../helpers
+
+results() { capture uprobe -o func,v "$@"; }
+
+@test "every kind of return gives the row that the kernel's return probe gives" {
+	local returns=() function
+	for function in first_way shared_tail is_even is_odd choose seldom through split; do
+		returns+=("r:./prog:$function v=\$retval:s32")
+	done
+	for shape in pie clang cet 32; do
+		own exits.$shape prog
+		for way in kernel instructions; do
+			results --returns $way "${returns[@]}" r:./prog:empty -- \
+				./prog empty ways even 3 choose 2 choose 5 choose 9 seldom 7 seldom 1 through split
+			sort rows >$way
+		done
+		diff kernel instructions
+		same "$(count %return)" 19
+	done
+}
+
+@test "a shared tail gives a row only for a call that came in through the named function" {
+	own exits.pie prog
+	results 'r:./prog:first_way v=$retval:s32' -- ./prog ways dispatch
+	rows_are 'first_way%return 102' 'first_way%return 107'
+	uprobe --dry-run r:./prog:first_way r:./prog:choose r:./prog:seldom >rows
+	lacks '^r:'
+}
+
+@test "a recursion shows all its returns, and its stacks show no trampoline" {
+	own exits.pie prog
+	capture uprobe -o v 'r:./prog:descend v=$retval:s32' -- ./prog descend 299
+	same "$(tail -n +2 rows)" "$(seq 0 299)"
+	own calls.pie prog
+	capture uprobe -o stack --slower 0us p:./prog:leaf p:./prog:middle p:./prog:outer -- ./prog stack 1
+	has '^leaf;middle;outer;(act;)?main;'
+}
+
+@test "a loop at a function's very start is one call" {
+	for shape in pie cet; do
+		own exits.$shape prog
+		capture uprobe -o func p:./prog:drain r:./prog:drain -- ./prog drain 50 drain 1 drain 3
+		same "$(count '^drain$') $(count %return)" '3 3'
+	done
+}
+
+@test "a tail jump that cannot be followed gets the kernel's return probe, at that jump alone" {
+	own exits.pie prog
+	results 'r:./prog:through v=$retval:s32' -- ./prog through
+	same "$(tail -n +2 rows | tr -s ' ' | sort)" $'through%return -1\nthrough%return 11'
+	has "using the kernel's return probe for through" log
+	uprobe --dry-run r:./prog:through >rows
+	same "$(count '^r:')" 1
+}
+
+@test "beside signs of fibers, such a call shows ? unless --unsafe is given" {
+	own exits.fibers prog
+	capture uprobe --slower 0us -o v,lat 'r:./prog:through v=$retval:s32' -- ./prog through
+	has '^\? +\?$'
+	has '^-1 +[0-9]+$'
+	has 'some returns will show as \? for through.*--unsafe.*prog uses fibers' log
+	has '1 call left unseen.*--unsafe' log
+	results --unsafe 'r:./prog:through v=$retval:s32' -- ./prog through
+	has 'through%return +11$'
+}
+
+@test "a sign in another process that maps the file counts too" {
+	own libeach.so
+	own unwinds
+	own calls.pie prog
+	start ./prog load ./libeach.so wait
+	capture uprobe --dry-run -p "$target" r:libeach:forward
+	has '^r:'
+	local traced=$target
+	own exits.fibers
+	LD_PRELOAD=$PWD/libeach.so start ./exits.fibers wait
+	capture uprobe --dry-run -p "$traced" r:libeach:forward
+	lacks '^r:'
+	has 'exits.fibers uses fibers' log
+}
+
+@test "calls on two fibers of one thread are each paired with their own return" {
+	own exits.fibers prog
+	capture uprobe -o args 'r:./prog:yielding fiber=$arg1:u8 v=$retval:u8' -- ./prog fibers
+	rows_are 'fiber=0 v=50' 'fiber=1 v=51'
+}
+
+@test "C++ throws through timed functions, and cancels a thread in one, unharmed" {
+	own libeach.so
+	own unwinds
+	capture uprobe --slower 0us -o func,v 'r:libeach:each v=$retval:s32' 'r:libeach:forward v=$retval:s32' \
+		'r:./unwinds:catches v=$retval:s32' p:./unwinds:blocks -- ./unwinds
+	has "^$(./unwinds)$" log
+	has 'lock free' log
+	rows_are 'each%return 10' 'catches%return 10' 'forward%return ?' 'each%return 20' 'catches%return 20' \
+		'forward%return ?' 'catches%return -2' 'forward%return ?'
+	has '2 of 10 were unfinished' log
+}
+
+@test "a tail call through the GOT is followed, and never lends its row to another library's" {
+	own libeach.so
+	own libother.so
+	own unwinds
+	results 'r:./libeach.so:outer v=$retval:s32' -- ./unwinds
+	rows_are 'outer%return 9'
+	sed -i 's/outer/OUTER/g' libother.so
+	LD_PRELOAD=$PWD/libother.so ASAN_OPTIONS=verify_asan_link_order=0 results --unsafe \
+		'r:./libeach.so:outer v=$retval:s32' 'p:./libeach.so:inner' -- ./unwinds
+	rows_are 'outer%return 508'
+	has 'libother.so comes before .*libeach.so and defines inner too' log
+}
+
+@test "Rust catches a panic in a timed function" {
+	own panics
+	capture uprobe --slower 0us -o args 'r:./panics:handle request=$arg1:u32 v=$retval:u32' -- ./panics
+	rows_are 'request=0 v=0' 'request=1 v=10' 'request=3 v=30'
+	has '^results \[0, 10, 99, 30\]$' log
+	has '1 of 4 were unfinished' log
+}
+
+@test "Go's calls are paired by goroutine, while their stacks grow" {
+	own server
+	strip server
+	capture uprobe --no-header -o id,v 'r:./server:main.handle id=$arg1:s64 v=$retval:s64' -- ./server
+	same "$(sort -n rows | tr -s ' ')" "$(seq 30 | awk '$1 != 7 { print $1, $1 * 1000 + 50 }')"
+	has "^$(./server 2>&1)$" log
+	capture uprobe --no-header -o id --slower 950ms 'p:./server:main.handle id=$arg1:s64' -- ./server
+	same "$(sort -n rows | xargs)" '10 20 30'
+}
+
+@test "the stack pointer and the stack read as they do after the return" {
+	own exits.static prog
+	for way in kernel instructions; do
+		capture setarch -R uprobe --returns $way -o args 'r:./prog:choose %sp $stack1 %ip' -- ./prog choose 1
+		mv rows $way
+	done
+	has 0x40 kernel
+	diff kernel instructions
+}
+
+@test "a 32-bit function that starts with an absolute operand runs as it should" {
+	own exits.32 prog
+	results 'r:./prog:bump v=$retval:s32' -- ./prog bump bump
+	rows_are 'bump%return 42' 'bump%return 43'
+	has '^result 43$' log
+}
