@@ -1,12 +1,12 @@
 /* nsmap sym: names for addresses, given as operands or streamed through. */
-#include "nsmap.h"
+#include "sym.h"
 
 #include <ctype.h>
 
-/* What shells, perf and spreadsheets put between and around two numbers. */
-#define SEPARATORS " \t\r,;\""
-
-enum { READ_SIZE = 65536, MAX_LINE = MIB, MAX_COMPLAINTS = 10, SHORTEST_BARE_ADDRESS = 6 };
+#define NO_PID "has an address and no PID; give -p, or lines of PID ADDR (perf script -F +pid)"
+#define NO_ADDRESS "has no address; perf script needs -F +ip, and its columns as it pads them"
+#define NOT_UNDERSTOOD "is neither ADDR nor PID ADDR; for any other text, use --annotate"
+enum { READ_SIZE = 65536, MAX_LINE = MIB };
 
 static const struct column columns[] = {
 	{ "ADDR", 14, "the address" },
@@ -16,76 +16,35 @@ static const struct column columns[] = {
 	{ "PID", 7, "the process" },
 };
 
-struct naming {
-	struct nsmap *nsmap;
-	pid_t sample_pid; /* of the call chain that perf script is printing */
-	uint64_t line, lone_pid_line, complaints;
-	bool has_rows, has_title;
-
-	/* Addresses of one process that wait to be named together. */
-	pid_t batch_pid;
-	uint64_t batch[PREFETCH_BATCH];
-	size_t batch_count;
-};
-
-static void print_batch(struct naming *naming)
+static void print_place(struct naming *naming, struct place place)
 {
-	struct nsmap *nsmap = naming->nsmap;
-	pid_t pid = naming->batch_pid;
-	struct address_space *space = naming->batch_count && pid > 0 ? space_of(nsmap, pid) : NULL;
+	const struct location *location = &place.location;
+	const struct cell cells[] = {
+		number_cell(place.has_address ? CELL_HEX : CELL_UNKNOWN, place.runtime_address),
+		bytes_cell(location->symbol, location->symbol_length, false),
+		number_cell(location->file ? CELL_HEX : CELL_UNKNOWN, location->offset),
+		text_cell(location->file),
+		id_cell(MAX(place.pid, 0)),
+	};
 
-	if (space)
-		space_prefetch(space, naming->batch, naming->batch_count);
-	FOR_EACH(const uint64_t *, address, &naming->batch[0], naming->batch_count) {
-		struct location location = space ? space_locate(&nsmap->symbolizer, space, *address)
-						 : (struct location){ 0 };
-		const struct cell cells[] = {
-			number_cell(CELL_HEX, *address),
-			bytes_cell(location.symbol, location.symbol_length, false),
-			number_cell(location.file ? CELL_HEX : CELL_UNKNOWN, location.offset),
-			text_cell(location.file),
-			id_cell(MAX(pid, 0)),
-		};
-
-		table_row(&nsmap->table, cells);
-	}
-	naming->batch_count = 0;
+	table_row(&naming->nsmap->table, cells);
+	naming->has_rows = true;
 }
 
-static void add_address(struct naming *naming, pid_t pid, uint64_t runtime_address)
+/* A `pid` of 0 means that the line has none. */
+static void print_address(struct naming *naming, uint64_t line, pid_t pid, uint64_t runtime_address)
 {
-	if (pid != naming->batch_pid || naming->batch_count == PREFETCH_BATCH)
-		print_batch(naming);
-	naming->batch_pid = pid;
-	naming->batch[naming->batch_count++] = runtime_address;
+	if (!pid)
+		pid = chosen_process(naming->nsmap);
+	if (pid)
+		print_place(naming, place_of_address(naming, pid, runtime_address));
+	else
+		complain(naming, line, NO_PID);
 }
 
-static void complain(struct naming *naming, uint64_t line, const char *problem)
-{
-	if (naming->complaints++ < MAX_COMPLAINTS)
-		notice("line %" PRIu64 " %s", line, problem);
-	naming->nsmap->failed = true;
-}
-
-/* strspn() builds a table at each call, and mostly there is nothing to skip. */
 static const char *after_separators(const char *at)
 {
-	return !*at || isdigit((unsigned char)*at) ? at : at + strspn(at, SEPARATORS);
-}
-
-/* "181", or perf's "181/185". It gives -1 for a sample of no process. */
-static bool scan_pid(const char **cursor, pid_t *pid)
-{
-	const char *at = *cursor;
-	int64_t number, thread;
-
-	if (strncasecmp(at, "0x", 2) == 0 || !scan_signed(&at, &number) || number < -1 ||
-	    number > INT32_MAX || (skip(&at, "/") && !scan_signed(&at, &thread)) ||
-	    !strchr(SEPARATORS, *at))
-		return false;
-	*pid = number ? (pid_t)number : -1;
-	*cursor = after_separators(at);
-	return true;
+	return at + strspn(at, SEPARATORS);
 }
 
 static bool is_last_address(const char *at, uint64_t *runtime_address)
@@ -93,91 +52,98 @@ static bool is_last_address(const char *at, uint64_t *runtime_address)
 	return scan_number(&at, 16, runtime_address) && !*after_separators(at);
 }
 
+static bool is_pid_and_address(const char *at, pid_t *pid, uint64_t *runtime_address)
+{
+	return scan_pid(&at, pid) && strchr(SEPARATORS, *at) &&
+	       is_last_address(after_separators(at), runtime_address);
+}
+
+/* Before the first address may stand one title, and the names of the columns. */
+static bool is_heading(struct naming *naming, const char *line)
+{
+	bool names_columns = false;
+	uint64_t unused;
+
+	if (naming->has_rows || isdigit((unsigned char)*line))
+		return false;
+	for (const char *at = line; *at; at += MAX(word_length(at), 1)) {
+		size_t length = word_length(at);
+
+		if (looks_like_address(at, length, &unused))
+			return false;
+		names_columns |= strncasecmp(at, "addr", 4) == 0 ||
+				 (length == 2 && strncasecmp(at, "ip", 2) == 0);
+	}
+	bool is_first = !naming->has_title;
+
+	naming->has_title = true;
+	return is_first || names_columns;
+}
+
+/* A sample without an IP must be followed by its call chain, which may be empty. */
+static void settle_bare_sample(struct naming *naming, const char *next)
+{
+	uint64_t line = naming->bare_sample_line;
+
+	naming->bare_sample_line = 0;
+	if (!line || (next && *next == '\t'))
+		return;
+	if (next && !*after_separators(next) && (!naming->is_lone_number || naming->has_chains))
+		return;
+	if (naming->is_lone_number)
+		print_address(naming, line, 0, naming->lone_address);
+	else
+		complain(naming, line, NO_ADDRESS);
+}
+
+static void name_frame(struct naming *naming, const struct frame *frame)
+{
+	pid_t pid = naming->sample_pid ? naming->sample_pid : chosen_process(naming->nsmap);
+
+	naming->has_chains = true;
+	if (pid)
+		print_place(naming, place_of_frame(naming, pid, frame));
+	else
+		complain(naming, naming->line, NO_PID);
+}
+
 static void name_line(struct naming *naming, const char *line)
 {
-	const char *at = after_separators(line), *after_pid = at;
-	pid_t pid = *line == '\t' && naming->sample_pid ? naming->sample_pid
-							: chosen_process(naming->nsmap),
-	      given;
-	bool has_pid = false;
+	const char *at = after_separators(line);
+	struct frame frame;
 	uint64_t runtime_address;
+	pid_t pid;
 
-	if (naming->lone_pid_line && *line != '\t' && *at)
-		complain(naming, naming->lone_pid_line,
-			 "has an address and no PID; give -p, or lines of PID ADDR");
-	naming->lone_pid_line = 0;
+	settle_bare_sample(naming, line);
 	if (!*at || *at == '#')
 		return;
-	if (pid && is_last_address(at, &runtime_address)) {
-		add_address(naming, pid, runtime_address);
-	} else if ((has_pid = scan_pid(&after_pid, &given)) &&
-		   is_last_address(after_pid, &runtime_address)) {
-		add_address(naming, given, runtime_address);
-	} else if (has_pid && !*after_pid) {
-		naming->sample_pid = given;
-		naming->lone_pid_line = naming->line;
-	} else if (is_last_address(at, &runtime_address)) {
-		complain(naming, naming->line,
-			 "has an address and no PID; give -p, or lines of PID ADDR");
-	} else if (naming->has_rows || isdigit((unsigned char)*at)) {
-		complain(naming, naming->line,
-			 "is neither ADDR nor PID ADDR; for any other text, use --annotate");
-	} else {
-		/* A title, before the first address. */
-		naming->has_title = true;
+	if (script_frame(line, &frame) && (frame.is_padded || naming->sample_pid)) {
+		name_frame(naming, &frame);
 		return;
 	}
-	naming->has_rows = true;
-}
+	struct sample sample = script_sample(line);
+	bool is_address = is_last_address(at, &runtime_address);
+	/* perf leaves a blank after the last field of a sample that has a call chain. */
+	bool is_open = ends_with(line, " ") || ends_with(line, " \r");
+	bool may_head_chain =
+		sample.pid && (is_open || (is_address && !chosen_process(naming->nsmap)));
 
-static bool is_word_character(char c)
-{
-	return isalnum((unsigned char)c) || c == '_';
-}
-
-/*
- * Without -p, a line's process is its first number; a call chain's lines have that of the line
- * above.
- */
-static pid_t pid_of_line(struct naming *naming, const char *line)
-{
-	for (const char *at = line; *line != '\t' && *at; at += strcspn(at, " \t")) {
-		at += strspn(at, " \t");
-		if (scan_pid(&at, &naming->sample_pid))
-			break;
+	naming->sample_pid = 0;
+	if (sample.has_address) {
+		print_address(naming, naming->line, sample.pid, sample.runtime_address);
+	} else if (!sample.is_perf && !is_address &&
+		   is_pid_and_address(at, &pid, &runtime_address)) {
+		print_address(naming, naming->line, pid, runtime_address);
+	} else if (sample.is_perf || may_head_chain) {
+		naming->sample_pid = sample.pid;
+		naming->bare_sample_line = naming->line;
+		naming->is_lone_number = is_address;
+		naming->lone_address = is_address ? runtime_address : 0;
+	} else if (is_address) {
+		print_address(naming, naming->line, 0, runtime_address);
+	} else if (!is_heading(naming, at)) {
+		complain(naming, naming->line, NOT_UNDERSTOOD);
 	}
-	return naming->sample_pid;
-}
-
-static void annotate_line(struct naming *naming, const char *line, size_t length)
-{
-	struct nsmap *nsmap = naming->nsmap;
-	struct buffer *out = &nsmap->table.out.pending;
-	pid_t pid = chosen_process(nsmap) ? chosen_process(nsmap) : pid_of_line(naming, line);
-	const char *copied = line;
-
-	for (const char *at = line; at < line + length;) {
-		const char *word = at, *end = at;
-		uint64_t runtime_address;
-
-		for (at += !is_word_character(*at);
-		     at == word || (is_word_character(*word) && is_word_character(*at));)
-			at++;
-		if (pid <= 0 || !scan_number(&end, 16, &runtime_address) || end != at ||
-		    at - word < SHORTEST_BARE_ADDRESS)
-			continue;
-		struct location location =
-			space_locate(&nsmap->symbolizer, space_of(nsmap, pid), runtime_address);
-
-		if (!location.symbol)
-			continue;
-		buffer_add(out, copied, at - copied);
-		buffer_add_text(out, " <");
-		escape(out, location.symbol, location.symbol_length, ESCAPE_BACKSLASH);
-		buffer_printf(out, "+0x%" PRIx64 ">", location.offset);
-		copied = at;
-	}
-	buffer_add(out, copied, line + length - copied);
 }
 
 static void take_line(struct naming *naming, char *line, size_t length, bool ended)
@@ -185,8 +151,10 @@ static void take_line(struct naming *naming, char *line, size_t length, bool end
 	struct writer *out = &naming->nsmap->table.out;
 
 	line[length] = '\0';
-	const char *stop = strchrnul(line, '\r');
+	const char *stop = strchrnul(line, '\r'), *text = line;
 
+	if (!naming->line)
+		skip(&text, BYTE_ORDER_MARK);
 	naming->line++;
 	if (naming->nsmap->annotate)
 		annotate_line(naming, line, length);
@@ -196,9 +164,7 @@ static void take_line(struct naming *naming, char *line, size_t length, bool end
 		complain(naming, naming->line,
 			 "has a carriage return inside; lines must end in LF or CRLF");
 	else
-		name_line(naming, line + (naming->line == 1 && starts_with(line, BYTE_ORDER_MARK)
-						  ? strlen(BYTE_ORDER_MARK)
-						  : 0));
+		name_line(naming, text);
 	if (naming->nsmap->annotate && ended)
 		writer_end_line(out);
 }
@@ -223,17 +189,14 @@ static bool stream_lines(struct naming *naming, struct error *error)
 		memmove(input.data, line, input.length);
 		if (!got && input.length)
 			take_line(naming, input.data, input.length, false);
-		print_batch(naming);
 		if (input.length > MAX_LINE)
 			return fail(error, "line %" PRIu64 " is above the limit of %d bytes",
 				    naming->line + 1, MAX_LINE);
 	}
-	if (naming->lone_pid_line)
-		complain(naming, naming->lone_pid_line,
-			 "has an address and no PID; give -p, or lines of PID ADDR");
+	settle_bare_sample(naming, NULL);
 	if (naming->complaints > MAX_COMPLAINTS)
 		notice("%" PRIu64 " lines in all were not understood", naming->complaints);
-	return naming->has_rows || !naming->has_title ||
+	return naming->has_rows || naming->complaints || !naming->has_title ||
 	       fail(error, "no line is ADDR or PID ADDR; for any other text, use --annotate");
 }
 
@@ -261,9 +224,11 @@ static bool run_sym(struct nsmap *nsmap, struct error *error)
 		table_header(&nsmap->table);
 	for (size_t i = 0;
 	     i < nsmap->count && is_last_address(nsmap->operands[i], &runtime_address); i++)
-		add_address(&naming, pid, runtime_address);
-	print_batch(&naming);
-	return nsmap->count || stream_lines(&naming, error);
+		print_address(&naming, 0, pid, runtime_address);
+	bool succeeded = nsmap->count || stream_lines(&naming, error);
+
+	map_free(&naming.told_of_modules);
+	return succeeded;
 }
 
 const struct command sym_command = {

@@ -22,14 +22,16 @@ static inline struct cursor take_bytes(struct cursor *cursor, uint64_t size)
 {
 	struct cursor part = { cursor->at, size, false };
 
-	if (cursor->failed || size > cursor->left)
-		return *cursor = (struct cursor){ .failed = true };
+	if (cursor->failed || size > cursor->left) {
+		*cursor = (struct cursor){ .failed = true };
+		return *cursor;
+	}
 	cursor->at += size;
 	cursor->left -= size;
 	return part;
 }
 
-/* Little-endian, of up to 8 bytes. */
+/* Takes a little-endian number of up to 8 bytes. */
 static inline uint64_t take(struct cursor *cursor, size_t size)
 {
 	struct cursor part = take_bytes(cursor, size);
@@ -44,8 +46,8 @@ static inline const char *take_string(struct cursor *cursor)
 {
 	const char *text = (const char *)cursor->at;
 
-	return take_bytes(cursor, cursor->left ? strnlen(text, cursor->left) + 1 : 1).failed ? ""
-											     : text;
+	take_bytes(cursor, cursor->left ? strnlen(text, cursor->left) + 1 : 1);
+	return cursor->failed ? "" : text;
 }
 
 static inline uint64_t take_leb128(struct cursor *cursor, bool is_signed)
@@ -58,4 +60,9 @@ static inline uint64_t take_leb128(struct cursor *cursor, bool is_signed)
 		value |= (byte & 0x7f) << bits;
 	}
 	return is_signed && bits < 64 ? sign_extend(value, bits) : value;
+}
+
+static inline bool is_all_zeros(const char *bytes, size_t length)
+{
+	return !length || (!*bytes && memcmp(bytes, bytes + 1, length - 1) == 0);
 }

@@ -1,7 +1,10 @@
 #include "elf/elf.h"
 
 /* The largest real tables are some tens of megabytes. */
-enum { MAX_TABLE_MIB = 512, MAX_SEGMENTS = 256, MAX_SECTIONS = 1 << 20 };
+enum { MAX_TABLE_MIB = 512, MAX_SEGMENTS = 256, MAX_SECTIONS = 1 << 17 };
+
+/* A table is read in chunks. A file may have this many bytes of names for each section. */
+enum { TABLE_CHUNK = 16384, NAME_BYTES_PER_SECTION = 256 };
 
 bool elf_corrupt(const struct elf *elf, const char *what, struct error *error)
 {
@@ -9,20 +12,53 @@ bool elf_corrupt(const struct elf *elf, const char *what, struct error *error)
 	return fail(error, "%s is truncated or corrupt: %s", elf->path, what);
 }
 
-bool elf_read(const struct elf *elf, uint64_t file_offset, uint64_t size, struct buffer *bytes,
-	      struct error *error)
+static bool check_extent(const struct elf *elf, uint64_t file_offset, uint64_t size,
+			 struct error *error)
 {
 	uint64_t file_size = elf->file.st_size;
 
-	bytes->length = 0;
 	if (file_offset > file_size || size > file_size - file_offset)
 		return elf_corrupt(elf, "a table lies past its end", error);
 	if (size > MAX_TABLE_MIB * MIB)
 		return fail(error, "%s has a table above the limit of %d MiB", elf->path,
 			    MAX_TABLE_MIB);
+	return true;
+}
+
+bool elf_read(const struct elf *elf, uint64_t file_offset, uint64_t size, struct buffer *bytes,
+	      struct error *error)
+{
+	bytes->length = 0;
+	if (!check_extent(elf, file_offset, size, error))
+		return false;
 	if (!read_at(elf->fd, buffer_reserve(bytes, size), size, file_offset))
 		return fail_errno(error, "cannot read %s", elf->path);
-	bytes->data[bytes->length = size] = '\0';
+	bytes->length = size;
+	bytes->data[size] = '\0';
+	return true;
+}
+
+bool elf_read_table(const struct elf *elf, uint64_t file_offset, uint64_t size,
+		    struct buffer *bytes, struct error *error)
+{
+	bytes->length = 0;
+	if (!check_extent(elf, file_offset, size, error))
+		return false;
+	*buffer_reserve(bytes, 0) = '\0';
+	while (bytes->length < size) {
+		size_t length = MIN(size - bytes->length, TABLE_CHUNK);
+		char *chunk = buffer_reserve(bytes, length);
+
+		if (!read_at(elf->fd, chunk, length, file_offset + bytes->length)) {
+			bytes->length = 0;
+			return fail_errno(error, "cannot read %s", elf->path);
+		}
+		/* The zeros may complete the table's last entry, so one chunk of them is kept. */
+		bytes->length += length;
+		chunk[length] = '\0';
+		if (is_all_zeros(chunk, length))
+			break;
+	}
 	return true;
 }
 
@@ -31,7 +67,7 @@ bool elf_read_section(const struct elf *elf, const Elf64_Shdr *section, struct b
 {
 	if (!section || section->sh_type == SHT_NOBITS)
 		return elf_read(elf, 0, 0, bytes, error);
-	return elf_read(elf, section->sh_offset, section->sh_size, bytes, error);
+	return elf_read_table(elf, section->sh_offset, section->sh_size, bytes, error);
 }
 
 static bool read_header(struct elf *elf, struct error *error)
@@ -42,14 +78,14 @@ static bool read_header(struct elf *elf, struct error *error)
 	struct cursor in = { bytes, MAX(got, 0), false };
 
 	if (got < SELFMAG || memcmp(bytes, ELFMAG, SELFMAG) != 0) {
+		bool is_script = got > 2 && memcmp(bytes, "#!", 2) == 0;
+
 		errno = ENOEXEC;
 		return fail(error, "%s is not an ELF file%s", elf->path,
-			    got > 2 && memcmp(bytes, "#!", 2) == 0
-				    ? " but a script; name its interpreter"
-				    : "");
+			    is_script ? " but a script; name its interpreter" : "");
 	}
-	if (take_bytes(&in, EI_NIDENT).failed ||
-	    (bytes[EI_CLASS] != ELFCLASS32 && bytes[EI_CLASS] != ELFCLASS64))
+	take_bytes(&in, EI_NIDENT);
+	if (in.failed || (bytes[EI_CLASS] != ELFCLASS32 && bytes[EI_CLASS] != ELFCLASS64))
 		return elf_corrupt(elf, "its header is not valid", error);
 	if (bytes[EI_DATA] != ELFDATA2LSB)
 		return fail(error, "%s is not a little-endian ELF file", elf->path);
@@ -103,8 +139,10 @@ static bool read_section_table(struct elf *elf, uint64_t count, struct error *er
 
 	if (!count || count > MAX_SECTIONS || elf->header.e_shentsize != size)
 		return elf_corrupt(elf, "its section table is not valid", error);
-	if (!elf_read(elf, elf->header.e_shoff, count * size, &bytes, error))
+	if (!elf_read_table(elf, elf->header.e_shoff, count * size, &bytes, error))
 		return false;
+	if (bytes.length < count * size)
+		return elf_corrupt(elf, "its section table is mostly empty", error);
 	elf->section_count = 0;
 	for (struct cursor in = cursor_over(&bytes, 0); in.left;) {
 		Elf64_Shdr *section = APPEND(elf->sections, elf->section_count);
@@ -128,17 +166,26 @@ static bool read_sections(struct elf *elf, struct error *error)
 {
 	const Elf64_Ehdr *header = &elf->header;
 
-	if (!header->e_shoff)
+	if (!header->e_shoff) {
+		elf_imply_sections(elf);
 		return true;
-	if (!read_section_table(elf, MAX(header->e_shnum, 1), error) ||
-	    (!header->e_shnum && !read_section_table(elf, elf->sections[0].sh_size, error)))
+	}
+	if (!read_section_table(elf, MAX(header->e_shnum, 1), error))
+		return false;
+	if (!header->e_shnum && !read_section_table(elf, elf->sections[0].sh_size, error))
 		return false;
 	size_t names =
 		header->e_shstrndx == SHN_XINDEX ? elf->sections[0].sh_link : header->e_shstrndx;
 
 	if (names >= elf->section_count)
 		return elf_corrupt(elf, "its sections have no names", error);
-	return elf_read_section(elf, &elf->sections[names], &elf->section_names, error);
+	Elf64_Shdr needed = elf->sections[names];
+
+	if (needed.sh_type != SHT_NOBITS &&
+	    !check_extent(elf, needed.sh_offset, needed.sh_size, error))
+		return false;
+	needed.sh_size = MIN(needed.sh_size, elf->section_count * NAME_BYTES_PER_SECTION);
+	return elf_read_section(elf, &needed, &elf->section_names, error);
 }
 
 bool elf_open(struct elf *elf, int fd, const char *path, struct error *error)
@@ -224,28 +271,4 @@ bool elf_is_debug_file(const struct elf *elf)
 	const Elf64_Shdr *text = elf_section(elf, ".text");
 
 	return text && text->sh_type == SHT_NOBITS;
-}
-
-uint64_t elf_fingerprint(const struct elf *elf)
-{
-	AUTO_BUFFER struct buffer chunk = { 0 };
-	/* The headers say where the sections are, so they do change. */
-	uint64_t hash = 0,
-		 done = elf->header.e_phoff + elf->segment_count * elf->header.e_phentsize;
-
-	if (elf->header.e_phoff > sizeof(Elf64_Ehdr))
-		done = sizeof(Elf64_Ehdr);
-	for (size_t i = 0; i < elf->segment_count; i++) {
-		const Elf64_Phdr *segment = &elf->segments[i];
-		uint64_t end = segment->p_offset + segment->p_filesz;
-
-		if (segment->p_type != PT_LOAD)
-			continue;
-		hash = hash_bytes(hash, &segment->p_vaddr, sizeof(segment->p_vaddr));
-		for (done = MAX(done, segment->p_offset);
-		     done < end && elf_read(elf, done, MIN(end - done, 65536), &chunk, NULL);
-		     done += chunk.length)
-			hash = hash_bytes(hash, chunk.data, chunk.length);
-	}
-	return hash;
 }

@@ -1,7 +1,10 @@
 /*
- * A reader for little-endian ELF files, which may be hostile. 32-bit structures are widened to
- * their 64-bit form. Nothing is mapped: a mapping would show other tracers' breakpoints, and
- * would crash us if the file shrank.
+ * lib/elf reads little-endian ELF files, which may be hostile. elf_open() reads the headers, and
+ * each other table is read when it is asked for: notes and relocations here, symbols in symtab.h,
+ * and the unwind table in unwind.h. 32-bit structures are widened to their 64-bit form.
+ *
+ * Nothing is mapped: a mapping would show other tracers' breakpoints, and would crash us if the
+ * file shrank.
  */
 #pragma once
 
@@ -20,7 +23,7 @@ struct elf {
 	const struct machine *machine; /* NULL if it is built for one that we do not know */
 	Elf64_Ehdr header;
 	Elf64_Phdr *segments;
-	Elf64_Shdr *sections;
+	Elf64_Shdr *sections; /* if the file has none, those that its segments imply */
 	size_t segment_count, section_count;
 	struct buffer section_names;
 	char build_id[BUILD_ID_SIZE]; /* in hex; empty if there is none */
@@ -35,24 +38,39 @@ bool elf_corrupt(const struct elf *elf, const char *what, struct error *error);
 bool elf_read(const struct elf *elf, uint64_t file_offset, uint64_t size, struct buffer *bytes,
 	      struct error *error);
 
-/* A NULL section, or one without bytes in the file, reads as empty. */
+/*
+ * As elf_read(), but the table ends where a long run of zeros begins. No real table holds one,
+ * whereas a sparse file can claim gigabytes of them for free.
+ */
+bool elf_read_table(const struct elf *elf, uint64_t file_offset, uint64_t size,
+		    struct buffer *bytes, struct error *error);
+
+/* Reads a section as a table. A NULL section, or one without bytes in the file, is empty. */
 bool elf_read_section(const struct elf *elf, const Elf64_Shdr *section, struct buffer *bytes,
 		      struct error *error);
 const Elf64_Shdr *elf_section(const struct elf *elf, const char *name);
 const Elf64_Shdr *elf_section_of_type(const struct elf *elf, uint32_t type);
 const Elf64_Shdr *elf_linked_section(const struct elf *elf, const Elf64_Shdr *section);
 
-/*
- * Both go through the load segment that holds the place, and that has all of `flags` (PF_X, PF_W).
- */
+/* Both convert through the load segment that holds the place and has all `flags` (PF_X, PF_W). */
 bool elf_file_offset(const struct elf *elf, uint64_t vaddr, uint32_t flags, uint64_t *file_offset);
 bool elf_vaddr(const struct elf *elf, uint64_t file_offset, uint32_t flags, uint64_t *vaddr);
 
 /* Whether its code was left out, as objcopy --only-keep-debug does. */
 bool elf_is_debug_file(const struct elf *elf);
 
+/* digest.c: both give up on a file that is huge or mostly empty, so they take a few seconds. */
+
 /* A hash of what gets loaded, which stripping does not change. */
 uint64_t elf_fingerprint(const struct elf *elf);
+
+/* Whether the whole file has this CRC-32, as .gnu_debuglink gives it. */
+bool elf_has_checksum(const struct elf *elf, uint32_t crc);
+
+/* implied.c */
+
+/* Gives a file without section headers the sections that the loader finds through its segments. */
+void elf_imply_sections(struct elf *elf);
 
 /* notes.c */
 
@@ -71,7 +89,7 @@ struct sdt_note {
 	uint64_t vaddr, semaphore_vaddr;
 };
 
-/* Sorted by provider, name and address. */
+/* The items are sorted by provider, name and address. */
 struct sdt_notes {
 	struct sdt_note *items;
 	size_t count;
@@ -102,3 +120,6 @@ struct relocations {
 /* A damaged table gives fewer, and is no error. */
 void elf_read_relocations(const struct elf *elf, struct relocations *relocations);
 void relocations_free(struct relocations *relocations);
+
+/* Fills in the pointers among `bytes`, which lie at `vaddr`, that the linker left to the loader. */
+void elf_relocate(const struct elf *elf, uint64_t vaddr, struct buffer *bytes);

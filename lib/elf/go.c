@@ -12,6 +12,7 @@
 #define GO_1_20 0xfffffff1U
 
 enum { IS_ASSEMBLY = 4, MODULE_TEXT_WORD = 22, MAX_NAME = 4096 };
+enum { SEARCH_CHUNK = 65536, MAX_SEARCHED = 256 * MIB };
 
 struct layout {
 	uint64_t magic, count, text, names, records, pairs;
@@ -24,25 +25,60 @@ bool elf_is_go(const struct elf *elf)
 	       elf_section(elf, ".gopclntab");
 }
 
-static bool read_layout(const struct buffer *table, uint64_t start, size_t word,
-			struct layout *layout)
+/* The header starts with the magic number, two zeros, the size of an instruction and of a word. */
+static bool is_header(struct cursor in, size_t word)
 {
-	struct cursor in = cursor_over(table, start);
+	uint64_t magic = take(&in, 4), zeros = take(&in, 2), instruction_size = take(&in, 1),
+		 word_size = take(&in, 1);
+
+	return (magic == GO_1_2 || magic == GO_1_16 || magic == GO_1_18 || magic == GO_1_20) &&
+	       !zeros && instruction_size <= 4 && word_size == word;
+}
+
+/* An outside linker may have merged the table into .data.rel.ro, so its start is searched for. */
+static bool find_table(const struct elf *elf, Elf64_Shdr *table)
+{
+	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab",
+					     ".data.rel.ro" };
+	AUTO_BUFFER struct buffer chunk = { 0 };
+	const Elf64_Shdr *home = NULL;
+
+	for (size_t i = 0; !home && i < LENGTH(homes); i++)
+		home = elf_section(elf, homes[i]);
+	if (!home || home->sh_type == SHT_NOBITS)
+		return false;
+	for (uint64_t at = 0; at < MIN(home->sh_size, MAX_SEARCHED); at += elf->word) {
+		if (at % SEARCH_CHUNK == 0 &&
+		    !elf_read(elf, home->sh_offset + at, MIN(home->sh_size - at, SEARCH_CHUNK + 8),
+			      &chunk, NULL))
+			return false;
+		if (is_header(cursor_over(&chunk, at % SEARCH_CHUNK), elf->word)) {
+			*table = (Elf64_Shdr){ .sh_addr = home->sh_addr + at,
+					       .sh_offset = home->sh_offset + at,
+					       .sh_size = home->sh_size - at };
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool read_layout(const struct buffer *table, size_t word, struct layout *layout)
+{
+	struct cursor in = cursor_over(table, 0);
 	uint64_t magic = take(&in, 4);
 	bool relative = magic == GO_1_18 || magic == GO_1_20;
 
-	if ((!relative && magic != GO_1_16 && magic != GO_1_2) || take(&in, 2) != 0 ||
-	    take(&in, 1) > 4 || take(&in, 1) != word)
-		return false;
-	*layout = (struct layout){
-		magic, take(&in, word), 0, start, start, start + 8 + word, relative ? 4 : word
-	};
+	take(&in, 4);
+	*layout = (struct layout){ .magic = magic,
+				   .count = take(&in, word),
+				   .pairs = 8 + word,
+				   .entry_size = relative ? 4 : word };
 	if (magic != GO_1_2) {
 		take(&in, word);
 		layout->text = relative ? take(&in, word) : 0;
-		layout->names += take(&in, word);
+		layout->names = take(&in, word);
 		take_bytes(&in, 3 * word);
-		layout->pairs = layout->records += take(&in, word);
+		layout->pairs = layout->records = take(&in, word);
 	}
 	return !in.failed && layout->count < table->length / 8 && layout->pairs < table->length;
 }
@@ -51,12 +87,26 @@ static bool read_layout(const struct buffer *table, uint64_t start, size_t word,
 static uint64_t module_text(const struct elf *elf)
 {
 	const Elf64_Shdr *module = elf_section(elf, ".go.module");
-	uint64_t text = 0;
+	uint64_t inside = MODULE_TEXT_WORD * elf->word;
+	AUTO_BUFFER struct buffer text = { 0 };
 
-	return module && read_at(elf->fd, &text, elf->word,
-				 module->sh_offset + MODULE_TEXT_WORD * elf->word)
-		       ? text
-		       : 0;
+	if (!module || !elf_read(elf, module->sh_offset + inside, elf->word, &text, NULL))
+		return 0;
+	elf_relocate(elf, module->sh_addr + inside, &text);
+	return load_unsigned((const uint8_t *)text.data, elf->word);
+}
+
+/*
+ * Go 1.17 began to pass arguments in registers, but kept the table of Go 1.16. Only a runtime
+ * that does so has this function.
+ */
+static bool uses_registers(const struct buffer *table, const struct layout *layout, size_t word)
+{
+	static const char witness[] = "runtime.spillArgs";
+
+	if (layout->magic == GO_1_16)
+		return memmem(table->data, table->length, witness, sizeof(witness)) != NULL;
+	return layout->magic != GO_1_2 && word == 8;
 }
 
 static bool add_functions(struct symtab *symtab, const struct buffer *table,
@@ -77,6 +127,8 @@ static bool add_functions(struct symtab *symtab, const struct buffer *table,
 			return false;
 		symtab->go_end = end;
 		take_bytes(&record, layout->magic == GO_1_20 ? 33 : 29);
+		bool is_assembly = take(&record, 1) & IS_ASSEMBLY;
+
 		if (!with_names || end == vaddr)
 			continue;
 		size_t length = strnlen(table->data + name, MAX_NAME);
@@ -88,8 +140,7 @@ static bool add_functions(struct symtab *symtab, const struct buffer *table,
 						 .size = end - vaddr,
 						 .length = (uint32_t)length,
 						 .kind = SYMBOL_FUNCTION,
-						 .takes_stack_arguments =
-							 take(&record, 1) & IS_ASSEMBLY };
+						 .takes_stack_arguments = is_assembly };
 	}
 	return true;
 }
@@ -97,27 +148,23 @@ static bool add_functions(struct symtab *symtab, const struct buffer *table,
 bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names,
 		   struct error *error)
 {
-	/* An outside linker may have merged the table into the last of these. */
-	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab",
-					     ".data.rel.ro" };
-	const Elf64_Shdr *section = NULL;
 	struct buffer table = { 0 };
 	struct layout layout;
-	uint64_t start = 0, unused;
+	Elf64_Shdr section;
+	uint64_t unused;
 
-	for (size_t i = 0; !section && i < LENGTH(homes); i++)
-		section = elf_section(elf, homes[i]);
-	bool was_read = elf_read_section(elf, section, &table, error);
+	if (!find_table(elf, &section))
+		return true;
+	bool was_read = elf_read_section(elf, &section, &table, error);
 
 	strings_take(&symtab->storage, table.data);
-	while (start < table.length && !read_layout(&table, start, elf->word, &layout))
-		start += elf->word;
-	if (start >= table.length)
+	elf_relocate(elf, section.sh_addr, &table);
+	if (!was_read || !read_layout(&table, elf->word, &layout))
 		return was_read;
-	symtab->go_uses_registers = layout.entry_size == 4 && elf->word == 8;
+	symtab->go_uses_registers = uses_registers(&table, &layout, elf->word);
 	if (layout.magic == GO_1_18 || layout.magic == GO_1_20) {
 		layout.text = layout.text ? layout.text : module_text(elf);
-		/* The loader fills it in. A guess could put a probe inside an instruction. */
+		/* A guess at the start of the code could put a probe inside an instruction. */
 		if (!layout.text || !elf_file_offset(elf, layout.text, PF_X, &unused))
 			return true;
 	}

@@ -30,7 +30,8 @@ static void look_for_build_id(struct elf *elf, uint64_t file_offset, uint64_t si
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	struct note note;
 
-	if (*elf->build_id || !elf_read(elf, file_offset, MIN(size, MAX_NOTE_AREA), &bytes, NULL))
+	if (*elf->build_id ||
+	    !elf_read_table(elf, file_offset, MIN(size, MAX_NOTE_AREA), &bytes, NULL))
 		return;
 	for (struct cursor notes = cursor_over(&bytes, 0);
 	     !*elf->build_id && note_next(&notes, &note);)
@@ -45,14 +46,19 @@ void elf_find_build_id(struct elf *elf)
 {
 	size_t areas = 0;
 
-	for (size_t i = 0; i < elf->section_count; i++)
-		if (elf->sections[i].sh_type == SHT_NOTE && areas++ < MAX_NOTE_AREAS)
-			look_for_build_id(elf, elf->sections[i].sh_offset,
-					  elf->sections[i].sh_size);
-	for (size_t i = 0; i < elf->segment_count; i++)
-		if (elf->segments[i].p_type == PT_NOTE && areas++ < 2 * (size_t)MAX_NOTE_AREAS)
-			look_for_build_id(elf, elf->segments[i].p_offset,
-					  elf->segments[i].p_filesz);
+	FOR_EACH(const Elf64_Shdr *, section, elf->sections, elf->section_count) {
+		if (section->sh_type == SHT_NOTE && areas < MAX_NOTE_AREAS) {
+			look_for_build_id(elf, section->sh_offset, section->sh_size);
+			areas++;
+		}
+	}
+	areas = 0;
+	FOR_EACH(const Elf64_Phdr *, segment, elf->segments, elf->segment_count) {
+		if (segment->p_type == PT_NOTE && areas < MAX_NOTE_AREAS) {
+			look_for_build_id(elf, segment->p_offset, segment->p_filesz);
+			areas++;
+		}
+	}
 }
 
 static int by_marker(const void *left, const void *right)
@@ -62,7 +68,10 @@ static int by_marker(const void *left, const void *right)
 
 	if (!order)
 		order = strcmp(a->name, b->name);
-	return order ? order : COMPARE(a->vaddr, b->vaddr);
+	if (!order)
+		order = COMPARE(a->vaddr, b->vaddr);
+	/* The providers lie in one buffer, so equal notes keep the file's order. */
+	return order ? order : COMPARE(a->provider, b->provider);
 }
 
 /* A note holds three addresses (site, .stapsdt.base, semaphore), then three strings. */

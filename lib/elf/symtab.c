@@ -1,6 +1,6 @@
 #include "elf/symtab.h"
 
-enum { HIDDEN_VERSION = 0x8000, MAX_VERSIONS = 1024 };
+enum { HIDDEN_VERSION = 0x8000, MAX_VERSIONS = 1024, MAX_LAST_NAME = MIB };
 
 struct tables {
 	struct buffer entries, names, version_of_symbol;
@@ -33,38 +33,71 @@ static bool read_versions(const struct elf *elf, struct tables *tables, struct e
 
 static Elf64_Sym take_symbol(struct cursor *in, size_t word)
 {
-	struct cursor entry = take_bytes(in, word == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
-	union {
-		Elf64_Sym wide;
-		Elf32_Sym narrow;
-	} as = { 0 };
+	Elf64_Sym symbol = { .st_name = (uint32_t)take(in, 4) };
 
-	if (!entry.failed)
-		memcpy(&as, entry.at, entry.left);
-	return word == 8 ? as.wide
-			 : (Elf64_Sym){ as.narrow.st_name,  as.narrow.st_info,	as.narrow.st_other,
-					as.narrow.st_shndx, as.narrow.st_value, as.narrow.st_size };
+	if (word == 4) {
+		symbol.st_value = take(in, 4);
+		symbol.st_size = take(in, 4);
+	}
+	symbol.st_info = (uint8_t)take(in, 1);
+	symbol.st_other = (uint8_t)take(in, 1);
+	symbol.st_shndx = (uint16_t)take(in, 2);
+	if (word == 8) {
+		symbol.st_value = take(in, 8);
+		symbol.st_size = take(in, 8);
+	}
+	return symbol;
 }
 
-/* False for what names no address: files, sections, thread-local and absolute symbols. */
-static bool classify(const struct elf *elf, const Elf64_Sym *entry, uint8_t *kind)
+/* Reads the string table as far as the symbols use it. */
+static bool read_names(const struct elf *elf, const Elf64_Shdr *section, struct tables *tables,
+		       struct error *error)
+{
+	Elf64_Shdr used = section ? *section : (Elf64_Shdr){ 0 };
+	uint64_t last = 0;
+
+	for (struct cursor in = cursor_over(&tables->entries, 0); in.left;) {
+		uint64_t name = take_symbol(&in, elf->word).st_name;
+
+		last = MAX(last, name);
+	}
+	used.sh_size = MIN(used.sh_size, last + MAX_LAST_NAME);
+	return elf_read_section(elf, &used, &tables->names, error);
+}
+
+/* Symbols of files and sections, and thread-local and absolute ones, name no address. */
+static bool names_an_address(const Elf64_Sym *entry)
 {
 	unsigned type = ELF64_ST_TYPE(entry->st_info);
-	bool in_code = entry->st_shndx == SHN_XINDEX ||
-		       (entry->st_shndx < elf->section_count &&
-			(elf->sections[entry->st_shndx].sh_flags & SHF_EXECINSTR));
+
+	return entry->st_shndx != SHN_ABS && type != STT_FILE && type != STT_SECTION &&
+	       type != STT_TLS;
+}
+
+static bool is_in_code(const struct elf *elf, const Elf64_Sym *entry)
+{
+	uint64_t file_offset;
+
+	/* Without section headers, a symbol's section number means nothing. */
+	if (!elf->header.e_shoff)
+		return elf_file_offset(elf, entry->st_value, PF_X, &file_offset);
+	return entry->st_shndx == SHN_XINDEX ||
+	       (entry->st_shndx < elf->section_count &&
+		(elf->sections[entry->st_shndx].sh_flags & SHF_EXECINSTR));
+}
+
+static enum symbol_kind kind_of(const struct elf *elf, const Elf64_Sym *entry)
+{
+	unsigned type = ELF64_ST_TYPE(entry->st_info);
 
 	/* An imported function can have a value too: the address of its PLT entry. */
 	if (entry->st_shndx == SHN_UNDEF)
-		*kind = SYMBOL_IMPORTED;
-	else if (!in_code || type == STT_OBJECT)
-		*kind = SYMBOL_DATA;
-	else
-		*kind = type == STT_FUNC	? SYMBOL_FUNCTION
-			: type == STT_GNU_IFUNC ? SYMBOL_IFUNC
-						: SYMBOL_LABEL;
-	return entry->st_shndx != SHN_ABS && type != STT_FILE && type != STT_SECTION &&
-	       type != STT_TLS;
+		return SYMBOL_IMPORTED;
+	if (type == STT_OBJECT || !is_in_code(elf, entry))
+		return SYMBOL_DATA;
+	if (type == STT_GNU_IFUNC)
+		return SYMBOL_IFUNC;
+	return type == STT_FUNC ? SYMBOL_FUNCTION : SYMBOL_LABEL;
 }
 
 /* In .symtab a version is part of the name: "@@" marks the default one, "@" an old one. */
@@ -96,6 +129,7 @@ static bool add_symbols(struct symtab *symtab, const struct elf *elf, const stru
 			.version = index < MAX_VERSIONS ? tables->versions[index] : NULL,
 			.vaddr = entry.st_value,
 			.size = entry.st_size,
+			.kind = (uint8_t)kind_of(elf, &entry),
 			.is_local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL,
 			.is_old_version = version & HIDDEN_VERSION,
 			.from_debug_file = from_debug_file,
@@ -107,8 +141,7 @@ static bool add_symbols(struct symtab *symtab, const struct elf *elf, const stru
 			return false;
 		budget -= length;
 		/* arm64 marks the starts of code and data with "$x" and "$d". */
-		if (!length || (*symbol.name == '$' && !symbol.size) ||
-		    !classify(elf, &entry, &symbol.kind))
+		if (!length || (*symbol.name == '$' && !symbol.size) || !names_an_address(&entry))
 			continue;
 		symbol.length = (uint32_t)length;
 		if (*at_sign && at_sign > symbol.name)
@@ -124,12 +157,11 @@ bool symtab_add(struct symtab *symtab, const struct elf *elf, uint32_t type, boo
 {
 	const Elf64_Shdr *section = elf_section_of_type(elf, type);
 	struct tables tables = { 0 };
-	bool added =
-		elf_read_section(elf, section, &tables.entries, error) &&
-		elf_read_section(elf, elf_linked_section(elf, section), &tables.names, error) &&
-		(type != SHT_DYNSYM || read_versions(elf, &tables, error)) &&
-		(add_symbols(symtab, elf, &tables, from_debug_file) ||
-		 elf_corrupt(elf, "a symbol is not valid", error));
+	bool added = elf_read_section(elf, section, &tables.entries, error) &&
+		     read_names(elf, elf_linked_section(elf, section), &tables, error) &&
+		     (type != SHT_DYNSYM || read_versions(elf, &tables, error)) &&
+		     (add_symbols(symtab, elf, &tables, from_debug_file) ||
+		      elf_corrupt(elf, "a symbol is not valid", error));
 
 	strings_take(&symtab->storage, tables.names.data);
 	buffer_free(&tables.entries);

@@ -39,3 +39,6 @@ void symtab_free(struct symtab *symtab);
 bool elf_is_go(const struct elf *elf);
 bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names,
 		   struct error *error);
+
+/* plt.c: adds a label NAME@plt for each stub. `defined` has the names of the file's own IFUNCs. */
+void symtab_add_stubs(struct symtab *stubs, const struct elf *elf, const struct symtab *defined);

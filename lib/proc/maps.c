@@ -44,13 +44,7 @@ struct maps maps_parse(char *text)
 
 struct maps maps_read(pid_t pid)
 {
-	char *text = read_file(AT_FDCWD, PROC_PATH(pid, "maps"));
-	/* If the process ended meanwhile, the text just stops. Its "exe" goes with its memory. */
-	AUTO_FREE char *program = text ? read_link(AT_FDCWD, PROC_PATH(pid, "exe")) : NULL;
-
-	if (text && !program && errno == ENOENT)
-		*text = '\0';
-	return maps_parse(text);
+	return maps_parse(read_file(AT_FDCWD, PROC_PATH(pid, "maps")));
 }
 
 void maps_free(struct maps *maps)

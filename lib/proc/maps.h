@@ -21,7 +21,7 @@ struct maps {
 /* Takes over `text`. Lines that are malformed or out of order are skipped. */
 struct maps maps_parse(char *text);
 
-/* Empty, with errno set, if they cannot be read. */
+/* Empty, with errno set, if they cannot be read. Incomplete if the process ends meanwhile. */
 struct maps maps_read(pid_t pid);
 void maps_free(struct maps *maps);
 #define AUTO_MAPS __attribute__((cleanup(maps_free), unused))

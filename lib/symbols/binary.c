@@ -44,10 +44,21 @@ void binary_free(struct binary *binary)
 	elf_close(&binary->debug);
 	root_close(&binary->root);
 	symtab_free(&binary->symtab);
+	symtab_free(&binary->stubs);
 	unwind_free(&binary->unwind);
 	ranges_free(&binary->by_address);
 	free(binary->wrong_debug_file);
 	free(binary);
+}
+
+void binary_close_files(struct binary *binary)
+{
+	close_variable(&binary->elf.fd);
+	if (binary->debug.path)
+		close_variable(&binary->debug.fd);
+	binary->elf.fd = binary->debug.fd = -1;
+	root_close(&binary->root);
+	binary->looked_for_debug = true;
 }
 
 static bool is_on_overlay(const struct binary *binary)
@@ -110,9 +121,9 @@ const char *binary_symbol_source(struct binary *binary)
 {
 	if (!binary_is_stripped(binary))
 		return has_table(&binary->elf, SHT_SYMTAB) ? "symtab" : "debug";
-	return elf_is_go(&binary->elf)		     ? "gopclntab"
-	       : has_table(&binary->elf, SHT_DYNSYM) ? "dynsym"
-						     : "none";
+	if (elf_is_go(&binary->elf))
+		return "gopclntab";
+	return has_table(&binary->elf, SHT_DYNSYM) ? "dynsym" : "none";
 }
 
 bool binary_read_symbols(struct binary *binary, struct error *error)
@@ -131,98 +142,6 @@ bool binary_read_symbols(struct binary *binary, struct error *error)
 	    (elf_is_go(elf) && !symtab_add_go(symtab, elf, !has_table(elf, SHT_SYMTAB), error)))
 		return false;
 	return !binary->debug.path || symtab_add(symtab, &binary->debug, SHT_SYMTAB, true, error);
-}
-
-/* The address is repeated here so that most comparisons need not follow the pointer. */
-struct placed {
-	uint64_t vaddr;
-	const struct symbol *symbol;
-};
-
-/* Later wins: the inner of nested symbols, and of several names for one thing the plainest. */
-static int by_preference(const void *left, const void *right)
-{
-	const struct placed *one = left, *other = right;
-	const struct symbol *a = one->symbol, *b = other->symbol;
-
-	if (one->vaddr != other->vaddr)
-		return COMPARE(one->vaddr, other->vaddr);
-	if (a->size != b->size)
-		return !a->size || !b->size ? COMPARE(a->size, b->size) : COMPARE(b->size, a->size);
-	if (a->is_local != b->is_local || a->is_old_version != b->is_old_version)
-		return COMPARE(2 * b->is_local + b->is_old_version,
-			       2 * a->is_local + a->is_old_version);
-	size_t first = strspn(a->name, "_"), second = strspn(b->name, "_");
-
-	if (first == second) {
-		first = a->length;
-		second = b->length;
-	}
-	return first != second ? COMPARE(second, first) : strcmp(b->name, a->name);
-}
-
-static void build_index(struct binary *binary)
-{
-	const struct symtab *symtab = &binary->symtab;
-	struct ranges *ranges = &binary->by_address;
-	struct error error = { 0 };
-	size_t count = 0;
-
-	binary->has_index = true;
-	if (!binary_read_symbols(binary, &error))
-		notice("%s", error.text);
-	AUTO_FREE struct placed *order = allocate(symtab->count, sizeof(*order));
-
-	/*
-	 * A function without a size names only its first byte. Other such symbols are mere marks.
-	 */
-	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count)
-		if (symbol->kind != SYMBOL_IMPORTED &&
-		    (symbol->size || symbol->kind <= SYMBOL_IFUNC))
-			order[count++] = (struct placed){ symbol->vaddr, symbol };
-	sort(order, count, sizeof(*order), by_preference);
-	for (size_t i = 0; i < count; i++)
-		*APPEND(ranges->items, ranges->count) =
-			(struct range){ order[i].vaddr,
-					order[i].vaddr + MAX(order[i].symbol->size, 1), i };
-	ranges_flatten(ranges);
-	for (size_t i = 0; i < ranges->count; i++)
-		ranges->items[i].index = order[ranges->items[i].index].symbol - symtab->items;
-}
-
-const struct symbol *binary_symbol_at(struct binary *binary, uint64_t vaddr)
-{
-	if (!binary->has_index)
-		build_index(binary);
-	const struct range *range = ranges_find(&binary->by_address, vaddr);
-
-	return range ? &binary->symtab.items[range->index] : NULL;
-}
-
-/* A look-up misses the cache at the range, the symbol and the name. Each pass fetches one. */
-void binary_prefetch(const struct binary *binary, uint64_t *vaddrs, size_t count)
-{
-	const struct symbol *symbols = binary->symtab.items;
-	size_t found = 0;
-
-	for (size_t i = 0; i < count; i++)
-		ranges_prefetch(&binary->by_address, vaddrs[i]);
-	for (size_t i = 0; i < count; i++) {
-		const struct range *range = ranges_find(&binary->by_address, vaddrs[i]);
-
-		if (range) {
-			__builtin_prefetch(&symbols[range->index].name);
-			__builtin_prefetch(&symbols[range->index].length);
-			vaddrs[found++] = range->index;
-		}
-	}
-	for (size_t i = 0; i < found; i++) {
-		const struct symbol *symbol = &symbols[vaddrs[i]];
-
-		__builtin_prefetch(symbol->name);
-		__builtin_prefetch(symbol->name + symbol->length / 2);
-		__builtin_prefetch(symbol->name + symbol->length);
-	}
 }
 
 bool binary_frame_rule(struct binary *binary, uint64_t vaddr, struct frame_rule *rule)

@@ -1,5 +1,11 @@
 /*
- * A program or library, with everything that can name its code. Tables are read when first needed.
+ * lib/symbols turns names into places, and addresses into names. A struct binary is a program or
+ * library with everything that can name its code; its tables are read when first needed.
+ *
+ *	locate.h	finds the binary that a user means
+ *	symbolizer.h	names an address of a process, through its binaries and its JIT map
+ *	history.h	does so as of an earlier time
+ *	store.h		keeps copies of binaries in the cache
  */
 #pragma once
 
@@ -16,7 +22,8 @@ struct binary {
 
 	bool looked_for_debug, has_symbols, has_index, has_unwind;
 	struct symtab symtab;
-	struct ranges by_address;
+	struct symtab stubs;	  /* of the PLT; they name addresses, but are no functions */
+	struct ranges by_address; /* the indices count through `symtab`, then through `stubs` */
 	struct unwind unwind;
 };
 
@@ -43,12 +50,18 @@ bool binary_read_symbols(struct binary *binary, struct error *error);
 const char *binary_symbol_source(struct binary *binary);
 bool binary_is_stripped(struct binary *binary);
 
-/* The symbol whose extent holds the address, or NULL. */
-const struct symbol *binary_symbol_at(struct binary *binary, uint64_t vaddr);
-
-/* Has the processor fetch what those look-ups will read, side by side. Overwrites `vaddrs`. */
-void binary_prefetch(const struct binary *binary, uint64_t *vaddrs, size_t count);
 bool binary_frame_rule(struct binary *binary, uint64_t vaddr, struct frame_rule *rule);
+
+/* Gives back its descriptors. What has been read stays, and nothing more can be. */
+void binary_close_files(struct binary *binary);
+
+/* index.c */
+
+/* Reads all that binary_symbol_at() needs, now rather than at its first call. */
+void binary_read_index(struct binary *binary);
+
+/* The symbol or PLT stub whose extent holds the address, or NULL. */
+const struct symbol *binary_symbol_at(struct binary *binary, uint64_t vaddr);
 
 /* debugfile.c: sets binary->debug. */
 void binary_find_debug_file(struct binary *binary);

@@ -3,27 +3,6 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
-/* Checking a larger file would take too long. */
-#define MAX_CHECKSUMMED (4096 * (uint64_t)MIB)
-
-static uint32_t checksum(const struct elf *elf)
-{
-	AUTO_BUFFER struct buffer chunk = { 0 };
-	uint32_t table[256], crc = UINT32_MAX;
-	uint64_t size = elf->file.st_size;
-
-	for (uint32_t i = 0; i < LENGTH(table); i++) {
-		table[i] = i;
-		for (int bit = 0; bit < 8; bit++)
-			table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
-	}
-	for (uint64_t at = 0; at < size && elf_read(elf, at, MIN(size - at, MIB), &chunk, NULL);
-	     at += MIB)
-		for (size_t i = 0; i < chunk.length; i++)
-			crc = crc >> 8 ^ table[(crc ^ (uint8_t)chunk.data[i]) & 0xff];
-	return ~crc;
-}
-
 /* Build ids can be set by hand, so two programs may share one. */
 static bool has_same_layout(const struct elf *a, const struct elf *b)
 {
@@ -33,6 +12,14 @@ static bool has_same_layout(const struct elf *a, const struct elf *b)
 	       a->header.e_entry == b->header.e_entry &&
 	       (!first ||
 		(second && first->sh_addr == second->sh_addr && first->sh_size == second->sh_size));
+}
+
+static bool is_same_build(const struct elf *elf, const struct elf *debug, uint32_t crc)
+{
+	if (!has_same_layout(elf, debug))
+		return false;
+	return *elf->build_id ? strcmp(elf->build_id, debug->build_id) == 0
+			      : elf_has_checksum(debug, crc);
 }
 
 static void try_file(struct binary *binary, const struct root *root, const char *path, uint32_t crc)
@@ -46,10 +33,7 @@ static void try_file(struct binary *binary, const struct root *root, const char 
 	bool useful =
 		!same_inode(&debug.file, &elf->file) && elf_section_of_type(&debug, SHT_SYMTAB);
 
-	if (useful && has_same_layout(elf, &debug) &&
-	    (*elf->build_id ? strcmp(elf->build_id, debug.build_id) == 0
-			    : (uint64_t)debug.file.st_size <= MAX_CHECKSUMMED &&
-				      checksum(&debug) == crc)) {
+	if (useful && is_same_build(elf, &debug, crc)) {
 		binary->debug = debug;
 		return;
 	}

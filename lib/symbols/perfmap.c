@@ -4,8 +4,10 @@
 #include <ctype.h>
 #include <time.h>
 
-/* A map outlives its process. The allowance is for steps of the clock. */
-enum { MAX_MAP_MIB = 512, OLDER_THAN_PROCESS_SECONDS = 60 };
+enum { MAX_MAP_MIB = 512, MAX_SYMBOLS = 1 << 23, MAX_LINE = 65536 };
+
+/* A map outlives its process, so an old one is refused. The allowance is for steps of the clock. */
+enum { OLDER_THAN_PROCESS_SECONDS = 60 };
 
 static bool scan_column(const char **at, uint64_t *value)
 {
@@ -24,47 +26,80 @@ void perfmap_index(struct perfmap *map)
 	ranges_flatten(&map->by_address);
 }
 
-void perfmap_parse(struct perfmap *map, char *text, size_t length)
+/* The symbol's name is added to `names`, which may still move, so it gets its pointer later. */
+static void add_line(struct perfmap *map, struct buffer *names, char *line, char *end)
 {
-	char *line = text, *end;
+	struct jit_symbol symbol = { 0 };
+	const char *at = line;
 
-	*map = (struct perfmap){ .text = text };
-	for (; (end = memchr(line, '\n', text + length - line)); line = end + 1) {
-		struct jit_symbol symbol = { .name = line };
-
-		for (char *last = end; last >= line && isspace((unsigned char)*last); last--)
-			*last = '\0';
-		skip(&symbol.name, BYTE_ORDER_MARK);
-		if (!scan_column(&symbol.name, &symbol.start) ||
-		    !scan_column(&symbol.name, &symbol.size) ||
-		    symbol.start + symbol.size < symbol.start) {
-			map->bad_lines += line[strspn(line, " \t")] != '\0';
-			continue;
-		}
-		symbol.name += strspn(symbol.name, " \t");
-		*APPEND(map->symbols, map->count) = symbol;
+	while (end > line && isspace((unsigned char)end[-1]))
+		end--;
+	*end = '\0';
+	skip(&at, BYTE_ORDER_MARK);
+	if (!scan_column(&at, &symbol.start) || !scan_column(&at, &symbol.size) ||
+	    symbol.start + symbol.size < symbol.start) {
+		map->bad_lines += end > line;
+		return;
 	}
-	/*
-	 * A last line without its newline is still being written, and its name may be incomplete.
-	 */
-	map->bad_lines += line < text + length;
-	perfmap_index(map);
+	at += strspn(at, " \t");
+	buffer_add(names, at, strlen(at) + 1);
+	*APPEND(map->symbols, map->count) = symbol;
+}
+
+/* Only the names are kept, so a hole or junk in the file costs no memory. */
+static void add_lines(struct perfmap *map, struct buffer *names, int fd, uint64_t size)
+{
+	AUTO_FREE char *block = allocate(MAX_LINE, 1);
+	bool is_too_long = false;
+	uint64_t done = 0;
+
+	while (done < size && map->count <= MAX_SYMBOLS) {
+		ssize_t got = pread(fd, block, MIN(size - done, MAX_LINE), (off_t)done);
+		char *line = block;
+
+		if (got <= 0)
+			break;
+		for (char *end; (end = memchr(line, '\n', block + got - line)); line = end + 1) {
+			if (is_too_long)
+				map->bad_lines++;
+			else
+				add_line(map, names, line, end);
+			is_too_long = false;
+		}
+		is_too_long = line == block;
+		done += is_too_long ? got : line - block;
+	}
+	/* A last line without its newline is still being written, and may lack part of its name. */
+	map->bad_lines += is_too_long;
 }
 
 bool perfmap_read(struct perfmap *map, int fd, const char *path, struct error *error)
 {
+	struct perfmap fresh = { 0 };
+	struct buffer names = { 0 };
 	struct stat file;
-	size_t length;
 
-	if (fstat(fd, &file) == 0 && (uint64_t)file.st_size > MAX_MAP_MIB * MIB)
+	if (fstat(fd, &file) != 0)
+		return fail_errno(error, "cannot read %s", path);
+	if ((uint64_t)file.st_size > MAX_MAP_MIB * MIB)
 		return fail(error, "%s is above the limit of %d MiB for a JIT map", path,
 			    MAX_MAP_MIB);
-	char *text = read_all(fd, MAX_MAP_MIB * MIB, &length);
+	add_lines(&fresh, &names, fd, file.st_size);
+	fresh.text = names.data;
+	if (fresh.count > MAX_SYMBOLS) {
+		perfmap_free(&fresh);
+		return fail(error, "%s is above the limit of %d symbols for a JIT map", path,
+			    MAX_SYMBOLS);
+	}
+	const char *name = fresh.text;
 
-	if (!text)
-		return fail_errno(error, "cannot read %s", path);
+	FOR_EACH(struct jit_symbol *, symbol, fresh.symbols, fresh.count) {
+		symbol->name = name;
+		name += strlen(name) + 1;
+	}
+	perfmap_index(&fresh);
 	perfmap_free(map);
-	perfmap_parse(map, text, length);
+	*map = fresh;
 	return true;
 }
 

@@ -13,14 +13,13 @@ struct perfmap {
 	struct jit_symbol *symbols;
 	size_t count, bad_lines;
 	struct ranges by_address;
-	char *text;
+	char *text; /* holds the names */
 };
 
-/* Once the symbols are all there. Where they overlap, the latest wins. */
+/* Call this once the symbols are all there. Where they overlap, the latest wins. */
 void perfmap_index(struct perfmap *map);
 
-/* Takes over `text`. */
-void perfmap_parse(struct perfmap *map, char *text, size_t length);
+/* Replaces the map's symbols with the file's. On failure the map stays as it was. */
 bool perfmap_read(struct perfmap *map, int fd, const char *path, struct error *error);
 void perfmap_free(struct perfmap *map);
 const struct jit_symbol *perfmap_find(const struct perfmap *map, uint64_t runtime_address);

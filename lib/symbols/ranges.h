@@ -11,14 +11,9 @@ struct range {
 struct ranges {
 	struct range *items;
 	size_t count;
-
-	/* For each equal slice of the addresses, the last range that starts at or before it. */
-	uint32_t *slices;
-	unsigned shift;
 };
 
 /* Cuts the ranges so that none overlap. Where they did, the higher index wins. */
 void ranges_flatten(struct ranges *ranges);
 void ranges_free(struct ranges *ranges);
-void ranges_prefetch(const struct ranges *ranges, uint64_t address);
 const struct range *ranges_find(const struct ranges *ranges, uint64_t address);

@@ -1,9 +1,12 @@
 /* What we read of a process and its files. */
+#include "../../bin/nsmap/script.h"
 #include "cache/cache.h"
 #include "fuzz.h"
 #include "proc/container.h"
 #include "proc/maps.h"
 #include "symbols/perfmap.h"
+
+#include <sys/mman.h>
 
 FUZZ_TARGET(elf)
 {
@@ -19,6 +22,7 @@ FUZZ_TARGET(elf)
 	relocations_free(&relocations);
 	elf_fingerprint(&binary->elf);
 	binary_read_symbols(binary, NULL);
+	binary_read_index(binary);
 	for (size_t i = 0; i < MIN(binary->symtab.count, 100); i++) {
 		const struct symbol *symbol = &binary->symtab.items[i];
 
@@ -38,12 +42,21 @@ FUZZ_TARGET(maps)
 
 FUZZ_TARGET(perfmaps)
 {
-	struct perfmap map;
+	AUTO_CLOSE int fd = memfd_create("input", 0);
+	struct perfmap map = { 0 };
 
-	perfmap_parse(&map, input->data, input->length);
-	input->data = NULL;
+	write_all(fd, input->data, input->length);
+	perfmap_read(&map, fd, "input", NULL);
 	perfmap_find(&map, 0x1000);
 	perfmap_free(&map);
+}
+
+FUZZ_TARGET(script)
+{
+	struct frame frame;
+
+	script_sample(input->data);
+	script_frame(input->data, &frame);
 }
 
 /* Half of the inputs get a right checksum, or none would be read past it. */

@@ -1,0 +1,48 @@
+/* What the files of nsmap sym share. */
+#pragma once
+
+#include "nsmap.h"
+#include "script.h"
+
+/* What shells, perf and spreadsheets put between and around two numbers. */
+#define SEPARATORS " \t\r,;\""
+
+enum { MAX_COMPLAINTS = 10 };
+
+struct naming {
+	struct nsmap *nsmap;
+	uint64_t line, complaints;
+	bool has_rows, has_title, has_chains, told_of_offsets;
+	struct map told_of_modules;
+
+	/* The sample whose call chain may follow, and its line while no frame has. */
+	pid_t sample_pid;
+	uint64_t bare_sample_line;
+	bool is_lone_number; /* that line is one number, which may be an address after all */
+	uint64_t lone_address;
+};
+
+/* What is known of an address or a frame. A frame's address may be unknown. */
+struct place {
+	pid_t pid;
+	bool has_address;
+	uint64_t runtime_address;
+	struct location location;
+};
+
+/* naming.c */
+
+/* Reports a line that cannot be used, and makes the exit status 1. */
+void complain(struct naming *naming, uint64_t line, const char *problem);
+
+/* Nothing is known of a place if `pid` is not above 0. */
+struct place place_of_address(struct naming *naming, pid_t pid, uint64_t runtime_address);
+struct place place_of_frame(struct naming *naming, pid_t pid, const struct frame *frame);
+
+/* annotate.c */
+
+size_t word_length(const char *at);
+bool looks_like_address(const char *word, size_t length, uint64_t *runtime_address);
+
+/* Adds the line to the pending output, with a name after each address. */
+void annotate_line(struct naming *naming, const char *line, size_t length);
