@@ -1,4 +1,8 @@
-/* What every file needs: errors, memory, text, files and the clock. */
+/*
+ * What every file needs: errors, memory, text, files and the clock. A function that can fail takes
+ * a struct error and returns false; only main() reports it. Allocation never fails, and the AUTO_
+ * attributes release a variable at the end of its block.
+ */
 #pragma once
 
 #include <errno.h>
@@ -241,6 +245,9 @@ char *read_link(int directory, const char *path);
 char *descriptor_path(int fd);
 struct strings list_directory(int directory, const char *path);
 void raise_file_limit(void);
+
+/* Fills a closed stdin, stdout or stderr, so that no file that we open later takes its place. */
+void reserve_standard_descriptors(void);
 bool same_inode(const struct stat *a, const struct stat *b);
 void close_variable(const int *fd);
 #define AUTO_CLOSE __attribute__((cleanup(close_variable), unused))

@@ -75,8 +75,10 @@ static _Noreturn void answer(const struct cli *cli, int key)
 
 int cli_next(struct cli *cli, int argc, char **argv, struct error *error)
 {
-	if (!cli->long_options)
+	if (!cli->long_options) {
+		reserve_standard_descriptors();
 		prepare(cli);
+	}
 	while (!error->status) {
 		const char *word = argv[optind];
 		int key = getopt_long(argc, argv, cli->letters.data, cli->long_options, NULL);

@@ -31,7 +31,8 @@ struct cli {
 
 /*
  * Returns the key of the next flag, with its value in optarg; 0 at the end or after an error.
- * Answers --help and --version itself, and exits.
+ * Answers --help and --version itself, and exits. As every tool starts here, the first call also
+ * does reserve_standard_descriptors().
  */
 int cli_next(struct cli *cli, int argc, char **argv, struct error *error);
 

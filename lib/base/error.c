@@ -4,7 +4,7 @@ static struct buffer held;
 static bool holding;
 
 static __attribute__((format(printf, 4, 0))) void
-record(struct error *error, int status, bool with_errno, const char *format, va_list arguments)
+set_error(struct error *error, int status, bool with_errno, const char *format, va_list arguments)
 {
 	int cause = errno;
 
@@ -14,8 +14,9 @@ record(struct error *error, int status, bool with_errno, const char *format, va_
 	size_t length = vsnprintf(error->text, sizeof(error->text), format, arguments);
 
 	if (with_errno && length < sizeof(error->text))
-		snprintf(error->text + length, sizeof(error->text) - length, ": %s",
-			 strerror(cause));
+		snprintf(error->text + length, sizeof(error->text) - length, ": %s%s",
+			 strerror(cause),
+			 cause == EMFILE ? "; raise the limit with ulimit -n" : "");
 	errno = cause;
 }
 
@@ -24,7 +25,7 @@ bool fail(struct error *error, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	record(error, STATUS_FAILURE, false, format, arguments);
+	set_error(error, STATUS_FAILURE, false, format, arguments);
 	va_end(arguments);
 	return false;
 }
@@ -34,7 +35,7 @@ bool fail_errno(struct error *error, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	record(error, STATUS_FAILURE, true, format, arguments);
+	set_error(error, STATUS_FAILURE, true, format, arguments);
 	va_end(arguments);
 	return false;
 }
@@ -44,7 +45,7 @@ bool fail_usage(struct error *error, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	record(error, STATUS_USAGE, false, format, arguments);
+	set_error(error, STATUS_USAGE, false, format, arguments);
 	va_end(arguments);
 	return false;
 }

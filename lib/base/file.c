@@ -17,7 +17,8 @@ char *read_all(int fd, size_t limit, size_t *length)
 			break;
 		if (got < 0 && errno == EINTR)
 			continue;
-		if (got < 0 || (text.length += got) > limit) {
+		text.length += MAX(got, 0);
+		if (got < 0 || text.length > limit) {
 			errno = got < 0 ? errno : EFBIG;
 			buffer_free(&text);
 			return NULL;
@@ -83,8 +84,10 @@ struct strings list_directory(int directory, const char *path)
 	int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
 
-	if (!listing)
+	if (!listing) {
+		close_variable(&fd);
 		return names;
+	}
 	for (const struct dirent *entry; (entry = readdir(listing));)
 		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
 			strings_take(&names, text_copy(entry->d_name));
@@ -99,6 +102,18 @@ void raise_file_limit(void)
 
 	if (prlimit(0, RLIMIT_NOFILE, NULL, &files) == 0)
 		prlimit(0, RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max }, NULL);
+}
+
+/* Writes to a closed stdout must still fail. A command that we start finds all three as they were.
+ */
+void reserve_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		int mode = fd == STDERR_FILENO ? O_WRONLY : O_RDONLY;
+
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", mode | O_CLOEXEC) < 0)
+			(void)open("/", O_RDONLY | O_CLOEXEC);
+	}
 }
 
 bool same_inode(const struct stat *a, const struct stat *b)
@@ -123,7 +138,8 @@ uint64_t monotonic_now(void)
 	return now.tv_sec * SECOND + now.tv_nsec;
 }
 
-/* The kernel gives each program random bytes. libc makes its stack guard of them: hash them. */
+/* The kernel gives each program random bytes. They are hashed, as libc's stack guard uses them too.
+ */
 uint64_t random_number(void)
 {
 	return hash_bytes(monotonic_now(), (const void *)getauxval(AT_RANDOM), 16);

@@ -1,4 +1,5 @@
 #include "output/writer.h"
+#include "output/cell.h"
 
 #include <poll.h>
 
@@ -16,9 +17,11 @@ void writer_flush(struct writer *writer)
 		} else if (errno == EAGAIN &&
 			   poll(&(struct pollfd){ writer->fd, POLLOUT, 0 }, 1, -1) > 0) {
 			continue;
-		} else if (errno != EINTR ||
-			   (writer->impatient && *writer->impatient && ++interruptions == 2)) {
+		} else if (errno != EINTR) {
 			writer->failure = errno;
+		} else if (writer->impatient && *writer->impatient) {
+			interruptions++;
+			writer->failure = interruptions == 2 ? EINTR : 0;
 		}
 	}
 	writer->pending.length = 0;
@@ -33,4 +36,31 @@ bool writer_finish(struct writer *writer, struct error *error)
 	errno = writer->failure;
 	return !errno || errno == EPIPE || errno == EINTR ||
 	       fail_errno(error, "cannot write the output");
+}
+
+/* A character of three or more bytes may be a wide one, so it counts twice. */
+static size_t columns_of(uint8_t byte)
+{
+	if (byte >= 0xe0)
+		return 2;
+	return byte < 0x80 || byte >= 0xc0;
+}
+
+void writer_cut_line(struct writer *writer)
+{
+	struct buffer *pending = &writer->pending;
+	size_t start = pending->length, columns = 0;
+
+	while (start && pending->data[start - 1] != '\n')
+		start--;
+	for (size_t at = start, kept = start; at < pending->length; at++) {
+		columns += columns_of((uint8_t)pending->data[at]);
+		if (columns + strlen(CUT_MARK) <= writer->width)
+			kept = at + 1;
+		if (columns > writer->width) {
+			pending->length = kept;
+			buffer_add_text(pending, CUT_MARK);
+			return;
+		}
+	}
 }

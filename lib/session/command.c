@@ -16,7 +16,7 @@ static int exit_status(int status)
 	return WIFSIGNALED(status) ? KILLED + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-static _Noreturn void run(char **arguments, int gate, const sigset_t *mask)
+static _Noreturn void execute(char **arguments, int gate, const sigset_t *mask)
 {
 	pid_t pid = getpid();
 	char go;
@@ -42,7 +42,7 @@ static _Noreturn void keep(char **arguments, int gate, const sigset_t *mask)
 	pid_t command = fork();
 
 	if (command == 0)
-		run(arguments, gate, mask);
+		execute(arguments, gate, mask);
 	close(gate);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		close(fd);

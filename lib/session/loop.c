@@ -1,14 +1,15 @@
 /* The main loop: rounds of draining the stream, until something ends the trace. */
-#include "session/selection.h"
+#include "session/state.h"
 #include "session/stop.h"
 
 #include <sys/ioctl.h>
 
 /* An event is stamped a little before it can be read, so the newest ones wait for a round. */
 #define HOLD_BACK (2 * MILLISECOND)
+#define SHORTEST_INTERVAL (10 * MILLISECOND) /* the pause between two rounds */
 #define CLEAR_SCREEN "\033[H\033[2J"
 
-struct run {
+struct loop {
 	struct session *session;
 	const struct tool *tool;
 	uint64_t next_report, rows_reported;
@@ -30,25 +31,25 @@ static bool share_a_file(int a, int b)
 	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && same_inode(&first, &second);
 }
 
-static void give_hints(struct run *run)
+static void give_hints(struct loop *loop)
 {
-	const struct session *session = run->session;
+	const struct session *session = loop->session;
 
-	if (session->tasks.left_child_out && session->options->selection.pids.count &&
-	    !run->hinted_at_children) {
-		run->hinted_at_children = true;
+	if (session->tasks.table.left_child_out && session->options->selection.pids.count &&
+	    !loop->hinted_at_children) {
+		loop->hinted_at_children = true;
 		notice("the target has child processes, which are not shown; add --children for "
 		       "them");
 	}
-	if (session->stream.blind_until && !run->warned_of_loss) {
-		run->warned_of_loss = true;
+	if (session->stream.last_loss && !loop->warned_of_loss) {
+		loop->warned_of_loss = true;
 		notice("some events are missing here; the total follows at the end");
 	}
 }
 
-static void begin(struct run *run)
+static void begin(struct loop *loop)
 {
-	struct session *session = run->session;
+	struct session *session = loop->session;
 	const struct session_options *options = session->options;
 	struct writer *out = &session->table.out;
 	AUTO_BUFFER struct buffer line = { 0 };
@@ -57,64 +58,77 @@ static void begin(struct run *run)
 	if (options->output_file && fstat(out->fd, &file) == 0 && S_ISREG(file.st_mode) &&
 	    ftruncate(out->fd, 0) != 0)
 		out->failure = errno;
-	buffer_printf(&line, "Tracing %s", run->tool->subject);
+	buffer_printf(&line, "Tracing %s", loop->tool->subject);
 	describe_ids(&line, " for PID ", &options->selection.pids);
 	describe_ids(&line, " for TID ", &options->selection.tids);
 	describe_ids(&line, " in the namespace of PID ", &options->selection.containers);
 	buffer_add_text(&line, ". Ctrl-C to end.");
-	give_hints(run);
+	if (options->interval && options->interval < SHORTEST_INTERVAL)
+		notice("counts come at most every 10 ms, however short -i is");
+	give_hints(loop);
 	stop_arm(openat(session->instance.directory, "events/enable", O_WRONLY | O_CLOEXEC),
 		 options->duration);
 	session->running = true;
-	run->next_report =
+	loop->next_report =
 		options->interval ? stream_now(&session->stream) + options->interval : UINT64_MAX;
 
-	bool is_repeat = run->tool->has_banner && share_a_file(out->fd, STDERR_FILENO);
+	bool is_repeat = loop->tool->has_banner && share_a_file(out->fd, STDERR_FILENO);
 
 	notices_release(is_repeat ? NULL : line.data);
-	if (run->tool->begin)
-		run->tool->begin(run->tool->context);
-	if (!options->count && !run->tool->summarize)
+	if (loop->tool->begin)
+		loop->tool->begin(loop->tool->context);
+	if (!options->count && !loop->tool->summarize)
 		table_header(&session->table);
 	writer_flush(out);
 	if (!options->selection.command || stop_time())
 		return;
 	command_release(&session->command);
-	if (run->tool->after_release)
-		run->tool->after_release(run->tool->context);
+	if (loop->tool->after_release)
+		loop->tool->after_release(loop->tool->context);
 }
 
-static void report(struct run *run)
+/* A row that wrapped would push the header and the largest counts off the screen. */
+static void print_counts(struct session *session, const struct winsize *screen)
 {
-	struct session *session = run->session;
+	struct table *table = &session->table;
+
+	table->out.width = screen->ws_col;
+	tally_print_table(&session->tally, table,
+			  screen->ws_row > 2 ? screen->ws_row - 2U : SIZE_MAX,
+			  session->counts.intervals);
+	table->out.width = 0;
+}
+
+static void report(struct loop *loop)
+{
+	struct session *session = loop->session;
 	struct table *table = &session->table;
 	struct winsize screen = { 0 };
 	bool redraw = session->options->interval && !table->json &&
 		      ioctl(table->out.fd, TIOCGWINSZ, &screen) == 0;
 
 	session->counts.intervals += session->options->interval != 0;
-	run->rows_reported = session->counts.rows;
+	loop->rows_reported = session->counts.rows;
 	if (redraw)
 		buffer_add_text(&table->out.pending, CLEAR_SCREEN);
-	if (run->tool->summarize)
-		run->tool->summarize(run->tool->context);
+	if (loop->tool->summarize)
+		loop->tool->summarize(loop->tool->context);
 	else if (session->options->count)
-		tally_print_table(&session->tally, table,
-				  screen.ws_row > 2 ? screen.ws_row - 2U : SIZE_MAX,
-				  session->counts.intervals);
+		print_counts(session, &screen);
 }
 
 /* A task may have forked just before it ended, so the table must be up to date to say so. */
 static bool targets_are_gone(struct session *session, struct error *error)
 {
 	const struct selection *selection = &session->options->selection;
-	uint64_t births = session->tasks.births;
+	uint64_t births = session->tasks.table.births;
 
 	if (selection->command)
 		return command_finished(&session->command);
-	if ((!session->roots.count && !selection->containers.count) || selection_is_alive(session))
+	if ((!session->tasks.table.roots.count && !selection->containers.count) ||
+	    tasks_any_alive(&session->tasks))
 		return false;
-	return session_catch_up(session, error) && births == session->tasks.births;
+	return session_catch_up(session, error) && births == session->tasks.table.births;
 }
 
 /* Returns false if the output has been closed. */
@@ -133,50 +147,69 @@ static bool wait_for_more(struct session *session, bool busy)
 	return !(polled[count].revents & (POLLERR | POLLHUP));
 }
 
-/* Returns false after the last round. */
-static bool do_round(struct run *run, struct error *error)
+/* The intervals in which we did not get to run are skipped, as tiny ones always are. */
+static void report_interval(struct loop *loop)
 {
-	struct session *session = run->session;
+	uint64_t interval = loop->session->options->interval;
+
+	report(loop);
+	loop->next_report +=
+		(stream_now(&loop->session->stream) - loop->next_report) / interval * interval +
+		interval;
+}
+
+static uint64_t choose_horizon(const struct loop *loop, uint64_t stopped_at, bool all_ended)
+{
+	const struct stream *stream = &loop->session->stream;
+
+	if (stopped_at)
+		return stopped_at - stream->clock_offset;
+	if (all_ended)
+		return stream_now(stream) + MICROSECOND;
+	return MIN(stream_now(stream) - HOLD_BACK, loop->next_report);
+}
+
+/* Returns false after the last round. */
+static bool do_round(struct loop *loop, struct error *error)
+{
+	struct session *session = loop->session;
 	struct stream *stream = &session->stream;
-	uint64_t delivered = stream->delivered, stopped = stop_time();
+	uint64_t delivered = stream->delivered, stopped_at = stop_time();
+	uint64_t most_rows = session->options->most_rows;
 
 	session->round++;
 	session->hurried = false;
-	bool last = stopped || targets_are_gone(session, error);
-	uint64_t horizon = stopped ? stopped - stream->clock_offset
-			   : last  ? stream_now(stream) + MICROSECOND
-				   : MIN(stream_now(stream) - HOLD_BACK, run->next_report);
+	bool all_ended = !stopped_at && targets_are_gone(session, error);
+	uint64_t horizon = choose_horizon(loop, stopped_at, all_ended);
+	bool last = !stream_drain(stream, horizon, error) || stopped_at || all_ended;
 
-	last |= !stream_drain(stream, horizon, error);
-	if (run->tool->after_round)
-		run->tool->after_round(run->tool->context, last ? UINT64_MAX : horizon);
-	last |= session->options->most_rows && session->counts.rows == session->options->most_rows;
-	if (!last && horizon == run->next_report) {
-		report(run);
-		while (run->next_report <= stream_now(stream))
-			run->next_report += session->options->interval;
-	}
+	if (loop->tool->after_round)
+		loop->tool->after_round(loop->tool->context, last ? UINT64_MAX : horizon);
+	last |= most_rows && session->counts.rows == most_rows;
+	tasks_end_round(&session->tasks, all_ended ? NEVER : horizon, last);
+	if (!last && horizon == loop->next_report)
+		report_interval(loop);
 	writer_flush(&session->table.out);
-	give_hints(run);
+	give_hints(loop);
 	if (last || session->table.out.failure)
 		return false;
 
 	bool busy = stream->delivered != delivered || session->hurried ||
-		    run->next_report - MIN(run->next_report, stream_now(stream)) < SECOND / 4;
+		    loop->next_report < stream_now(stream) + SECOND / 4;
 
 	return stop_time() || wait_for_more(session, busy);
 }
 
 bool session_run(struct session *session, const struct tool *tool, struct error *error)
 {
-	struct run run = { .session = session, .tool = tool };
+	struct loop loop = { .session = session, .tool = tool };
 
-	begin(&run);
-	while (do_round(&run, error))
+	begin(&loop);
+	while (do_round(&loop, error))
 		continue;
 	/* A last interval with nothing in it would only wipe the one before off the screen. */
-	if (!session->counts.intervals || session->counts.rows != run.rows_reported)
-		report(&run);
+	if (!session->counts.intervals || session->counts.rows != loop.rows_reported)
+		report(&loop);
 	if (tool->end)
 		tool->end(tool->context);
 	writer_flush(&session->table.out);

@@ -1,6 +1,4 @@
 #include "session/options.h"
-#include "proc/container.h"
-#include "proc/process.h"
 
 enum { MAX_BUFFER_KB = 4 * 1024 * 1024 };
 
@@ -20,7 +18,7 @@ const struct flag session_flags[] = {
 	{ 'b', "buffer", "KB", "the kernel's buffer for each CPU" },
 	{ KEY_READER, "reader", "raw|text", "which form of the trace pipe to read" },
 	{ KEY_DRY_RUN, "dry-run", NULL, "print the probe definitions, and exit" },
-	{ KEY_CLEANUP, "cleanup", NULL, "remove what dead runs left, and exit" },
+	{ KEY_CLEANUP, "cleanup", NULL, "remove what dead sessions left, and exit" },
 	{ 0 },
 };
 
@@ -83,11 +81,6 @@ bool session_option(struct session_options *options, int key, const char *value,
 	return true;
 }
 
-bool selection_has_roots(const struct selection *selection)
-{
-	return selection->pids.count || selection->tids.count || selection->command;
-}
-
 static bool check_usage(const struct session_options *options, const struct cli *cli,
 			struct error *error)
 {
@@ -108,58 +101,6 @@ static bool check_usage(const struct session_options *options, const struct cli 
 	return cli_check_conflicts(cli, conflicts, error);
 }
 
-/* Replaces a thread's id with its process's, if `whole`. */
-static bool find_running(struct ids *ids, bool whole, struct error *error)
-{
-	for (size_t i = 0; i < ids->count; i++) {
-		pid_t id = ids->items[i];
-		struct process_status status;
-
-		if (!proc_is_ours())
-			return fail(error,
-				    "/proc belongs to another PID namespace, so %d would name the "
-				    "wrong process; mount this namespace's /proc (unshare "
-				    "--mount-proc)",
-				    id);
-		if (!process_find(id, &status, error))
-			return false;
-		if (!process_is_alive(id))
-			return fail(error, "process %d has already exited", id);
-		if (whole && status.pid != id)
-			notice("%d is a thread of process %d, which is traced whole; -L selects "
-			       "one thread",
-			       id, status.pid);
-		ids->items[i] = whole ? status.pid : id;
-	}
-	return true;
-}
-
-static bool find_containers(struct selection *selection, struct error *error)
-{
-	for (size_t i = 0; i < selection->container_names.count; i++)
-		if (!container_find(
-			    selection->container_names.items[i],
-			    APPEND(selection->containers.items, selection->containers.count),
-			    error))
-			return false;
-	if (!find_running(&selection->containers, false, error))
-		return false;
-	for (size_t i = 0; i < selection->containers.count; i++) {
-		pid_t pid = selection->containers.items[i];
-		uint64_t namespace = process_namespace(pid, "ns/mnt");
-
-		if (!namespace)
-			return fail_errno(error, "cannot see the namespaces of process %d", pid);
-		if (namespace == process_namespace(getpid(), "ns/mnt"))
-			return fail_usage(
-				error,
-				"process %d is in our own mount namespace, not in a container; use "
-				"-p %d, with --children for its descendants",
-				pid, pid);
-	}
-	return true;
-}
-
 bool session_options_finish(struct session_options *options, const struct cli *cli,
 			    struct error *error)
 {
@@ -167,6 +108,5 @@ bool session_options_finish(struct session_options *options, const struct cli *c
 
 	selection->command = cli->command;
 	return !error->status && check_usage(options, cli, error) &&
-	       find_running(&selection->pids, true, error) &&
-	       find_running(&selection->tids, false, error) && find_containers(selection, error);
+	       selection_resolve(selection, error);
 }

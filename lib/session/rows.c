@@ -1,5 +1,5 @@
 /* From an event to a row: who caused it, and the columns that every tracer has. */
-#include "session/selection.h"
+#include "session/state.h"
 
 #include <time.h>
 
@@ -53,54 +53,37 @@ void session_need_column(struct session *session, size_t column)
 	session->needs[column] = true;
 }
 
-/* No event tells of these, so they are read from /proc: once a round for each busy task. */
-static void read_details(const struct session *session, struct task *task)
+static void set_details(struct origin *origin, const struct task_entry *entry)
 {
-	struct process_status status;
+	const struct fact_value *uid = task_fact(entry, FACT_UID);
+	const struct fact_value *ns_pid = task_fact(entry, FACT_NS_PID);
+	const struct fact_value *container = task_fact(entry, FACT_CONTAINER);
 
-	task->details_round = session->round;
-	if (!session->tasks.can_read_proc || !task->tid)
-		return;
-	task->has_details = (session->needs[COLUMN_UID] || session->needs[COLUMN_NSPID]) &&
-			    process_status(task->tid, &status);
-	if (task->has_details) {
-		task->uid = status.uid;
-		task->ns_pid = status.ns_pids[status.levels - 1];
-	}
-	char name[CONTAINER_SIZE];
-
-	if (session->needs[COLUMN_CONTAINER] && container_name(task->tid, name)) {
-		memcpy(task->container, name, sizeof(name));
-		task->has_container = true;
-	}
+	origin->has_uid = uid;
+	origin->uid = uid ? uid->number : 0;
+	origin->ns_pid = ns_pid ? (pid_t)ns_pid->number : 0;
+	origin->has_container = container;
+	if (container)
+		memcpy(origin->container, container->text, CONTAINER_SIZE);
 }
 
-bool session_admit(struct session *session, const struct task *known, const struct event *event,
+bool session_admit(struct session *session, const struct task *task, const struct event *event,
 		   struct origin *origin)
 {
-	struct task *task = tasks_get(&session->tasks, known->kernel_tid);
-	enum verdict verdict = session->running ? selection_judge(session, task, event->time) : NO;
+	struct task_entry *entry = map_get(&session->tasks.table.entries, task->kernel_tid);
+	enum verdict verdict = session->running ? tasks_judge(&session->tasks, entry) : NO;
 
 	session->counts.unjudged += verdict == UNSURE;
 	if (verdict != YES)
 		return false;
-	if (((session->needs[COLUMN_UID] || session->needs[COLUMN_NSPID]) ||
-	     session->needs[COLUMN_CONTAINER]) &&
-	    task->details_round != session->round)
-		read_details(session, task);
 	origin->time = event->time;
 	origin->cpu = event->cpu;
 	origin->pid = task->pid;
 	origin->tid = task->tid;
 	origin->parent_pid = task->parent_pid;
-	origin->ns_pid = task->ns_pid;
-	origin->uid = task->uid;
-	origin->has_uid = task->has_details;
-	origin->has_comm = task->named_from <= event->time;
-	origin->has_container = task->has_container;
+	origin->has_comm = task_fact(entry, FACT_NAME);
 	memcpy(origin->comm, task->comm, COMM_SIZE);
-	if (task->has_container)
-		memcpy(origin->container, task->container, CONTAINER_SIZE);
+	set_details(origin, entry);
 	return true;
 }
 
@@ -137,6 +120,13 @@ void session_set_task_cells(struct session *session, const struct origin *origin
 	session->cells[COLUMN_CPU] = number_cell(CELL_UNSIGNED, origin->cpu);
 }
 
+static struct cell container_cell(const struct origin *origin)
+{
+	if (!origin->has_container)
+		return UNKNOWN_CELL;
+	return *origin->container ? text_cell(origin->container) : NONE_CELL;
+}
+
 void session_emit(struct session *session, const struct origin *origin)
 {
 	struct cell *cells = session->cells;
@@ -146,15 +136,11 @@ void session_emit(struct session *session, const struct origin *origin)
 		return;
 	cells[COLUMN_TIME] = number_cell(CELL_SECONDS, origin->time);
 	session_set_task_cells(session, origin);
-	if ((session->needs[COLUMN_UID] || session->needs[COLUMN_NSPID])) {
-		cells[COLUMN_NSPID] = id_cell(origin->ns_pid);
-		cells[COLUMN_UID] =
-			number_cell(origin->has_uid ? CELL_UNSIGNED : CELL_UNKNOWN, origin->uid);
-	}
+	cells[COLUMN_NSPID] = id_cell(origin->ns_pid);
+	cells[COLUMN_UID] =
+		number_cell(origin->has_uid ? CELL_UNSIGNED : CELL_UNKNOWN, origin->uid);
 	if (session->needs[COLUMN_CONTAINER])
-		cells[COLUMN_CONTAINER] = !origin->has_container ? UNKNOWN_CELL
-					  : *origin->container	 ? text_cell(origin->container)
-								 : NONE_CELL;
+		cells[COLUMN_CONTAINER] = container_cell(origin);
 	if (session->needs[COLUMN_WALL]) {
 		format_wall(session, origin->time, wall);
 		cells[COLUMN_WALL] = text_cell(wall);

@@ -100,6 +100,20 @@ const struct format *session_subscribe(struct session *session, const char *even
 bool session_enable(struct session *session, const char *event, const char *filter,
 		    struct error *error);
 
+/*
+ * A tool that traces kernel code calls this, as a task runs some after its exit event. Otherwise
+ * such events are taken for those of a stranger who has reused the PID.
+ */
+void session_expect_events_after_exit(struct session *session);
+
+/* With these, a handler can prove that what it has just read in /proc held at its event's time. */
+const struct format *session_preview(struct session *session, const char *event,
+				     event_handler *handle, void *context, struct error *error);
+uint64_t session_look_ahead(struct session *session); /* see stream_look_ahead() */
+
+/* The size of a pointer in the kernel, which need not be ours. */
+size_t session_kernel_word(const struct session *session);
+
 /* Handles everything that has been recorded so far. This is for set-up, not for handlers. */
 bool session_catch_up(struct session *session, struct error *error);
 

@@ -19,13 +19,8 @@ struct session {
 	struct stream stream;
 	struct tasks tasks;
 	struct command command;
-	bool opened, running, own_events;
+	bool opened, running;
 	int end_status;
-
-	struct ids roots;
-	bool kernel_filters;
-	pid_t own_kernel_tid;
-	int witness;
 
 	struct column *columns;
 	struct cell *cells;
@@ -40,12 +35,3 @@ struct session {
 	uint64_t round;
 	struct session_counts counts;
 };
-
-struct syscall_watch {
-	struct session *session;
-	const char *name;
-	const struct field *result;
-};
-
-bool session_watch_syscall(struct session *session, const char *name, event_handler *handle,
-			   struct error *error);

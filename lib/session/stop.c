@@ -30,7 +30,8 @@ static void on_signal(int number)
 		stopped_at = monotonic_now();
 		set_timer(TICK, TICK);
 	} else if (number == SIGALRM && disarm >= 0) {
-		/* Still here after a tick: spare the traced programs while we wait. */
+		/* We are stuck writing rows, so spare the traced programs the cost of our events.
+		 */
 		write_all(disarm, "0", 1);
 	}
 	errno = saved;
@@ -47,7 +48,8 @@ void stop_catch_signals(void)
 	for (size_t i = 0; i < LENGTH(caught); i++) {
 		sigaction(caught[i], &action, &old);
 		/*
-		 * nohup is meant. An ignored SIGINT is not: shells do that to every background job.
+		 * An ignored SIGHUP stays so, for nohup. An ignored SIGINT does not, because shells
+		 * ignore it in every background job, whatever the user wants.
 		 */
 		if (caught[i] == SIGHUP && old.sa_handler == SIG_IGN)
 			signal(SIGHUP, SIG_IGN);

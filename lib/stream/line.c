@@ -1,5 +1,7 @@
 #include "stream/line.h"
 
+enum { MAX_EVENT_NAME = 63 };
+
 static bool number_after_spaces(const char **at, uint64_t *value)
 {
 	*at += strspn(*at, " ");
@@ -18,17 +20,23 @@ bool line_parse(struct line *line, const char *text)
 	    !number_after_spaces(&at, &seconds) || !skip(&at, ".") ||
 	    !scan_number(&at, 10, &microseconds) || !skip(&at, ": "))
 		return false;
-	int length = (int)MIN(strcspn(at, ": ("), 63);
+	size_t length = 0;
 
+	while (length < MAX_EVENT_NAME && at[length] && at[length] != ':' && at[length] != ' ' &&
+	       at[length] != '(')
+		length++;
 	line->tid = (pid_t)tid;
 	line->cpu = (uint32_t)cpu;
 	line->time = seconds * SECOND + microseconds * MICROSECOND;
 	line->body = at + length;
-	/* The return from a system call has a form of its own: "sys_clone -> 0x2a". */
-	if (starts_with(at, "sys_") && starts_with(line->body, " -> "))
-		snprintf(line->name, sizeof(line->name), "sys_exit_%.*s", length - 4, at + 4);
-	else
-		snprintf(line->name, sizeof(line->name), "%.*s", length, at);
+
+	/* System calls have forms of their own: "sys_setns(fd: 3, flags: 0)" and "sys_setns ->
+	 * 0x0". */
+	char *name = line->name;
+
+	if (*line->body != ':' && skip(&at, "sys_"))
+		name = stpcpy(name, *line->body == '(' ? "sys_enter_" : "sys_exit_");
+	*(char *)mempcpy(name, at, line->body - at) = '\0';
 	return true;
 }
 
@@ -65,15 +73,15 @@ static void store_array(struct buffer *record, const struct field *field, const 
 /* With the option `fields`, text that is not ASCII is dotted out and dumped: "a.. (61:e9:00)". */
 static bool add_hex_dump(struct buffer *record, const char *text, size_t length)
 {
-	size_t count =
-		length / 4; /* with the NUL; each byte takes a character and three in the dump */
-	const char *at = text + count + 1;
+	/* Each byte, and the NUL, takes one character in the text and three in the dump. */
+	size_t count = length / 4;
+	const char *at = text + count + 2;
 	uint64_t byte;
 
 	if (count < 2 || length % 4 != 2 || memcmp(text + count, " (", 2) != 0 ||
 	    memcmp(text + length - 4, ":00)", 4) != 0)
 		return false;
-	while (--count && at++ && scan_number(&at, 16, &byte))
+	for (size_t i = 1; i < count && scan_number(&at, 16, &byte) && *at; i++, at++)
 		buffer_add_char(record, (char)byte);
 	return true;
 }
@@ -118,7 +126,8 @@ static const char *store_addresses(struct buffer *record, const struct format *f
 }
 
 /*
- * Where the field starts in " NAME=VALUE ...". Text that is not quoted could imitate it, earlier.
+ * Finds a field in " NAME=VALUE ...". Traced text without quotes can imitate the next field's key,
+ * so after such text the `last` match is the real one.
  */
 static const char *find_key(const char *text, const struct field *field, bool last)
 {
@@ -131,19 +140,39 @@ static const char *find_key(const char *text, const struct field *field, bool la
 	return found;
 }
 
+/* A system call's arguments are "(NAME: HEX, ...)". Text that the kernel adds stays unknown. */
+static void store_arguments(struct buffer *record, const struct format *format, const char *body)
+{
+	FOR_EACH(const struct field *, field, format->fields, format->count) {
+		char key[sizeof(field->name) + 2];
+
+		stpcpy(stpcpy(key, field->name), ": ");
+		const char *found = field->kind == FIELD_NUMBER ? strstr(body, key) : NULL;
+
+		if (!found)
+			continue;
+		body = found + strlen(key);
+		store(record, field->offset, field->size, read_number(body, true));
+	}
+}
+
 bool line_encode(const struct line *line, const struct format *format, struct buffer *record)
 {
 	bool is_probe = format->count && starts_with(format->fields[0].name, "__probe_");
-	const struct field *result = format_field(format, "ret");
 	const char *at = line->body;
+	const struct field *result = skip(&at, " -> ") ? format_field(format, "ret") : NULL;
 
 	record->length = 0;
 	memset(buffer_reserve(record, format->size), 0, format->size);
 	record->length = format->size;
 	store(record, EVENT_ID_OFFSET, 2, format->id);
 	store(record, EVENT_TID_OFFSET, 4, line->tid);
-	if (result && skip(&at, " -> ")) {
+	if (result) {
 		store(record, result->offset, result->size, read_number(at, false));
+		return true;
+	}
+	if (*at == '(') {
+		store_arguments(record, format, at);
 		return true;
 	}
 	at = is_probe ? store_addresses(record, format, at) : at + (*at == ':');

@@ -10,7 +10,17 @@
 
 #include "stream/event.h"
 
-enum { PAGE_HEADER_SIZE = 16 };
+enum { PAGE_COMMIT_OFFSET = 8 };
+
+/* These sizes depend on the kernel's machine and on its page size. */
+struct page_layout {
+	size_t word_size, header_size, size;
+};
+
+/* Both take it from the instance's events/header_page, and fail for a layout that we do not know.
+ */
+bool page_layout_parse(struct page_layout *layout, const char *header_page);
+bool page_layout_read(struct page_layout *layout, int directory);
 
 struct page {
 	const uint8_t *at, *end;
@@ -18,21 +28,7 @@ struct page {
 	bool follows_loss, corrupt;
 };
 
-static inline struct page page_open(const uint8_t *bytes, size_t size)
-{
-	if (size < PAGE_HEADER_SIZE)
-		return (struct page){ .corrupt = true };
-	uint64_t commit = load_unsigned(bytes + 8, 8), length = commit & ((1U << 30) - 1);
-	bool corrupt = length > size - PAGE_HEADER_SIZE;
-
-	return (struct page){
-		.at = bytes + PAGE_HEADER_SIZE,
-		.end = bytes + PAGE_HEADER_SIZE + (corrupt ? 0 : length),
-		.time = load_unsigned(bytes, 8),
-		.follows_loss = commit & (1U << 31),
-		.corrupt = corrupt,
-	};
-}
+struct page page_open(const struct page_layout *layout, const uint8_t *bytes, size_t size);
 
 /* Sets the event's time, data and size. False at the end of the page, or if it is corrupt. */
 static inline bool page_next(struct page *page, struct event *event)
@@ -40,7 +36,8 @@ static inline bool page_next(struct page *page, struct event *event)
 	enum { LONG_DATA = 0, LAST_SHORT_DATA = 28, PADDING, TIME_EXTEND, TIME_STAMP };
 	const uint64_t stamp_mask = (UINT64_C(1) << 59) - 1;
 
-	for (size_t left; (left = page->end - page->at) >= 8;) {
+	while (page->end - page->at >= 8) {
+		size_t left = page->end - page->at;
 		const uint8_t *record = page->at;
 		uint64_t header = load_unsigned(record, 4), word = load_unsigned(record + 4, 4);
 		uint64_t type = header & 31, delta = header >> 5, size = 4 + type * 4;

@@ -1,4 +1,5 @@
-#include "stream/stream.h"
+#include "stream/page.h"
+#include "stream/readers.h"
 
 enum { BUSY_WAIT_MS = 10, IDLE_WAIT_MS = 200 };
 
@@ -20,6 +21,9 @@ bool stream_open(struct stream *stream, int directory, enum reader reader, struc
 {
 	*stream =
 		(struct stream){ .directory = directory, .clock_offset = time_namespace_offset() };
+	struct page_layout layout;
+
+	stream->word_size = page_layout_read(&layout, directory) ? layout.word_size : sizeof(long);
 	return reader == READER_RAW ? raw_open(stream, error) : text_open(stream, error);
 }
 
@@ -33,40 +37,55 @@ void stream_close(struct stream *stream)
 	stream->text = NULL;
 }
 
+static struct subscription *find_or_add(struct stream *stream, const char *event,
+					struct error *error)
+{
+	struct format format = { 0 };
+	bool is_known = format_read(&format, stream->directory, event, error);
+	struct subscription *subscription = is_known ? map_get(&stream->by_id, format.id) : NULL;
+	uint64_t name = hash_text(0, format.name);
+
+	if (is_known && !subscription && stream->text && map_get(&stream->by_name, name))
+		is_known = fail(error, "trace_pipe shows two events as \"%s\"; use --reader raw",
+				format.name);
+	if (!is_known || subscription) {
+		free(format.fields);
+		return subscription;
+	}
+	subscription = allocate(1, sizeof(*subscription));
+	subscription->format = format;
+	map_put(&stream->by_id, format.id, subscription);
+	map_put(&stream->by_name, name, subscription);
+	return subscription;
+}
+
 const struct format *stream_subscribe(struct stream *stream, const char *event,
 				      event_handler *handle, void *context, struct error *error)
 {
-	struct format format = { 0 };
+	struct subscription *subscription = find_or_add(stream, event, error);
 
-	if (!format_read(&format, stream->directory, event, error)) {
-		free(format.fields);
+	if (!subscription)
 		return NULL;
-	}
-	struct subscription *subscription = map_get(&stream->by_id, format.id);
-	uint64_t name = hash_text(0, format.name);
-
-	if (!subscription && stream->text && map_get(&stream->by_name, name)) {
-		fail(error, "trace_pipe shows two events as \"%s\"; use --reader raw", format.name);
-		free(format.fields);
-		return NULL;
-	}
-	if (subscription) {
-		free(format.fields);
-	} else {
-		subscription = allocate(1, sizeof(*subscription));
-		subscription->format = format;
-		map_put(&stream->by_id, format.id, subscription);
-		map_put(&stream->by_name, name, subscription);
-	}
-	*APPEND(subscription->subscribers, subscription->count) =
+	*APPEND(subscription->handlers.items, subscription->handlers.count) =
 		(struct subscriber){ handle, context };
 	return &subscription->format;
 }
 
-void subscription_deliver(const struct subscription *subscription, const struct event *event)
+const struct format *stream_preview(struct stream *stream, const char *event, event_handler *handle,
+				    void *context, struct error *error)
 {
-	for (size_t i = 0; i < subscription->count; i++)
-		subscription->subscribers[i].handle(subscription->subscribers[i].context, event);
+	struct subscription *subscription = find_or_add(stream, event, error);
+
+	if (!subscription)
+		return NULL;
+	*APPEND(subscription->previewers.items, subscription->previewers.count) =
+		(struct subscriber){ handle, context };
+	return &subscription->format;
+}
+
+uint64_t stream_look_ahead(struct stream *stream)
+{
+	return stream->raw ? raw_look_ahead(stream) : text_look_ahead(stream);
 }
 
 bool stream_drain(struct stream *stream, uint64_t horizon, struct error *error)
@@ -95,4 +114,5 @@ void stream_wait(struct stream *stream, struct pollfd *others, size_t count, boo
 	memcpy(all + count, stream->sources, stream->source_count * sizeof(*all));
 	poll(all, count + stream->source_count, IDLE_WAIT_MS);
 	memcpy(others, all, count * sizeof(*all));
+	memcpy(stream->sources, all + count, stream->source_count * sizeof(*all));
 }

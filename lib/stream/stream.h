@@ -1,4 +1,10 @@
-/* An instance's events, in time order, each handed to whoever subscribed to its kind. */
+/*
+ * The events of a trace instance, in time order, each handed to whoever subscribed to its kind.
+ * Open a stream, subscribe, and then call stream_drain() and stream_wait() in turn.
+ *
+ * Two readers can feed it. The raw one merges the binary buffers of the CPUs. The text one parses
+ * trace_pipe back into records; it is slower, but needs to know nothing of the buffer's layout.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -10,28 +16,18 @@ enum reader { READER_RAW, READER_TEXT };
 
 typedef void event_handler(void *context, const struct event *event);
 
-struct subscriber {
-	event_handler *handle;
-	void *context;
-};
-
-struct subscription {
-	struct format format;
-	struct subscriber *subscribers;
-	size_t count;
-};
-
 struct stream {
-	int directory;
+	int directory; /* of the instance */
 	struct raw_reader *raw;
 	struct text_reader *text;
-	struct map by_id, by_name;
-	struct pollfd *sources; /* the readers' descriptors */
+	struct map by_id, by_name; /* subscriptions */
+	struct pollfd *sources;	   /* the reader's descriptors */
 	size_t source_count;
-	int64_t clock_offset;
+	int64_t clock_offset; /* what our monotonic clock is ahead of the trace clock */
+	size_t word_size;     /* of the kernel, which need not be ours */
 
-	/* Events before this time may be missing, so nothing begun before it can be paired. */
-	uint64_t blind_until;
+	/* Events before this time may be missing, so nothing that began before it can be paired. */
+	uint64_t last_loss;
 	uint64_t delivered, garbled;
 	bool holding; /* events wait that were too recent to hand over */
 };
@@ -39,24 +35,26 @@ struct stream {
 bool stream_open(struct stream *stream, int directory, enum reader reader, struct error *error);
 void stream_close(struct stream *stream);
 
-/* `event` is "GROUP/EVENT". The format lives as long as the program. */
+/* `event` is "GROUP/EVENT". The format lives as long as the program. Returns NULL on failure. */
 const struct format *stream_subscribe(struct stream *stream, const char *event,
 				      event_handler *handle, void *context, struct error *error);
 
 /* Hands over every event up to `horizon`. */
 bool stream_drain(struct stream *stream, uint64_t horizon, struct error *error);
 
-/* The time on the trace clock. */
-uint64_t stream_now(const struct stream *stream);
-
 /* Waits until there may be more to drain, for a signal, or for one of the caller's descriptors. */
 void stream_wait(struct stream *stream, struct pollfd *others, size_t count, bool busy);
 
-/* For the readers. */
-void subscription_deliver(const struct subscription *subscription, const struct event *event);
-bool raw_open(struct stream *stream, struct error *error);
-bool raw_drain(struct stream *stream, uint64_t horizon, struct error *error);
-void raw_close(struct raw_reader *raw);
-bool text_open(struct stream *stream, struct error *error);
-bool text_drain(struct stream *stream, uint64_t horizon, struct error *error);
-void text_close(struct text_reader *text);
+/* The time on the trace clock. */
+uint64_t stream_now(const struct stream *stream);
+
+/*
+ * Handlers run some time after their event, so what they read in /proc may be too new. A handler
+ * can find out by looking ahead: that shows the previewers of each kind the events that have been
+ * recorded but not handed over, in no particular order. They are still delivered later, as usual.
+ */
+const struct format *stream_preview(struct stream *stream, const char *event, event_handler *handle,
+				    void *context, struct error *error);
+
+/* Returns the time of the last loss, even one that lies ahead; UINT64_MAX if we are far behind. */
+uint64_t stream_look_ahead(struct stream *stream);

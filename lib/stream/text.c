@@ -1,14 +1,16 @@
 /* The text reader: the kernel merges the CPUs and formats each event, and we parse it back. */
 #include "stream/line.h"
-#include "stream/stream.h"
-#include "tracefs/instance.h"
+#include "stream/readers.h"
+#include "tracefs/losses.h"
 
-enum { READ_SIZE = 65536 };
+enum { BATCH_SIZE = 65536 };
 
 struct text_reader {
 	int fd;
-	struct buffer input, record;
-	size_t consumed;
+	struct buffer input;
+	size_t consumed, previewed; /* offsets into `input` */
+	struct buffer record, previewed_record;
+	struct loss_counters counters;
 	uint64_t lost;
 	bool after_gap;
 };
@@ -23,88 +25,157 @@ bool text_open(struct stream *stream, struct error *error)
 	stream->text->fd = fd;
 	buffer_add_text(&stream->text->input, "");
 	*APPEND(stream->sources, stream->source_count) = (struct pollfd){ fd, POLLIN, 0 };
-	return true;
+	return loss_counters_open(&stream->text->counters, stream->directory, error);
 }
 
 void text_close(struct text_reader *text)
 {
 	close(text->fd);
+	loss_counters_close(&text->counters);
 	buffer_free(&text->input);
 	buffer_free(&text->record);
+	buffer_free(&text->previewed_record);
 	free(text);
 }
 
-static bool read_more(struct stream *stream, struct error *error)
+/* The line that tells of a loss comes after other CPUs' events from that time, which is too late.
+ */
+static void check_for_loss(struct stream *stream)
+{
+	struct losses losses = loss_counters_read(&stream->text->counters);
+
+	if (losses.count != stream->text->lost)
+		stream->last_loss = MAX(stream->last_loss, losses.until);
+	stream->text->lost = losses.count;
+}
+
+/* Adds a batch to the input, and returns its size. One read gives a page or two at most. */
+static size_t read_batch(struct stream *stream, struct error *error)
 {
 	struct text_reader *text = stream->text;
 	struct buffer *input = &text->input;
+	size_t total = 0;
 
-	input->length -= text->consumed;
-	memmove(input->data, input->data + text->consumed, input->length);
-	text->consumed = 0;
-	ssize_t got = read(text->fd, buffer_reserve(input, READ_SIZE), READ_SIZE);
+	if (text->consumed > input->length / 2) {
+		input->length -= text->consumed;
+		memmove(input->data, input->data + text->consumed, input->length);
+		text->previewed -= MIN(text->previewed, text->consumed);
+		text->consumed = 0;
+	}
+	while (total < BATCH_SIZE) {
+		ssize_t got = read(text->fd, buffer_reserve(input, BATCH_SIZE), BATCH_SIZE);
 
-	if (got < 0 && errno != EAGAIN && errno != EINTR)
-		fail_errno(error, "cannot read trace_pipe");
-	input->length += MAX(got, 0);
+		if (got < 0 && errno != EAGAIN && errno != EINTR)
+			fail_errno(error, "cannot read trace_pipe");
+		if (got <= 0)
+			break;
+		input->length += got;
+		total += got;
+	}
 	input->data[input->length] = '\0';
-	if (got <= 0)
+	if (total)
+		check_for_loss(stream);
+	return total;
+}
+
+/* One whole line of the input. While it is open, a NUL stands in for its newline. */
+struct input_line {
+	char *start, *end;
+	bool is_event;
+	struct line line;
+	const struct subscription *subscription;
+};
+
+static bool open_line(const struct stream *stream, size_t offset, struct input_line *next)
+{
+	const struct buffer *input = &stream->text->input;
+	char *start = input->data + offset;
+	size_t left = input->length - offset;
+	bool has_comm = left > LINE_COMM_WIDTH && start[LINE_COMM_WIDTH] == '-';
+	size_t skipped = has_comm ? LINE_COMM_WIDTH : 0;
+
+	next->start = start;
+	next->end = memchr(start + skipped, '\n', left - skipped);
+	if (!next->end)
 		return false;
-
-	/* The line that tells of a loss comes after other CPUs' events from that time: too late. */
-	struct losses losses = instance_losses(stream->directory);
-
-	if (losses.count != text->lost)
-		stream->blind_until = MAX(stream->blind_until, losses.until);
-	text->lost = losses.count;
+	*next->end = '\0';
+	next->is_event = has_comm && line_parse(&next->line, start + skipped);
+	next->subscription =
+		next->is_event ? map_get(&stream->by_name, hash_text(0, next->line.name)) : NULL;
 	return true;
 }
 
-static void deliver(struct stream *stream, const struct line *line)
+/* Returns the offset of the line after it. */
+static size_t close_line(const struct stream *stream, const struct input_line *next)
+{
+	*next->end = '\n';
+	return next->end + 1 - stream->text->input.data;
+}
+
+static void call(const struct subscribers *subscribers, const struct line *line,
+		 const struct buffer *record)
+{
+	const struct event event = { line->time, line->cpu, (uint32_t)record->length,
+				     (const uint8_t *)record->data };
+
+	subscribers_call(subscribers, &event);
+}
+
+/* The line is closed first, because a handler that looks ahead moves the input. */
+static void consume(struct stream *stream, const struct input_line *next)
 {
 	struct text_reader *text = stream->text;
-	const struct subscription *subscription =
-		map_get(&stream->by_name, hash_text(0, line->name));
+	const struct subscription *subscription = next->subscription;
+	bool understood = next->is_event;
 
-	if (text->after_gap)
-		stream->blind_until = MAX(stream->blind_until, line->time);
-	text->after_gap = subscription && !line_encode(line, &subscription->format, &text->record);
-	stream->garbled += text->after_gap;
-	stream->delivered++;
-	if (subscription && !text->after_gap)
-		subscription_deliver(subscription,
-				     &(struct event){ line->time, line->cpu,
-						      (uint32_t)text->record.length,
-						      (const uint8_t *)text->record.data });
+	if (subscription)
+		understood = line_encode(&next->line, &subscription->format, &text->record);
+	if (!understood && !starts_with(next->start, "CPU:"))
+		stream->garbled++;
+	if (next->is_event && text->after_gap)
+		stream->last_loss = MAX(stream->last_loss, next->line.time);
+	text->after_gap = !understood;
+	text->consumed = close_line(stream, next);
+	stream->delivered += next->is_event;
+	if (subscription && understood)
+		call(&subscription->handlers, &next->line, &text->record);
 }
 
 bool text_drain(struct stream *stream, uint64_t horizon, struct error *error)
 {
-	struct text_reader *text = stream->text;
+	struct input_line next;
 
-	for (stream->holding = false; !stream->holding;) {
-		char *start = text->input.data + text->consumed;
-		size_t left = text->input.length - text->consumed;
-		size_t comm = left > LINE_COMM_WIDTH && start[LINE_COMM_WIDTH] == '-'
-				      ? LINE_COMM_WIDTH
-				      : 0;
-		char *end = memchr(start + comm, '\n', left - comm);
-		struct line line;
-
-		if (!end && read_more(stream, error))
-			continue;
-		if (!end)
-			break;
-		*end = '\0';
-		if (!comm || !line_parse(&line, start + comm)) {
-			stream->garbled += !starts_with(start, "CPU:");
-			text->after_gap = true;
-		} else if (!(stream->holding = line.time > horizon)) {
-			deliver(stream, &line);
+	stream->holding = false;
+	do {
+		while (open_line(stream, stream->text->consumed, &next)) {
+			if (next.is_event && next.line.time > horizon) {
+				close_line(stream, &next);
+				stream->holding = true;
+				return !error->status;
+			}
+			consume(stream, &next);
 		}
-		*end = '\n';
-		if (!stream->holding)
-			text->consumed += end + 1 - start;
-	}
+	} while (read_batch(stream, error));
 	return !error->status;
+}
+
+uint64_t text_look_ahead(struct stream *stream)
+{
+	struct text_reader *text = stream->text;
+	struct input_line next;
+
+	do {
+		if (text->input.length - text->consumed > MAX_AHEAD)
+			return UINT64_MAX;
+	} while (read_batch(stream, NULL) >= BATCH_SIZE);
+	text->previewed = MAX(text->previewed, text->consumed);
+	while (open_line(stream, text->previewed, &next)) {
+		const struct subscription *subscription = next.subscription;
+
+		if (subscription && subscription->previewers.count &&
+		    line_encode(&next.line, &subscription->format, &text->previewed_record))
+			call(&subscription->previewers, &next.line, &text->previewed_record);
+		text->previewed = close_line(stream, &next);
+	}
+	return stream->last_loss;
 }

@@ -16,5 +16,10 @@ struct selection {
 	char **command;
 };
 
+/* Checks that the tasks named are running, and finds the containers. */
+bool selection_resolve(struct selection *selection, struct error *error);
+
+bool selection_matches_name(const struct selection *selection, const char *comm);
+
 /* Whether anything narrows the trace to particular processes. */
 bool selection_has_roots(const struct selection *selection);

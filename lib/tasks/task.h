@@ -10,28 +10,22 @@
  */
 struct task {
 	pid_t kernel_tid, kernel_pid;
-	pid_t tid, pid, parent_pid; /* as our PID namespace numbers them */
-	char comm[COMM_SIZE];
-	bool is_leader;	  /* the first thread of its process */
-	bool ours;	  /* this tracer, or a helper of it */
-	bool before_exec; /* the user's command, while it still runs our code */
-	bool shares_less; /* its process has threads with their own directory or descriptors */
+	pid_t tid, pid;	      /* as our PID namespace numbers them */
+	pid_t parent_pid;     /* likewise, as of the last fork, exec or exit */
+	char comm[COMM_SIZE]; /* empty if unknown */
+	bool is_leader;	      /* the first thread of its process */
+	bool ours;	      /* this tracer, or a helper of it */
+	bool before_exec;     /* the user's command, while it still runs our code */
+	bool shares_less;     /* its process has threads with their own directory or descriptors */
 
-	/* The table's own. */
-	uint64_t named_from; /* `comm` holds for events from this time on */
-	uint64_t known_at;   /* when all this was last sure; a later loss puts it in doubt */
-	enum verdict selected, in_namespace, name_matches;
-	pid_t unnumbered_child;
-	bool numbers_differently;
-	uint64_t details_round;
-	bool has_details, has_container;
-	uint32_t uid;
-	pid_t ns_pid;
-	char container[CONTAINER_SIZE];
+	/* Whether it belongs to the selected processes, whatever its name or its thread id. */
+	enum verdict selected;
 };
 
-/* Whether the task belongs to the selected processes, whatever its name or its thread id. */
-enum verdict task_is_selected(const struct task *task);
+static inline enum verdict task_is_selected(const struct task *task)
+{
+	return task->selected;
+}
 
 /*
  * Hears of changes to any task in the table, selected or not, before the other subscribers of the

@@ -1,256 +1,168 @@
 #include "tasks/tasks.h"
+#include "tracefs/tracefs.h"
 
-#include <sched.h>
+/* A process that keeps forking would otherwise keep us scanning; event-fork covers the rest. */
+enum { MAX_SCANS = 4, MAX_FILTERED_THREADS = 32 };
 
-#define UNNAMED UINT64_MAX
-
-enum { FIRST_PURGE = 4096 };
-
-const char *const task_events[4] = {
-	"task/task_newtask",
-	"task/task_rename",
-	"sched/sched_process_exec",
-	"sched/sched_process_exit",
-};
-
-static void forget(struct tasks *tasks, pid_t kernel_tid)
+static void set_up_table(struct tasks *tasks)
 {
-	struct task *task = map_remove(&tasks->by_tid, kernel_tid);
+	const struct selection *selection = tasks->selection;
+	const struct ids *named = selection->pids.count ? &selection->pids : &selection->tids;
+	struct task_table *table = &tasks->table;
+	struct process_status status;
 
-	FOR_EACH(const struct task_observer *, observer, tasks->observers, tasks->observer_count)
-		if (task && observer->forgotten)
-			observer->forgotten(observer->context, task);
-	if (tasks->exited == kernel_tid)
-		tasks->exited = 0;
-	free(task);
-	tasks->latest = NULL;
+	if (selection->command)
+		*APPEND(table->roots.items, table->roots.count) = tasks->command_pid;
+	for (size_t i = 0; i < named->count; i++)
+		*APPEND(table->roots.items, table->roots.count) =
+			process_status(named->items[i], &status) ? status.pid : named->items[i];
+	for (size_t i = 0; i < selection->containers.count; i++)
+		*APPEND(tasks->mount_namespaces, tasks->namespace_count) =
+			process_namespace(selection->containers.items[i], "ns/mnt");
+
+	/* Without event-fork the kernel's list would miss new threads, so we filter alone. */
+	tasks->pid_list.in_use =
+		table->roots.count && tracefs_has(tasks->instance->directory, "options/event-fork");
+	table->source = procfs_source(tasks);
+	table->last_loss = &tasks->stream->last_loss;
+	table->needs[FACT_NAMESPACE] = tasks->namespace_count;
+	table->started_at = stream_now(tasks->stream);
+	table->follows_children = !table->roots.count || selection->children || selection->command;
+	table->same_numbers = in_initial_pid_namespace();
+	table->sees_all_forks = !tasks->pid_list.in_use;
 }
 
-struct task *tasks_add(struct tasks *tasks, pid_t kernel_tid)
+/* Returns how many bytes of ids were added to the kernel's list. */
+static size_t scan_and_list(struct tasks *tasks, struct map *listed, struct error *error)
 {
-	struct task *task = allocate(1, sizeof(*task));
+	AUTO_BUFFER struct buffer unlisted = { 0 };
 
-	forget(tasks, kernel_tid);
-	task->kernel_tid = kernel_tid;
-	task->tid = tasks->same_numbers ? kernel_tid : 0;
-	task->name_matches = UNSURE;
-	map_put(&tasks->by_tid, kernel_tid, task);
-	return task;
+	if (!scan_tasks(tasks, listed, &unlisted, error) || !tasks->pid_list.in_use ||
+	    !unlisted.length)
+		return 0;
+	return instance_set(tasks->instance, "set_event_pid", unlisted.data, error)
+		       ? unlisted.length
+		       : 0;
 }
 
-void task_check_namespace(const struct tasks *tasks, struct task *task)
+/*
+ * The last scan of /proc comes after the kernel has begun to report forks and renames, so nothing
+ * falls between. The kernel's list is written before that, so no other process is recorded.
+ */
+bool tasks_start(struct tasks *tasks, struct error *error)
 {
-	uint64_t namespace = tasks->namespace_count ? process_namespace(task->tid, "ns/mnt") : 0;
+	struct map listed = { 0 };
 
-	task->in_namespace = !tasks->namespace_count ? YES : namespace ? NO : UNSURE;
-	for (size_t i = 0; namespace && i < tasks->namespace_count; i++)
-		if (namespace == tasks->mount_namespaces[i])
-			task->in_namespace = YES;
+	tasks->witness = tasks->pid_list.fd = -1;
+	tasks->can_read_proc = proc_is_ours();
+	set_up_table(tasks);
+	if (!tasks->table.same_numbers && !tasks->table.roots.count)
+		notice("we are inside a PID namespace: tasks outside it have no PID here, and show "
+		       "?");
+	if (tasks->pid_list.in_use && pid_list_start(tasks, error) &&
+	    !scan_and_list(tasks, &listed, error))
+		fail(error, "the process has already exited");
+	if (!error->status && follow_tasks(tasks, error))
+		for (int scans = 1; scans < MAX_SCANS; scans++)
+			if (!scan_and_list(tasks, &listed, error))
+				break;
+	map_free(&listed);
+	return !error->status;
 }
 
-/* For a task that is gone, the kernel may still remember its last name. */
-static bool current_name(const struct tasks *tasks, const struct task *task,
-			 char comm[static COMM_SIZE])
+void tasks_stop(struct tasks *tasks)
 {
-	struct process_stat stat;
+	if (!tasks->table.last_loss)
+		return;
+	close_variable(&tasks->witness);
+	close_variable(&tasks->pid_list.fd);
+}
 
-	if (tasks->can_read_proc && process_stat(task->tid, &stat))
-		return memcpy(comm, stat.comm, COMM_SIZE);
-	AUTO_FREE char *saved = read_file(tasks->tracefs, "saved_cmdlines");
-	AUTO_FREE char *key = text_format("%d ", task->kernel_tid);
+static void add_clause(struct buffer *filter, const char *clause)
+{
+	buffer_printf(filter, "%s(%s)", filter->length ? " && " : "", clause);
+}
 
-	for (char *rest = saved, *line; (line = next_line(&rest));)
-		if (starts_with(line, key))
-			return snprintf(comm, COMM_SIZE, "%s", line + strlen(key));
+bool tasks_enable(struct tasks *tasks, const char *event, const char *filter, struct error *error)
+{
+	const struct ids *tids = &tasks->selection->tids;
+	bool same_numbers = tasks->table.same_numbers;
+	AUTO_BUFFER struct buffer whole = { 0 };
+	AUTO_BUFFER struct buffer who = { 0 };
+
+	/* The kernel's list holds whole processes, because any thread can rename another. */
+	if (tids->count && tids->count <= MAX_FILTERED_THREADS && same_numbers) {
+		for (size_t i = 0; i < tids->count; i++)
+			buffer_printf(&who, "%scommon_pid == %d", i ? " || " : "", tids->items[i]);
+		if (tasks->own_events)
+			buffer_printf(&who, " || common_pid == %d", tasks->own_kernel_tid);
+	} else if (!tasks->own_events && !(tasks->pid_list.in_use && same_numbers)) {
+		/* A probe on libc would otherwise feed on our own calls. */
+		buffer_printf(&who, "common_pid != %d", tasks->own_kernel_tid);
+	}
+	if (who.length)
+		add_clause(&whole, who.data);
+	if (filter)
+		add_clause(&whole, filter);
+	tasks->pid_list.is_stale = true;
+	if (whole.length &&
+	    !instance_set_event(tasks->instance, event, "filter", whole.data, error))
+		return false;
+	return instance_set_event(tasks->instance, event, "enable", "1", error);
+}
+
+static bool has_selected_tid(const struct tasks *tasks, const struct task *task)
+{
+	return !tasks->selection->tids.count || ids_contain(&tasks->selection->tids, task->tid);
+}
+
+enum verdict tasks_judge(const struct tasks *tasks, struct task_entry *entry)
+{
+	const struct task *task = &entry->task;
+
+	if (task->selected == NO || task->before_exec || !has_selected_tid(tasks, task))
+		return NO;
+	if (!tasks->selection->name_count)
+		return task->selected;
+	if (entry->name_matches == UNSURE && task_fact(entry, FACT_NAME))
+		entry->name_matches =
+			selection_matches_name(tasks->selection, task->comm) ? YES : NO;
+	return entry->name_matches == YES ? task->selected : entry->name_matches;
+}
+
+/*
+ * One running task is proof enough, so we keep to one until it ends. Opening a file to ask would
+ * be an event for some tracers, and keep them from ever being idle.
+ */
+bool tasks_any_alive(struct tasks *tasks)
+{
+	size_t position = 0;
+
+	if (process_still_runs(tasks->witness))
+		return true;
+	for (const struct task_entry *entry;
+	     (entry = map_next(&tasks->table.entries, &position));) {
+		const struct task *task = &entry->task;
+
+		if (task->selected != YES || entry->exited_at != NEVER ||
+		    !has_selected_tid(tasks, task))
+			continue;
+		if (!task->tid)
+			return true;
+		close_variable(&tasks->witness);
+		tasks->witness = process_open(task->tid);
+		/* When we cannot look, as without a free descriptor, the table's word stands. */
+		if (tasks->witness < 0 && errno != ENOENT && errno != ESRCH)
+			return true;
+		if (process_still_runs(tasks->witness))
+			return true;
+	}
 	return false;
 }
 
-/* After a loss. A name that has changed meanwhile is known only from now on. */
-static void verify(const struct tasks *tasks, struct task *task)
+void tasks_end_round(struct tasks *tasks, uint64_t horizon, bool is_last)
 {
-	struct process_status status;
-	char comm[COMM_SIZE] = "";
-
-	task->known_at = MAX(stream_now(tasks->stream), tasks->stream->blind_until);
-	task->before_exec = false;
-	task->name_matches = UNSURE;
-	if (tasks->can_read_proc && process_status(task->tid, &status))
-		task->pid = status.pid;
-	if (tasks->same_numbers)
-		task->kernel_pid = task->pid;
-	if (!current_name(tasks, task, comm)) {
-		task->named_from = UNNAMED;
-	} else if (task->named_from == UNNAMED || strcmp(comm, task->comm) != 0) {
-		memcpy(task->comm, comm, COMM_SIZE);
-		task->named_from = task->known_at;
-	}
-}
-
-static struct task *meet_stranger(struct tasks *tasks, pid_t kernel_tid)
-{
-	struct task *task = tasks_add(tasks, kernel_tid);
-
-	task->named_from = UNNAMED;
-	task->numbers_differently = true;
-	verify(tasks, task);
-	task_check_namespace(tasks, task);
-	if (tasks->strangers_selected || ids_contain(tasks->roots, task->pid))
-		task->selected = YES;
-	else if (tasks->stream->blind_until && (tasks->follow_children || !task->pid))
-		task->selected = UNSURE;
-	return task;
-}
-
-/* Exits that were lost would otherwise fill the table for ever. */
-static void purge(struct tasks *tasks)
-{
-	struct ids gone = { 0 };
-	size_t position = 0;
-
-	for (const struct task *task; (task = map_next(&tasks->by_tid, &position));)
-		if (task->known_at < tasks->stream->blind_until &&
-		    access(PROC_PATH(task->tid, ""), F_OK) != 0)
-			*APPEND(gone.items, gone.count) = task->kernel_tid;
-	for (size_t i = 0; i < gone.count; i++)
-		forget(tasks, gone.items[i]);
-	free(gone.items);
-	tasks->purge_above = 2 * tasks->by_tid.count;
-}
-
-struct task *tasks_look_up(struct tasks *tasks, pid_t kernel_tid)
-{
-	struct task *task = map_get(&tasks->by_tid, kernel_tid);
-
-	if (!task)
-		task = meet_stranger(tasks, kernel_tid);
-	else if (task->known_at < tasks->stream->blind_until)
-		verify(tasks, task);
-	return tasks->latest = task;
-}
-
-static void on_fork(void *context, const struct event *event)
-{
-	const struct task_event *fields = context;
-	struct tasks *tasks = fields->tasks;
-	pid_t kernel_tid = (pid_t)event_number(event, fields->pid);
-	uint64_t flags = event_number(event, fields->other);
-	bool is_thread = flags & CLONE_THREAD;
-
-	if (tasks->stream->blind_until &&
-	    tasks->by_tid.count > MAX(tasks->purge_above, FIRST_PURGE))
-		purge(tasks);
-	if (kernel_tid == event_tid(event))
-		return;
-	struct task *parent = tasks_get(tasks, event_tid(event));
-	const struct task *scanned = map_get(&tasks->by_tid, kernel_tid);
-	pid_t known_tid = scanned && scanned->known_at > event->time ? scanned->tid : 0;
-	struct task *child = tasks_add(tasks, kernel_tid);
-
-	child->tid = known_tid ? known_tid : child->tid;
-	child->pid = is_thread ? parent->pid : child->tid;
-	memcpy(child->comm, parent->comm, COMM_SIZE);
-	child->named_from = parent->named_from <= event->time ? 0 : UNNAMED;
-	child->known_at = event->time;
-	child->is_leader = !is_thread;
-	child->ours = parent->ours;
-	child->selected = is_thread || tasks->follow_children ? parent->selected : NO;
-	child->in_namespace = parent->in_namespace;
-	if (child->in_namespace == UNSURE)
-		task_check_namespace(tasks, child);
-	if (!(flags & CLONE_FS) == is_thread || !(flags & CLONE_FILES) == is_thread)
-		child->shares_less = parent->shares_less = true;
-	child->numbers_differently = parent->numbers_differently || (flags & CLONE_NEWPID);
-	parent->unnumbered_child = kernel_tid;
-	if (parent->has_container && !(flags & (CLONE_NEWUTS | CLONE_NEWNS))) {
-		memcpy(child->container, parent->container, CONTAINER_SIZE);
-		child->has_container = true;
-	}
-	tasks->births += child->selected == YES && child->in_namespace == YES;
-	tasks->left_child_out |= parent->selected == YES && child->selected == NO;
-	child->kernel_pid = is_thread ? parent->kernel_pid : kernel_tid;
-	child->parent_pid = is_thread || (flags & CLONE_PARENT) ? parent->parent_pid : parent->pid;
-	FOR_EACH(const struct task_observer *, observer, tasks->observers, tasks->observer_count)
-		if (observer->forked)
-			observer->forked(observer->context, parent, child, event->time);
-}
-
-static void on_rename(void *context, const struct event *event)
-{
-	const struct task_event *fields = context;
-	/* For a few releases the event did not say whose name it was. */
-	pid_t kernel_tid = fields->pid ? (pid_t)event_number(event, fields->pid) : event_tid(event);
-	struct task *task = tasks_get(fields->tasks, kernel_tid);
-	size_t length;
-	const char *name = event_text(event, fields->other, &length);
-
-	snprintf(task->comm, COMM_SIZE, "%.*s", (int)length, name ? name : "");
-	task->named_from = 0;
-	task->name_matches = UNSURE;
-}
-
-/* A thread that execs takes over its leader's id, under which it has just been renamed. */
-static void on_exec(void *context, const struct event *event)
-{
-	const struct task_event *fields = context;
-	struct tasks *tasks = fields->tasks;
-	struct task *task = tasks_get(tasks, event_tid(event));
-	pid_t old_tid = (pid_t)event_number(event, fields->other);
-	const struct task *old = map_get(&tasks->by_tid, old_tid);
-
-	if (old && old != task) {
-		task->tid = task->pid = old->pid;
-		task->selected = old->selected;
-		task->in_namespace = old->in_namespace;
-	}
-	task->before_exec = false;
-	task->kernel_pid = task->kernel_tid;
-	if (tasks->exited == task->kernel_tid)
-		tasks->exited = 0;
-	tasks->births += task->selected == YES && task->in_namespace == YES;
-	FOR_EACH(const struct task_observer *, observer, tasks->observers, tasks->observer_count)
-		if (observer->execed)
-			observer->execed(observer->context, task, old_tid, event->time);
-	if (old_tid != task->kernel_tid)
-		forget(tasks, old_tid);
-}
-
-static void on_exit_event(void *context, const struct event *event)
-{
-	struct tasks *tasks = context;
-
-	forget(tasks, tasks->exited);
-	const struct task *task = tasks_get(tasks, event_tid(event));
-
-	tasks->exited = task->kernel_tid;
-	FOR_EACH(const struct task_observer *, observer, tasks->observers, tasks->observer_count)
-		if (observer->exited)
-			observer->exited(observer->context, task, event->time);
-}
-
-enum verdict task_is_selected(const struct task *task)
-{
-	if (task->selected == NO || task->in_namespace == NO || task->ours)
-		return NO;
-	return task->selected == YES && task->in_namespace == YES ? YES : UNSURE;
-}
-
-static bool follow(struct tasks *tasks, const char *event, event_handler *handle,
-		   struct task_event *fields, const char *other, struct error *error)
-{
-	const struct format *format = stream_subscribe(tasks->stream, event, handle, fields, error);
-
-	if (!format)
-		return false;
-	*fields = (struct task_event){ tasks, format_field(format, "pid"),
-				       format_field(format, other) };
-	return (fields->other && (fields->pid || fields != &tasks->fork)) ||
-	       fail(error, "this kernel's event %s lacks a field that we need", event);
-}
-
-bool tasks_follow(struct tasks *tasks, struct error *error)
-{
-	return follow(tasks, task_events[0], on_fork, &tasks->fork, "clone_flags", error) &&
-	       follow(tasks, task_events[1], on_rename, &tasks->rename, "newcomm", error) &&
-	       follow(tasks, task_events[2], on_exec, &tasks->exec, "old_pid", error) &&
-	       stream_subscribe(tasks->stream, task_events[3], on_exit_event, tasks, error);
+	if (tasks->pid_list.in_use)
+		pid_list_check(tasks, horizon, is_last);
+	task_table_tidy(&tasks->table, horizon);
 }

@@ -1,60 +1,97 @@
 /*
- * Who is behind each event. A record names only a thread id, and /proc may be too late for a
- * short-lived task or too new after an exec. So this table follows the kernel's own fork,
- * rename, exec and exit events, in order with the rest.
+ * Who is behind each event, and whether the user asked for that task.
+ *
+ * tasks_start() turns a selection into a table of the tasks that run now, and keeps it up to date
+ * from the stream. A handler then gets its task from the table (table.h) and asks tasks_judge().
+ * The kernel is given a list of the selected tasks too, but only to spare it work: it never
+ * decides.
  */
 #pragma once
 
 #include "stream/stream.h"
-#include "tasks/task.h"
+#include "tasks/selection.h"
+#include "tasks/table.h"
+#include "tracefs/instance.h"
 
-/* The fields that one of the kernel's task events has. */
-struct task_event {
-	struct tasks *tasks;
-	const struct field *pid, *other;
+/* A selected task that was born a moment ago. */
+struct newborn {
+	pid_t kernel_tid;
+	uint64_t born;
+	uint64_t missed_at; /* when we first found it missing from the kernel's list */
+};
+
+/* The instance's set_event_pid. */
+struct pid_list {
+	bool in_use;
+	int fd;
+	bool is_stale; /* events have been enabled since it was last written */
+	uint64_t strangers, checked_at;
+	struct newborn *newborns;
+	size_t newborn_count;
+	uint64_t dropped; /* tasks that the kernel took off it while they ran */
+};
+
+/* Our questions to the kernel about the ids that it uses, from inside a PID namespace. */
+struct translation {
+	const struct field *comm, *pid;
+	char token[COMM_SIZE]; /* our name meanwhile, by which we know our own records */
+	struct ids *ids;
+	size_t answered;
 };
 
 struct tasks {
-	struct map by_tid;
-	struct task *latest;
+	/* The owner sets these, and the table's `needs` and `adopter`. */
+	const struct selection *selection;
+	const struct instance *instance;
 	struct stream *stream;
-	int tracefs;
+	pid_t command_pid;
+	bool own_events; /* the tracer's own events must be recorded too */
+
+	struct task_table table;
 	bool can_read_proc;
-	bool same_numbers; /* as the kernel: we are in the initial PID namespace */
-
-	/* Selection passes to threads, and to child processes if asked. */
-	bool follow_children;
-	const struct ids *roots;
-	bool strangers_selected; /* tasks outside the roots whose birth we did not see */
-	uint64_t *mount_namespaces;
+	pid_t own_kernel_tid;
+	uint64_t *mount_namespaces; /* the selected ones */
 	size_t namespace_count;
-	uint64_t births; /* of selected tasks, by fork or exec */
-	bool left_child_out;
-
-	struct task_observer *observers;
-	size_t observer_count;
-	pid_t exited;
-
-	struct task_event fork, rename, exec;
-	size_t purge_above;
+	struct pid_list pid_list;
+	struct translation translation;
+	int witness; /* from process_open(), for a selected task that runs */
 };
 
-extern const char *const task_events[4];
+/* Stop even if starting fails. */
+bool tasks_start(struct tasks *tasks, struct error *error);
+void tasks_stop(struct tasks *tasks);
 
-/* Subscribes to task_events, which the caller then enables. */
-bool tasks_follow(struct tasks *tasks, struct error *error);
+/* Enables an event for the selected tasks. `filter` is in the kernel's syntax, or NULL. */
+bool tasks_enable(struct tasks *tasks, const char *event, const char *filter, struct error *error);
 
-struct task *tasks_add(struct tasks *tasks, pid_t kernel_tid);
-struct task *tasks_look_up(struct tasks *tasks, pid_t kernel_tid);
+/* Whether the task's events are wanted, at the time for which its entry was last fetched. */
+enum verdict tasks_judge(const struct tasks *tasks, struct task_entry *entry);
 
-/* Never NULL. What cannot be learned is left unknown. */
-static inline struct task *tasks_get(struct tasks *tasks, pid_t kernel_tid)
-{
-	struct task *task = tasks->latest;
+/* Whether any selected task still runs, as far as the table knows. */
+bool tasks_any_alive(struct tasks *tasks);
 
-	if (task && task->kernel_tid == kernel_tid && task->known_at >= tasks->stream->blind_until)
-		return task;
-	return tasks_look_up(tasks, kernel_tid);
-}
+/*
+ * Call this when every event up to `horizon` has been handled. That is NEVER if the selected tasks
+ * have all ended, and no event of theirs can still come.
+ */
+void tasks_end_round(struct tasks *tasks, uint64_t horizon, bool is_last);
 
-void task_check_namespace(const struct tasks *tasks, struct task *task);
+/* The rest is for this folder. */
+
+/* follow.c: has the kernel report whatever changes the table. */
+bool follow_tasks(struct tasks *tasks, struct error *error);
+
+/* scan.c: adds the tasks that run now. `unlisted` gets the ids that the kernel's list lacks. */
+bool scan_tasks(struct tasks *tasks, struct map *listed, struct buffer *unlisted,
+		struct error *error);
+
+/* procfs.c */
+struct task_source procfs_source(struct tasks *tasks);
+
+/* pidlist.c */
+bool pid_list_start(struct tasks *tasks, struct error *error);
+void pid_list_check(struct tasks *tasks, uint64_t horizon, bool is_last);
+
+/* pidns.c: replaces each of our ids with the kernel's, or with 0 if the task is gone. */
+bool pidns_translate(struct tasks *tasks, struct ids *ids, struct error *error);
+void pidns_number_child(struct tasks *tasks, pid_t parent_tid, pid_t result, uint64_t time);

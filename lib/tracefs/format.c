@@ -1,12 +1,13 @@
 #include "tracefs/format.h"
 
-enum { COMMON_SIZE = 8, MAX_RECORD = UINT16_MAX };
+/* The format of a page's header has a field for all of its data, which may be many pages. */
+enum { COMMON_SIZE = 8, MAX_RECORD = UINT16_MAX, MAX_PAGE = 16 * MIB };
 
 static bool number_after(const char *text, const char *key, uint64_t *value)
 {
 	const char *at = strstr(text, key);
 
-	return at && skip(&at, key) && scan_number(&at, 10, value) && *value <= MAX_RECORD;
+	return at && skip(&at, key) && scan_number(&at, 10, value) && *value <= MAX_PAGE;
 }
 
 /* "field:__data_loc char[] name;	offset:8;	size:4;	signed:0;" */
@@ -61,7 +62,7 @@ bool format_parse(struct format *format, const char *text)
 			*APPEND(format->fields, format->count) = field;
 	}
 	format->id = (uint16_t)id;
-	return format->size <= MAX_RECORD;
+	return id <= UINT16_MAX && format->size <= MAX_PAGE;
 }
 
 bool format_read(struct format *format, int directory, const char *event, struct error *error)
@@ -71,7 +72,7 @@ bool format_read(struct format *format, int directory, const char *event, struct
 
 	if (!text)
 		return fail_errno(error, "cannot read this kernel's event %s", event);
-	return format_parse(format, text) ||
+	return (format_parse(format, text) && format->size <= MAX_RECORD) ||
 	       fail(error, "cannot understand the format of the event %s", event);
 }
 

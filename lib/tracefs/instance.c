@@ -49,7 +49,7 @@ static bool configure(const struct instance *instance, uint64_t buffer_kb, struc
 	AUTO_FREE char *size =
 		text_format("%" PRIu64, buffer_kb ? buffer_kb : MIN(share, DEFAULT_KB_PER_CPU));
 
-	/* Such kernels also send an instance's uprobe events to the top-level buffer. */
+	/* A kernel without this folder also sends uprobe events to the top-level buffer. */
 	if (!tracefs_has(instance->directory, "options"))
 		return fail(error, "this kernel's trace instances share their options; Linux 4.4 "
 				   "or later is needed");
@@ -73,7 +73,7 @@ bool instance_create(struct instance *instance, uint64_t buffer_kb, struct error
 
 	snprintf(instance->name, sizeof(instance->name), RUN_PREFIX "%d_%08" PRIx32, getpid(),
 		 (uint32_t)random_number());
-	instance->claim = run_claim(instance->tracefs, instance->name);
+	instance->claim = name_claim(instance->tracefs, instance->name);
 	if (instance->claim < 0)
 		return fail_errno(error, "cannot claim a name in tracefs");
 	if (!watcher_start(&instance->watcher, instance->tracefs, instance->claim, instance->name,
@@ -93,7 +93,7 @@ void instance_destroy(struct instance *instance, struct error *error)
 	close_variable(&instance->directory);
 	/* The watcher makes the first attempt, so a kill -9 now does not interrupt the work. */
 	watcher_stop(&instance->watcher);
-	if (instance->claim >= 0 && !run_remove(instance->tracefs, instance->name))
+	if (instance->claim >= 0 && !name_remove(instance->tracefs, instance->name))
 		fail_errno(error, "cannot remove %s from tracefs; try --cleanup later",
 			   instance->name);
 	close_variable(&instance->claim);
@@ -113,36 +113,4 @@ bool instance_set_event(const struct instance *instance, const char *event, cons
 	AUTO_FREE char *path = text_format("events/%s/%s", event, file);
 
 	return instance_set(instance, path, text, error);
-}
-
-static const char *stat_value(const char *stats, const char *key)
-{
-	const char *line = strstr(stats, key);
-
-	return line ? line + strlen(key) : "";
-}
-
-struct losses instance_losses(int directory)
-{
-	AUTO_STRINGS struct strings cpus = list_directory(directory, "per_cpu");
-	struct losses losses = { 0 };
-
-	for (size_t cpu = 0; cpu < cpus.count; cpu++) {
-		AUTO_FREE char *path = text_format("per_cpu/%s/stats", cpus.items[cpu]);
-		AUTO_FREE char *stats = read_file(directory, path);
-
-		if (!stats)
-			continue;
-		uint64_t lost = strtoull(stat_value(stats, "\noverrun:"), NULL, 10) +
-				strtoull(stat_value(stats, "\ncommit overrun:"), NULL, 10) +
-				strtoull(stat_value(stats, "\ndropped events:"), NULL, 10);
-		const char *key =
-			starts_with(stats, "entries: 0\n") ? "\nnow ts:" : "\noldest event ts:";
-		uint64_t oldest = (uint64_t)(strtod(stat_value(stats, key), NULL) * (double)SECOND);
-
-		losses.count += lost;
-		if (lost)
-			losses.until = MAX(losses.until, oldest);
-	}
-	return losses;
 }

@@ -1,4 +1,4 @@
-/* A run's own trace buffer and event group, from creation to removal. */
+/* A session's own trace buffer and event group, from creation to removal. */
 #pragma once
 
 #include "tracefs/watcher.h"
@@ -21,10 +21,3 @@ bool instance_set(const struct instance *instance, const char *file, const char 
 /* Writes to a file of an event, which is named as "GROUP/EVENT". */
 bool instance_set_event(const struct instance *instance, const char *event, const char *file,
 			const char *text, struct error *error);
-
-/* Events that the kernel overwrote or dropped. None of them is later than `until`. */
-struct losses {
-	uint64_t count, until;
-};
-
-struct losses instance_losses(int directory);

@@ -56,10 +56,49 @@ static char *logged_reason(int tracefs, const char *definition)
 	return reason ? text_copy(reason) : NULL;
 }
 
+/* The kernel adds a new event at the end of its list, in the group "kprobes" or "uprobes". */
+static void delete_stray(int tracefs, const char *list, const char *place)
+{
+	AUTO_PROBE_LIST struct probe_list probes = probes_list(tracefs, list);
+	const char *group = strcmp(list, KPROBES) == 0 ? "kprobes" : "uprobes";
+
+	for (size_t i = probes.count; i > 0; i--) {
+		const struct defined_probe *probe = &probes.items[i - 1];
+
+		if (strcmp(probe->group, group) == 0 && strcmp(probe->place, place) == 0) {
+			probe_delete(tracefs, list, group, probe->event);
+			return;
+		}
+	}
+}
+
+/*
+ * Before Linux 4.12, "r4096:GROUP/EVENT SYMBOL" is accepted, but defines kprobes/r_SYMBOL_0. No
+ * clean-up would know that event as ours, so it goes at once, and counts as a refusal.
+ */
+static bool check_name(int tracefs, const char *list, const char *definition, struct error *error)
+{
+	AUTO_FREE char *copy = text_copy(definition);
+	char *rest = copy;
+
+	strsep(&rest, ":");
+	const char *event = strsep(&rest, " "), *place = strsep(&rest, " ");
+
+	if (!place || !strchr(event, '/'))
+		return true;
+	AUTO_FREE char *path = text_format("events/%s", event);
+
+	if (tracefs_has(tracefs, path) || errno != ENOENT)
+		return true;
+	delete_stray(tracefs, list, place);
+	errno = EINVAL;
+	return fail(error, "the kernel ignored the name of a probe: %s", definition);
+}
+
 bool probe_define(int tracefs, const char *list, const char *definition, struct error *error)
 {
 	if (tracefs_write(tracefs, list, definition))
-		return true;
+		return check_name(tracefs, list, definition, error);
 	int cause = errno;
 	AUTO_FREE char *reason = error ? logged_reason(tracefs, definition) : NULL;
 

@@ -22,7 +22,10 @@ struct probe_list probes_list(int tracefs, const char *list);
 void probe_list_free(struct probe_list *list);
 #define AUTO_PROBE_LIST __attribute__((cleanup(probe_list_free)))
 
-/* On refusal, errno is the kernel's and the message quotes its error_log. */
+/*
+ * On refusal, errno is the kernel's and the message quotes its error_log. A kernel that defines
+ * the event under another name counts as refusing with EINVAL, and that event is deleted.
+ */
 bool probe_define(int tracefs, const char *list, const char *definition, struct error *error);
 
 /* Deletes all sites of an event. Some kernels crash if one of several is still enabled. */

@@ -1,8 +1,8 @@
 /*
- * A run locks one byte of the `instances` directory, chosen by its name, before it creates
- * anything. All mounts of tracefs share that inode, and the kernel drops the lock when the run
+ * A session locks one byte of the `instances` directory, chosen by its name, before it creates
+ * anything. All mounts of tracefs share that inode, and the kernel drops the lock when the session
  * and its watcher are dead. So a free byte proves that the owner is gone, whatever namespace it
- * lived in, and no run ever waits for another.
+ * lived in, and no session ever waits for another.
  */
 #include "tracefs/sweep.h"
 #include "tracefs/probes.h"
@@ -22,7 +22,7 @@ static int open_instances(int tracefs)
 	return openat(tracefs, "instances", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-int run_claim(int tracefs, const char *name)
+int name_claim(int tracefs, const char *name)
 {
 	struct flock lock = byte_of(name, F_RDLCK);
 	int fd = open_instances(tracefs);
@@ -60,7 +60,7 @@ static bool remove_group(int tracefs, const char *list, const char *group)
 	return !cause;
 }
 
-bool run_remove(int tracefs, const char *name)
+bool name_remove(int tracefs, const char *name)
 {
 	AUTO_FREE char *instance = text_format("instances/%s", name);
 	AUTO_FREE char *all_events = text_format("%s/events/enable", instance);
@@ -99,11 +99,11 @@ size_t sweep(int tracefs, struct error *error)
 
 		if (!starts_with(name, RUN_PREFIX) || is_claimed(tracefs, name))
 			continue;
-		/* A run may have ended in good order since it was listed. */
+		/* A session may have ended in good order since it was listed. */
 		bool left =
 			has_entry(tracefs, "instances", name) || has_entry(tracefs, "events", name);
 
-		if (run_remove(tracefs, name))
+		if (name_remove(tracefs, name))
 			removed += left;
 		else
 			fail_errno(error, "cannot remove %s, which another program may be using",

@@ -1,15 +1,16 @@
-/* Whose is it? Claiming a run's name, and removing what bears a name that nobody claims. */
+/* A session claims its name while it lives. What bears a name that nobody claims is removed. */
 #pragma once
 
 #include "base/base.h"
 
+/* The name of every session's instance and event group starts with this. */
 #define RUN_PREFIX "snoopkit_"
 
 /* The name is ours until every copy of the returned descriptor is closed. -1 on failure. */
-int run_claim(int tracefs, const char *name);
+int name_claim(int tracefs, const char *name);
 
 /* Removes the instance, then the probes of the group, of that name. Leaves errno set. */
-bool run_remove(int tracefs, const char *name);
+bool name_remove(int tracefs, const char *name);
 
-/* Removes what dead runs left. Returns how many runs that was. */
+/* Removes what dead sessions left. Returns how many sessions that was. */
 size_t sweep(int tracefs, struct error *error);

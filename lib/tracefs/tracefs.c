@@ -8,9 +8,9 @@
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
-#define TRACEFS_MAGIC 0x74726163
+enum { TRACEFS_MAGIC = 0x74726163, DEBUGFS_MAGIC = 0x64626720 };
 
-/* Returns -1 with ENOENT for a directory that is not tracefs. */
+/* Returns -1 with ENOENT for a directory that is neither in tracefs nor in debugfs. */
 static int open_writable(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -18,7 +18,8 @@ static int open_writable(const char *path)
 
 	if (fd < 0)
 		return -1;
-	if (fstatfs(fd, &system) != 0 || system.f_type != TRACEFS_MAGIC)
+	if (fstatfs(fd, &system) != 0 ||
+	    (system.f_type != TRACEFS_MAGIC && system.f_type != DEBUGFS_MAGIC))
 		errno = ENOENT;
 	else if (system.f_flags & ST_RDONLY)
 		errno = EROFS;
@@ -29,54 +30,80 @@ static int open_writable(const char *path)
 }
 
 /* `cause` keeps the most telling reason why a mount could not be used. */
-static int open_mounted(int *cause)
+static int open_mounted(const char *type, const char *folder, int *cause)
 {
-	int fd = open_writable("/sys/kernel/tracing");
-
-	if (fd >= 0)
-		return fd;
-	/* getmntent() would bring all of scanf() into the static programs. */
 	AUTO_FREE char *mounts = read_file(AT_FDCWD, "/proc/self/mounts");
 
-	for (char *rest = mounts, *line; fd < 0 && (line = next_line(&rest));) {
-		char *path = strsep(&line, " ") ? strsep(&line, " ") : NULL;
+	/* A line reads "SOURCE PATH TYPE ...". */
+	for (char *rest = mounts, *line; (line = next_line(&rest));) {
+		strsep(&line, " ");
+		char *mount_point = strsep(&line, " ");
 
-		if (!line || !starts_with(line, "tracefs "))
+		if (!line || !starts_with(line, type))
 			continue;
-		replace_escape(path, "\\040", ' ');
-		if ((fd = open_writable(path)) < 0 && errno != ENOENT)
+		replace_escape(mount_point, "\\040", ' ');
+		AUTO_FREE char *path = text_format("%s%s", mount_point, folder);
+		int fd = open_writable(path);
+
+		if (fd >= 0)
+			return fd;
+		if (errno != ENOENT)
 			*cause = errno;
 	}
-	return fd;
+	return -1;
+}
+
+/* Runs in a mount namespace of its own, and returns an errno. Any mount point serves. */
+static int mount_and_open(const char *type, const char *path, int fd)
+{
+	if (mount(NULL, "/proc", NULL, MS_PRIVATE, NULL) != 0 ||
+	    mount(type, "/proc", type, 0, NULL) != 0)
+		return errno;
+	AUTO_CLOSE int top = open_writable(path);
+
+	return top < 0 || dup3(top, fd, O_CLOEXEC) < 0 ? errno : 0;
 }
 
 /*
- * A child that shares our descriptors mounts tracefs in a mount namespace of its own, opens it
- * and exits. The mount then lives on, attached nowhere, for as long as the descriptor does. Any
- * mount point serves, and /proc is sure to be one.
+ * A child that shares our descriptors mounts the file system, opens `path` in it and exits. The
+ * mount then lives on, attached nowhere, for as long as the descriptor does.
  */
-static int open_private_mount(void)
+static int open_private_mount(const char *type, const char *path, int *cause)
 {
 	int fd = open("/", O_RDONLY | O_CLOEXEC), status = 0;
-	pid_t child = (pid_t)syscall(SYS_clone, CLONE_FILES | CLONE_NEWNS, 0, 0, 0, 0);
+	pid_t child =
+		fd < 0 ? -1 : (pid_t)syscall(SYS_clone, CLONE_FILES | CLONE_NEWNS, 0, 0, 0, 0);
 
-	if (child == 0) {
-		int top = -1;
-
-		if (mount(NULL, "/proc", NULL, MS_PRIVATE, NULL) == 0 &&
-		    mount("tracefs", "/proc", "tracefs", 0, NULL) == 0)
-			top = open_writable("/proc");
-		syscall(SYS_exit,
-			top < 0 || dup3(top, fd, O_CLOEXEC) < 0 || close(top) ? errno : 0);
-	}
+	if (child == 0)
+		syscall(SYS_exit, mount_and_open(type, path, fd));
 	while (child > 0 && waitpid(child, &status, __WCLONE) < 0 && errno == EINTR)
 		continue;
 	if (child > 0 && status == 0)
 		return fd;
-	if (child > 0)
-		errno = WEXITSTATUS(status);
+	*cause = child > 0 ? WEXITSTATUS(status) : errno;
 	close_variable(&fd);
 	return -1;
+}
+
+/*
+ * Before Linux 4.1, tracing was a folder of debugfs. On later kernels, a look at that folder
+ * mounts tracefs there for everyone, so it comes last.
+ */
+static int open_anywhere(int *cause)
+{
+	int fd = open_writable("/sys/kernel/tracing"), ignored = 0;
+
+	if (fd < 0)
+		fd = open_mounted("tracefs ", "", cause);
+	if (fd < 0 && !*cause)
+		fd = open_private_mount("tracefs", "/proc", cause);
+	bool has_tracefs = *cause != ENODEV;
+
+	if (fd < 0)
+		fd = open_mounted("debugfs ", "/tracing", has_tracefs ? &ignored : cause);
+	if (fd < 0 && *cause == ENODEV)
+		fd = open_private_mount("debugfs", "/proc/tracing", &ignored);
+	return fd;
 }
 
 static bool is_locked_down(void)
@@ -97,7 +124,10 @@ static void explain(int cause, struct error *error)
 		fail(error, "tracefs is mounted read-only; remount it with: mount -o remount,rw "
 			    "/sys/kernel/tracing");
 	else if (cause == ENODEV)
-		fail(error, "this kernel has no tracefs; it must be built with CONFIG_FTRACE");
+		fail(error, "this kernel has no tracefs, and no tracing in debugfs; it must be "
+			    "built with CONFIG_FTRACE");
+	else if (cause == EMFILE || cause == ENFILE)
+		fail(error, "cannot open tracefs: %s", strerror(cause));
 	else if (geteuid() != 0)
 		fail(error, "tracing needs root, for write access to tracefs; try sudo");
 	else
@@ -109,15 +139,8 @@ static void explain(int cause, struct error *error)
 
 int tracefs_open(struct error *error)
 {
-	int cause = 0, fd = open_mounted(&cause);
+	int cause = 0, fd = open_anywhere(&cause);
 
-	if (fd < 0 && !cause && (fd = open_private_mount()) < 0)
-		cause = errno;
-	/*
-	 * A look at this path makes the kernel mount tracefs there for everyone, so it comes last.
-	 */
-	if (fd < 0)
-		fd = open_writable("/sys/kernel/debug/tracing");
 	if (fd >= 0 && is_locked_down()) {
 		close(fd);
 		fd = -1;

@@ -1,4 +1,8 @@
-/* Finding tracefs, and writing to its files. */
+/*
+ * The kernel's tracing file system. This file finds it. A session then makes an instance there
+ * (instance.h), defines probes (probes.h) and reads their layout (format.h). None of that goes
+ * away when we die, so a watcher process (watcher.h) or the next session (sweep.h) removes it.
+ */
 #pragma once
 
 #include "base/base.h"

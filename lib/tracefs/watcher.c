@@ -10,7 +10,7 @@
 
 enum { ATTEMPTS = 100, PAUSE_MICROSECONDS = 20000 };
 
-/* So that killall and pkill -f, aimed at the tracer, spare us. */
+/* Under the tracer's name, the watcher would die with it by killall or pkill -f. */
 static void change_title(void)
 {
 	AUTO_CLOSE int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
@@ -50,13 +50,11 @@ static _Noreturn void watch(int tracefs, int claim, int link, const char *name)
 	if (chdir("/") != 0 || write(link, &byte, 1) != 1)
 		_exit(STATUS_FAILURE);
 
-	/*
-	 * A byte means that the tracer is ending in good order, the end of the file that it died.
-	 */
+	/* The tracer sends a byte when it ends in good order. If it dies, the link just closes. */
 	int attempts = read(link, &byte, 1) == 1 ? 1 : ATTEMPTS;
 
 	/* The instance is busy until the dying tracer's other files are closed too. */
-	while (!run_remove(tracefs, name) && --attempts)
+	for (int attempt = 1; !name_remove(tracefs, name) && attempt < attempts; attempt++)
 		usleep(PAUSE_MICROSECONDS);
 	_exit(0);
 }
@@ -78,8 +76,11 @@ bool watcher_start(struct watcher *watcher, int tracefs, int claim, const char *
 
 	ssize_t got = -1;
 
-	while (watcher->pid > 0 && (got = read(watcher->link, &byte, 1)) < 0 && errno == EINTR)
-		continue;
+	if (watcher->pid > 0) {
+		do
+			got = read(watcher->link, &byte, 1);
+		while (got < 0 && errno == EINTR);
+	}
 	return got == 1 || fail_errno(error, "cannot start the clean-up process");
 }
 

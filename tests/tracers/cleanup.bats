@@ -67,7 +67,7 @@ watcher_of() { pgrep -P "$1" -x snoopkit-watch; }
 	nothing_left
 }
 
-@test "the next run sweeps when the watcher died too, and spares live runs and other people's probes" {
+@test "the next session sweeps when the watcher died too, and spares live sessions and other people's probes" {
 	cp /bin/true theirs
 	clean_up() { echo -:theirs/probe >>"$TRACEFS"/uprobe_events; }
 	echo "r:theirs/probe $PWD/theirs:0x1000" >>"$TRACEFS"/uprobe_events
@@ -86,11 +86,11 @@ watcher_of() { pgrep -P "$1" -x snoopkit-watch; }
 	has theirs/probe "$TRACEFS"/uprobe_events
 }
 
-@test "--cleanup removes a dead run's probes, and never a run that is starting" {
+@test "--cleanup removes a dead session's probes, and never a session that is starting" {
 	cp /bin/true file
 	echo "r:snoopkit_1_dead/probe $PWD/file:0x1000" >>"$TRACEFS"/uprobe_events
 	capture opensnoop --cleanup
-	has '1 dead run' log
+	has '1 dead session' log
 	nothing_left
 	background sh -c 'while opensnoop --cleanup; do :; done' 2>sweeps
 	for _ in 1 2 3; do
@@ -100,7 +100,7 @@ watcher_of() { pgrep -P "$1" -x snoopkit-watch; }
 	lacks 'what [1-9]' sweeps
 }
 
-@test "ten runs at once disturb neither each other nor the top-level buffer" {
+@test "ten sessions at once disturb neither each other nor the top-level buffer" {
 	top_level() { (cd "$TRACEFS" && cat trace_options trace_clock tracing_on set_event set_event_pid buffer_percent per_cpu/*/stats | grep -v ' ts:'); }
 	local before pids=()
 	exec 4<"$TRACEFS"/trace_pipe

@@ -13,7 +13,7 @@ struct writer {
 	uint64_t time;
 	struct {
 		uint64_t time, length;
-		uint32_t words[(PAGE - PAGE_HEADER_SIZE) / 4];
+		uint32_t words[(PAGE - 16) / 4];
 	} page;
 };
 

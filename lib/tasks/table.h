@@ -1,0 +1,151 @@
+/*
+ * The task table. A record names only a thread id, and /proc may be too late for a short-lived
+ * task or too new after an exec. So the table follows the kernel's fork, rename, exec and exit
+ * events, in order with the rest, and asks its source only for what no event tells.
+ *
+ * This is a pure state machine: it reaches the system only through its struct task_source.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "tasks/task.h"
+
+#define NEVER UINT64_MAX
+
+/* What can change in a task's life, and may have to be read from /proc. */
+enum fact { FACT_NAME, FACT_NAMESPACE, FACT_UID, FACT_NS_PID, FACT_CONTAINER, FACTS };
+
+/* For FACT_NAMESPACE, the number is 1 in a selected mount namespace and 0 elsewhere. */
+struct fact_value {
+	uint32_t number;
+	char text[CONTAINER_SIZE];
+};
+
+struct belief {
+	enum { FACT_UNKNOWN, FACT_UNCONFIRMED, FACT_KNOWN } state;
+	struct fact_value value;
+	uint64_t due; /* the first event from this time on causes a new reading */
+};
+
+struct task_entry {
+	struct task task;
+	enum verdict by_descent; /* whether it is a root, or inherited its selection from one */
+	enum verdict
+		name_matches; /* what -n said of the present name, or UNSURE if not yet asked */
+	struct belief facts[FACTS];
+	pid_t parent_key; /* the kernel_tid of the parent process, if that is in the table */
+
+	uint64_t alive_at;    /* a task that was born later than this is another one */
+	uint64_t known_at;    /* a loss after this time puts the entry in doubt */
+	uint64_t due;	      /* the earliest of the facts' */
+	uint64_t identify_at; /* when to try again to find out who a stranger is */
+	uint64_t exited_at;
+
+	/* Inside a PID namespace, a task's id is learned from what fork returns to its parent. */
+	pid_t unnumbered_child;
+	bool numbers_differently;
+};
+
+/* /proc gives the time of birth only in ticks, so the true one may be this much later. */
+#define BIRTH_TICK (10 * MILLISECOND)
+
+struct identity {
+	pid_t pid, parent_pid;
+	uint64_t born;
+};
+
+/* The system as it is now, which is later than the event in hand. */
+struct task_source {
+	void *context;
+	bool (*identify)(void *context, pid_t tid, struct identity *identity);
+	bool (*read)(void *context, const struct task *task, enum fact fact,
+		     struct fact_value *value);
+	uint64_t (*now)(void *context);
+
+	/* Calls task_table_expect() for changes not yet handled; returns as stream_look_ahead(). */
+	uint64_t (*look_ahead)(void *context);
+};
+
+/* The end of a task is a change too: what /proc shows under its id may then be another's. */
+enum { CHANGE_OF_OWNER = FACTS, CHANGE_KINDS, CHANGE_SLOTS = 1024 };
+
+/* As a kernel_tid in task_table_change() and task_table_expect(), this means any task. */
+enum { EVERY_TASK = -1 };
+
+struct exit_note {
+	pid_t kernel_tid;
+	uint64_t time;
+};
+
+struct task_table {
+	/* The owner sets these. */
+	struct task_source source;
+	const uint64_t *last_loss;
+	bool needs[FACTS];
+	struct ids roots;    /* if there are none, every process is selected */
+	uint64_t started_at; /* the roots were born before this */
+	pid_t adopter;	     /* the process to which the roots' orphans go, if we know one */
+	bool follows_children;
+	bool same_numbers;	 /* we number tasks as the kernel does */
+	bool sees_all_forks;	 /* the kernel filters no task out */
+	bool events_follow_exit; /* the tool traces kernel code, which a task still runs after its
+				    exit */
+	struct task_observer *observers;
+	size_t observer_count;
+
+	/* The owner may read these. */
+	struct map entries; /* by kernel_tid */
+	uint64_t births;    /* of selected tasks, by fork or exec */
+	uint64_t strangers; /* tasks that we met without having seen them born */
+	bool left_child_out;
+
+	struct exit_note *exits;
+	size_t exit_count, purge_above;
+
+	/* The latest change seen ahead, by a hash of the task. A collision only costs a proof. */
+	uint64_t changes[CHANGE_SLOTS + 1][CHANGE_KINDS];
+};
+
+/* table.c */
+
+/* Adds a task that runs now, in the place of any other with its id, and reads its facts. */
+struct task_entry *task_table_add(struct task_table *table, const struct task *task,
+				  enum verdict by_descent);
+void task_table_forget(struct task_table *table, pid_t kernel_tid);
+
+/* The task behind an event, as it was then. Never NULL; what cannot be proved is left unknown. */
+struct task_entry *task_table_get(struct task_table *table, pid_t kernel_tid, uint64_t time);
+
+/* The kernel's events, which must come in time order. `flags` are those of clone(2). */
+void task_table_fork(struct task_table *table, pid_t parent_tid, pid_t child_tid, uint64_t flags,
+		     uint64_t time);
+void task_table_rename(struct task_table *table, pid_t kernel_tid, const char *name, uint64_t time);
+void task_table_exec(struct task_table *table, pid_t kernel_tid, pid_t old_tid, uint64_t time);
+void task_table_exit(struct task_table *table, pid_t kernel_tid, uint64_t time);
+
+/* Forgets the tasks that ended some time before `horizon`. No entry may be in use. */
+void task_table_tidy(struct task_table *table, uint64_t horizon);
+
+/* facts.c */
+
+/* An event has changed a fact of a thread, or of all the threads of its process. */
+void task_table_change(struct task_table *table, pid_t kernel_tid, bool whole_process,
+		       enum fact fact, uint64_t time);
+
+/* An event that has not been handled yet will do so. `kind` is a fact or CHANGE_OF_OWNER. */
+void task_table_expect(struct task_table *table, pid_t kernel_tid, size_t kind, uint64_t time);
+
+/* Returns NULL if the fact is not known for the time of the last task_table_get(). */
+static inline const struct fact_value *task_fact(const struct task_entry *entry, enum fact fact)
+{
+	return entry->facts[fact].state == FACT_KNOWN ? &entry->facts[fact].value : NULL;
+}
+
+/* For table.c. */
+void facts_read_now(struct task_table *table, struct task_entry *entry);
+void facts_review(struct task_table *table, struct task_entry *entry, uint64_t time);
+void facts_doubt(struct task_entry *entry);
+void facts_inherit(struct task_entry *child, const struct task_entry *parent, uint64_t flags);
+void facts_set_name(struct task_entry *entry, const char *name);
+void facts_publish(const struct task_table *table, struct task_entry *entry);
+bool facts_is_unchanged(struct task_table *table, pid_t kernel_tid, size_t kind, uint64_t time);
