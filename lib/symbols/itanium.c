@@ -9,7 +9,10 @@
 
 static grammar_rule read_name, read_type, read_expression, read_argument;
 
-/* The operands: e is an expression, t a type, and * is expressions up to an E. */
+/*
+ * In an expression, operands follow the code: e is an expression, t a type, * expressions up to
+ * an E, n the parts of a "new", and _ the mark that tells ++x from x++.
+ */
 static const struct operator_code {
 	char code[3], operands[4], spelling[10];
 } OPERATORS[] = {
@@ -24,8 +27,9 @@ static const struct operator_code {
 	{ "ls", "ee", "<<" }, { "lS", "ee", "<<=" }, { "rs", "ee", ">>" },  { "rS", "ee", ">>=" },
 	{ "aa", "ee", "&&" }, { "oo", "ee", "||" },  { "cm", "ee", "," },   { "nt", "e", "!" },
 	{ "ps", "e", "+" },   { "ng", "e", "-" },    { "ad", "e", "&" },    { "de", "e", "*" },
-	{ "co", "e", "~" },   { "pp", "e", "++" },   { "mm", "e", "--" },   { "aw", "e", " co_await" },
-	{ "nw", "", " new" }, { "na", "", " new[]" }, { "dl", "e", " delete" }, { "da", "e", " delete[]" },
+	{ "co", "e", "~" },   { "pp", "_e", "++" },  { "mm", "_e", "--" },  { "aw", "e", " co_await" },
+	{ "nw", "n", " new" }, { "na", "n", " new[]" },
+	{ "dl", "e", " delete" }, { "da", "e", " delete[]" },
 	/* No function is named for the rest, which are casts, sizeof and the like. */
 	{ "sc", "te", "" },   { "dc", "te", "" },    { "cc", "te", "" },    { "rc", "te", "" },
 	{ "st", "t", "" },    { "sz", "e", "" },     { "at", "t", "" },     { "az", "e", "" },
@@ -375,13 +379,25 @@ static void skip_literal(struct mangled *name)
 	mangled_expect(name, "E");
 }
 
+/* In the source this is "new (places) type(values)". */
+static void skip_allocation(struct mangled *name)
+{
+	while (!name->rejected && !mangled_skip(name, "_"))
+		mangled_mute(name, read_expression);
+	mangled_mute(name, read_type);
+	mangled_skip(name, "pi");
+	skip_list(name, read_expression);
+}
+
 static void skip_operands(struct mangled *name, const char *operands)
 {
-	if (!*operands)
-		mangled_reject(name);
 	for (; *operands; operands++) {
 		if (*operands == '*')
 			skip_list(name, read_expression);
+		else if (*operands == '_')
+			mangled_skip(name, "_");
+		else if (*operands == 'n')
+			skip_allocation(name);
 		else
 			mangled_mute(name, *operands == 't' ? read_type : read_expression);
 	}
@@ -392,8 +408,10 @@ static void read_expression(struct mangled *name)
 	const struct operator_code *known = take_operator(name);
 
 	if (known) {
-		mangled_skip(name, "_"); /* ++x rather than x++ */
 		skip_operands(name, known->operands);
+	} else if (mangled_skip(name, "fl") || mangled_skip(name, "fr")) { /* (pack + ...) */
+		mangled_mute(name, read_operator_name);
+		mangled_mute(name, read_expression);
 	} else if (mangled_skip(name, "L")) {
 		skip_literal(name);
 	} else if (*name->at == 'T') {

@@ -78,6 +78,8 @@ repeated() { printf "%$2s" '' | sed "s/ /$1/g"; }
 		_ZN12_GLOBAL__N_14workEv (anonymous namespace)::work
 		_ZZN4Cart3addEiENKUlRKiE0_clES1_ Cart::add::{lambda#2}::operator()
 		_ZZ4mainE5count_0 main::count
+		_ZN4shop3sumIJiiEEEDTfrplfp_EDpT_ shop::sum
+		_Z4makeIiEDTgsnwcvPvLi0E_T_piEEv make
 		_ZN4shop5totalE shop::total
 		_ZTVN4shop4CartE vtable for shop::Cart
 		_ZTWN4shop5totalE TLS wrapper function for shop::total
@@ -140,5 +142,6 @@ repeated() { printf "%$2s" '' | sed "s/ /$1/g"; }
 		echo _RNvB_1a
 		echo "_R${doubling}EB${at}_1f"
 	} >names
-	timeout 10 "$BIN/unit/demangle" <names | cmp - names
+	timeout 10 "$BIN/unit/demangle" <names >ours
+	cmp names ours
 }
