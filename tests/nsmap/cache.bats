@@ -217,7 +217,7 @@ build_with_id() { gcc -D_GNU_SOURCE -Wl,--build-id="$2" "${@:3}" -o "$1" "$TOP"/
 @test "an entry above the limit is neither written nor read" {
 	"$BIN/unit/cache"
 	truncate -s 641M cache/.snoopkit/processes/1-0-0
-	capture capped nsmap cache list
+	capped nsmap cache list 2>log
 	has 'above the limit of 640 MiB' log
 }
 
