@@ -59,18 +59,28 @@ void interposers_free(struct interposers *interposers)
 	strings_free(&interposers->paths);
 }
 
-struct map interposed_slots(const struct uprobes_options *options, const struct binary *binary)
+struct odd_slots odd_slots_find(const struct uprobes_options *options, const struct binary *binary)
 {
 	struct interposers interposers = interposers_find(options, binary);
-	struct relocations relocations = { 0 };
-	struct map slots = { 0 };
+	struct relocations relocations;
+	struct odd_slots slots = { 0 };
 
-	if (interposers.by_name.count)
-		elf_read_relocations(&binary->elf, &relocations);
-	FOR_EACH(const struct relocation *, slot, relocations.items, relocations.count)
-		if (slot->name && interposer_of(&interposers, slot->name))
-			set_add(&slots, slot->vaddr);
+	elf_read_relocations(&binary->elf, &relocations);
+	FOR_EACH(const struct relocation *, slot, relocations.items, relocations.count) {
+		if (!slot->name || !slot->vaddr)
+			continue;
+		if (interposer_of(&interposers, slot->name))
+			set_add(&slots.interposed, slot->vaddr);
+		if (name_uses_return_address(slot->name))
+			set_add(&slots.using_return_address, slot->vaddr);
+	}
 	relocations_free(&relocations);
 	interposers_free(&interposers);
 	return slots;
+}
+
+void odd_slots_free(struct odd_slots *slots)
+{
+	map_free(&slots->interposed);
+	map_free(&slots->using_return_address);
 }

@@ -16,9 +16,14 @@ bool returns_need_kernel(const struct planning *planning, const struct function 
 	       convention_of(planning->match->binary, function) == FOR_GO_ON_STACK;
 }
 
-/* Returns why the kernel's return probe may not be used at this exit, or NULL. */
+static bool is_harmless(const struct point *jump)
+{
+	return jump->leads_to_leaf && jump->always_leaves;
+}
+
+/* Returns why the kernel's return probe may not go at the jump, or if that is NULL at the entry. */
 static const char *forbids_fallback(struct planning *planning, const struct function *function,
-				    bool leads_to_leaf)
+				    const struct point *jump)
 {
 	const struct uprobes_options *shared = &planning->options->shared;
 
@@ -28,7 +33,9 @@ static const char *forbids_fallback(struct planning *planning, const struct func
 		return "on this kernel it kills processes that run under a seccomp filter";
 	if (function->uses_return_address)
 		return "the function uses its return address";
-	if (leads_to_leaf)
+	if (jump && map_get(&planning->odd_slots.using_return_address, jump->slot_vaddr))
+		return "it jumps to a function that uses its return address";
+	if (jump && is_harmless(jump))
 		return NULL;
 	if (!planning->looked_for_sign)
 		planning->sign = unwinding_sign(shared, planning->match->binary);
@@ -77,7 +84,7 @@ static void add_kernel_return(struct planning *planning, const struct flow *flow
 
 static void add_unreadable(struct planning *planning, const struct flow *flow, struct spot entry)
 {
-	const char *objection = forbids_fallback(planning, entry.function, false);
+	const char *objection = forbids_fallback(planning, entry.function, NULL);
 	const char *cause = flow->exit_problem ? flow->exit_problem : "it has no goroutine at hand";
 
 	note(objection ? &planning->escaping : &planning->falling_back, entry.function, cause,
@@ -96,10 +103,8 @@ static void add_escape(struct planning *planning, const struct function *functio
 		       const struct point *point, struct spot spot)
 {
 	static const char cause[] = "it has a jump that cannot be followed";
-	bool is_harmless = point->leads_to_leaf && point->always_leaves;
 	bool is_possible = point->frame_is_popped && !elf_is_go(&planning->match->binary->elf);
-	const char *objection =
-		is_possible ? forbids_fallback(planning, function, is_harmless) : NULL;
+	const char *objection = is_possible ? forbids_fallback(planning, function, point) : NULL;
 
 	if (!is_possible || objection) {
 		note(&planning->escaping, function, cause, objection);
@@ -107,7 +112,7 @@ static void add_escape(struct planning *planning, const struct function *functio
 		planning_add_spot(planning, spot);
 		return;
 	}
-	if (!is_harmless)
+	if (!is_harmless(point))
 		note(&planning->falling_back, function, cause, NULL);
 	spot.roles = ROLE_HANDS_OVER;
 	planning_add_spot(planning, spot);
@@ -134,12 +139,9 @@ static void add_points(struct planning *planning, const struct flow *flow, struc
 		const struct spot spot = { point->vaddr, point->arrival_vaddr, roles[point->kind],
 					   entry.pairing, .convention = entry.convention };
 
-		if (point->kind == POINT_ESCAPE)
+		if (point->kind == POINT_ESCAPE ||
+		    map_get(&planning->odd_slots.interposed, point->slot_vaddr))
 			add_escape(planning, entry.function, point, spot);
-		else if (point->slot_vaddr &&
-			 map_get(&planning->interposed_slots, point->slot_vaddr))
-			add_escape(planning, entry.function,
-				   &(struct point){ .frame_is_popped = true }, spot);
 		else
 			planning_add_spot(planning, spot);
 	}

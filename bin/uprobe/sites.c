@@ -269,14 +269,14 @@ bool plan_match(struct file_plan *plan, const struct match *match, const struct 
 	struct layouts layouts = { 0 };
 
 	if (wants_return(&planning))
-		planning.interposed_slots = interposed_slots(&options->shared, match->binary);
+		planning.odd_slots = odd_slots_find(&options->shared, match->binary);
 	add_functions(&planning, error);
 	for (size_t i = 0; i < planning.spot_count && !error->status; i++)
 		add_site(&planning, &layouts, &planning.spots[i], error);
 	returns_warn(&planning);
 	code_close(planning.code);
 	map_free(&planning.spot_numbers);
-	map_free(&planning.interposed_slots);
+	odd_slots_free(&planning.odd_slots);
 	free(planning.spots);
 	free(planning.sign);
 	return !error->status;

@@ -76,8 +76,14 @@ struct interposers interposers_find(const struct uprobes_options *options,
 const char *interposer_of(const struct interposers *interposers, const char *name);
 void interposers_free(struct interposers *interposers);
 
-/* The set of the file's GOT slots that lead to one of those files. */
-struct map interposed_slots(const struct uprobes_options *options, const struct binary *binary);
+/* Two sets of the file's GOT slots, by their addresses. */
+struct odd_slots {
+	struct map interposed;		 /* they lead to one of those files */
+	struct map using_return_address; /* they lead to a function such as dlsym */
+};
+
+struct odd_slots odd_slots_find(const struct uprobes_options *options, const struct binary *binary);
+void odd_slots_free(struct odd_slots *slots);
 
 /* suggest.c: always fails, with what the user may have meant. */
 bool explain_missing(struct binary *binary, const struct definition *definition,
@@ -144,7 +150,7 @@ struct planning {
 	size_t spot_count;
 	struct map spot_numbers;
 	uint32_t pairings[CONVENTIONS];
-	struct map interposed_slots;
+	struct odd_slots odd_slots;
 
 	/* returns.c looks for a sign only once, and counts the functions that it mattered to. */
 	bool has_returns, looked_for_sign;

@@ -11,7 +11,8 @@ struct site_hit {
 	uint32_t size; /* of the record */
 	uint64_t time;
 	uint64_t runtime_address;
-	uint64_t caller; /* the address that the call returns to; 0 if it was not recorded */
+	uint64_t caller;  /* the address that the call returns to; 0 if it was not recorded */
+	bool is_repeated; /* its row was held back, and its stack is asked for again */
 };
 
 struct calls {

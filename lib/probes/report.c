@@ -105,36 +105,78 @@ static struct cell latency_cell(const struct report *report, const struct site_h
 		   : UNKNOWN_CELL;
 }
 
+/* The row's arguments and its stack are in the cells. */
+static void put_out(struct report *report, const struct site_hit *beginning,
+		    const struct site_hit *end, const struct origin *origin)
+{
+	const struct probe_options *options = report->options;
+	const struct row_printer *printer = report->style->printer;
+	struct cell *cells = session_cells(report->session);
+
+	cells[COLUMN_NAME] = text_cell(beginning->site->name);
+	cells[COLUMN_LAT] = latency_cell(report, beginning, end);
+	if (!options->latency && !options->folded && !printer)
+		session_emit(report->session, origin);
+	else if (!session_take_row(report->session))
+		return;
+	else if (printer)
+		printer->row(printer, report->session, beginning, end, origin);
+	else if (options->folded)
+		fold(report, origin);
+	else if (end)
+		add_to_histogram(report, beginning->site->name, end->time - beginning->time);
+}
+
+/* Returns the time until which the stack's names are not sure, or 0. */
+static uint64_t set_stack(struct report *report, const struct site_hit *beginning,
+			  const struct origin *origin)
+{
+	struct site_follower *follower = report->follower;
+
+	follower->stack_settles_at = 0;
+	session_cells(report->session)[COLUMN_STACK] = follower->stack(follower, beginning, origin);
+	return follower->stack_settles_at;
+}
+
+void report_held_row(struct report *report, const struct site_hit *beginning,
+		     const struct site_hit *end, const struct origin *origin)
+{
+	set_arguments(report, beginning, end, origin);
+	set_stack(report, beginning, origin);
+	put_out(report, beginning, end, origin);
+}
+
 static void make_row(struct calls *calls, const struct site_hit *beginning,
 		     const struct site_hit *end)
 {
 	struct report *report = (struct report *)calls;
-	const struct probe_options *options = report->options;
-	const struct row_printer *printer = report->style->printer;
-	struct cell *cells = session_cells(report->session);
 	struct origin origin;
 
-	if ((end ? !is_wanted_pair(report, beginning, end) : options->latency) ||
+	if ((end ? !is_wanted_pair(report, beginning, end) : report->options->latency) ||
 	    !session_admit(report->session, report->task, report->event, &origin))
 		return;
 	set_arguments(report, beginning, end, &origin);
 	if (!passes_filter(report, &origin))
 		return;
-	cells[COLUMN_NAME] = text_cell(beginning->site->name);
-	cells[COLUMN_LAT] = latency_cell(report, beginning, end);
-	if (report->wants_stack)
-		cells[COLUMN_STACK] = report->follower->stack(report->follower, beginning, &origin);
+	uint64_t settles_at = report->wants_stack ? set_stack(report, beginning, &origin) : 0;
 
-	if (!options->latency && !options->folded && !printer)
-		session_emit(report->session, &origin);
-	else if (!session_take_row(report->session))
-		return;
-	else if (printer)
-		printer->row(printer, report->session, beginning, end, &origin);
-	else if (options->folded)
-		fold(report, &origin);
-	else if (end)
-		add_to_histogram(report, beginning->site->name, end->time - beginning->time);
+	if (report->held.first || settles_at > origin.time)
+		held_add(&report->held, beginning, end, &origin, settles_at);
+	else
+		put_out(report, beginning, end, &origin);
+}
+
+void report_end_round(struct report *report, uint64_t horizon)
+{
+	struct site_follower *follower = report->follower;
+
+	held_release(&report->held, report, horizon);
+	if (report->held.first)
+		session_hurry(report->session);
+	report->page_check = (struct page_check){ 0 };
+	follower->rows_made_until = MIN(horizon, held_since(&report->held) - 1);
+	if (follower->after_round)
+		follower->after_round(follower);
 }
 
 void report_hit(struct report *report, const struct site_hit *hit, const struct event *event,
@@ -142,6 +184,7 @@ void report_hit(struct report *report, const struct site_hit *hit, const struct 
 {
 	bool is_traced = session_judge(report->session, task, event->time) != NO;
 
+	held_release(&report->held, report, event->time);
 	report->event = event;
 	report->task = task;
 	report->hits += is_traced;

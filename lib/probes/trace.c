@@ -75,10 +75,7 @@ static void after_round(void *context, uint64_t horizon)
 	struct trace *trace = context;
 	struct report *report = &trace->report;
 
-	(void)horizon;
-	report->page_check = (struct page_check){ 0 };
-	if (report->follower->after_round)
-		report->follower->after_round(report->follower);
+	report_end_round(report, horizon);
 	if (session_counts(report->session).rows)
 		readers_find(&trace->readers, report->session);
 }

@@ -81,6 +81,13 @@ results() { capture uprobe -o func,v "$@"; }
 	has 'exits.fibers uses fibers' log
 }
 
+@test "a tail jump to dlsym, which uses its return address, gets no return probe of the kernel's" {
+	own libeach.so
+	capture uprobe --dry-run r:./libeach.so:find_next
+	lacks '^r:'
+	has 'jumps to a function that uses its return address' log
+}
+
 @test "calls on two fibers of one thread are each paired with their own return" {
 	own exits.fibers prog
 	capture uprobe -o args 'r:./prog:yielding fiber=$arg1:u8 v=$retval:u8' -- ./prog fibers
