@@ -1,21 +1,45 @@
 /* Which functions a name, a glob or an offset means. */
+#include "symbols/demangle.h"
 #include "uprobe.h"
 
 #include <fnmatch.h>
+
+/* The first of these that finds anything counts. */
+static const struct name_test name_tests[] = {
+	{ .is_glob = false },
+	{ .is_glob = true },
+	{ .is_source = true },
+	{ .is_source = true, .is_glob = true },
+};
+
+static bool text_passes(const char *text, const char *pattern, bool as_glob)
+{
+	return as_glob ? fnmatch(pattern, text, 0) == 0 : strcmp(pattern, text) == 0;
+}
+
+bool name_passes(const char *name, const char *pattern, struct name_test test)
+{
+	AUTO_BUFFER struct buffer source = { 0 };
+
+	if (!test.is_source)
+		return text_passes(name, pattern, test.is_glob);
+	return demangle(name, &source) && text_passes(source.data, pattern, test.is_glob);
+}
 
 static bool is_function(const struct symbol *symbol)
 {
 	return symbol->kind == SYMBOL_FUNCTION || symbol->kind == SYMBOL_IFUNC;
 }
 
-static bool matches(const struct symbol *symbol, const struct definition *definition, bool as_glob)
+static bool matches(const struct symbol *symbol, const struct definition *definition,
+		    struct name_test test)
 {
 	if (definition->version &&
 	    (!symbol->version || strcmp(symbol->version, definition->version) != 0))
 		return false;
-	if (as_glob)
-		return is_function(symbol) && fnmatch(definition->symbol, symbol->name, 0) == 0;
-	return symbol->kind <= SYMBOL_LABEL && strcmp(symbol->name, definition->symbol) == 0;
+	if (test.is_glob || test.is_source ? !is_function(symbol) : symbol->kind > SYMBOL_LABEL)
+		return false;
+	return name_passes(symbol->name, definition->symbol, test);
 }
 
 static uint64_t name_key(const struct symbol *symbol, uint64_t seed)
@@ -79,13 +103,14 @@ static void add_function(struct functions *found, const struct symbol *symbol)
 }
 
 static void add_matches(struct functions *found, const struct symtab *symtab,
-			const struct definition *definition, bool as_glob)
+			const struct definition *definition, struct name_test test)
 {
 	struct map superseded = find_superseded(symtab);
 
-	found->from_glob = as_glob;
+	found->from_glob = test.is_glob;
+	found->by_source_name = test.is_source;
 	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count)
-		if (matches(symbol, definition, as_glob) &&
+		if (matches(symbol, definition, test) &&
 		    (definition->version || !map_get(&superseded, name_key(symbol, symbol->vaddr))))
 			add_function(found, symbol);
 	map_free(&superseded);
@@ -120,60 +145,10 @@ bool functions_find(struct functions *found, struct binary *binary,
 	if (!binary_read_symbols(binary, error) ||
 	    (!definition->symbol && !add_offset(found, binary, definition->file_offset, error)))
 		return false;
-	if (definition->symbol)
-		add_matches(found, &binary->symtab, definition, false);
-	if (!found->count && !definition->is_literal && is_glob(definition->symbol))
-		add_matches(found, &binary->symtab, definition, true);
+	for (size_t i = 0; definition->symbol && !found->count && i < LENGTH(name_tests); i++)
+		if (!name_tests[i].is_glob ||
+		    (!definition->is_literal && is_glob(definition->symbol)))
+			add_matches(found, &binary->symtab, definition, name_tests[i]);
 	merge_aliases(found);
 	return found->count || (error && explain_missing(binary, definition, error));
-}
-
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static bool print_names(const struct uprobes_options *options, const char **names, size_t count,
-			struct error *error)
-{
-	struct table_options shape = options->probes.session.table;
-	struct table table;
-
-	shape.no_header = true;
-	sort(names, count, sizeof(*names), by_name);
-	if (table_open(&table, &(struct column){ "FUNC", 0, "" }, 1, "FUNC", &shape, error))
-		for (size_t i = 0; i < count; i++)
-			if (!i || strcmp(names[i], names[i - 1]) != 0)
-				table_row(&table, (struct cell[]){ text_cell(names[i]) });
-	return table_close(&table, error);
-}
-
-bool functions_list(const struct uprobes_options *options, struct error *error)
-{
-	const struct strings *operands = &options->probes.cli.operands;
-	const struct definition glob = { .symbol =
-						 operands->count > 1 ? operands->items[1] : NULL };
-	AUTO_FREE const char **names = NULL;
-	struct binaries files = { 0 };
-	size_t count = 0;
-
-	if (operands->count > 2)
-		return fail_usage(
-			error,
-			"-l takes a program or library, and perhaps a glob, which needs quotes");
-	uprobes_locate(options, operands->items[0], &files, error);
-	for (size_t i = 0; i < files.count && binary_read_symbols(files.items[i], error); i++) {
-		const struct symtab *symtab = &files.items[i]->symtab;
-
-		FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count)
-			if (is_function(symbol) && (!glob.symbol || matches(symbol, &glob, true) ||
-						    matches(symbol, &glob, false)))
-				*APPEND(names, count) = symbol->name;
-	}
-	if (!error->status && !count)
-		explain_missing(files.items[0], &glob, error);
-	if (!error->status)
-		print_names(options, names, count, error);
-	binaries_free(&files);
-	return !error->status;
 }

@@ -1,4 +1,5 @@
 /* Turns a match into sites: first the spots of all its functions, then one site for each spot. */
+#include "symbols/demangle.h"
 #include "uprobe.h"
 
 static bool wants_return(const struct planning *planning)
@@ -170,8 +171,14 @@ static const char *plain_name(const struct planning *planning, const struct file
 	    (planning->options->compat || planning->options->shared.mode == KEY_ADD))
 		return keep_name(planning, text_format("%.*s_0x%" PRIx64, (int)strcspn(file, "."),
 						       file, file_offset));
-	return site->symbol ? site->symbol
-			    : keep_name(planning, text_format("0x%" PRIx64, file_offset));
+	if (!site->symbol)
+		return keep_name(planning, text_format("0x%" PRIx64, file_offset));
+	AUTO_BUFFER struct buffer source = { 0 };
+	bool as_in_source = match->functions.by_source_name || planning->options->shared.demangle;
+
+	return as_in_source && demangle(site->symbol, &source)
+		       ? keep_name(planning, text_copy(source.data))
+		       : site->symbol;
 }
 
 static void name_site(const struct planning *planning, struct file_site *site)

@@ -32,7 +32,7 @@ struct function {
 struct functions {
 	struct function *items;
 	size_t count;
-	bool from_glob;
+	bool from_glob, by_source_name;
 };
 
 /* What a definition means in one file. */
@@ -56,9 +56,20 @@ bool matches_find(struct matches *matches, const char *operand, const struct opt
 /* Makes one match of a p: and an r: on the same functions, so that a timed call has one row. */
 bool matches_join(struct matches *matches, struct error *error);
 
-/* functions.c: each address is found once. */
+/* functions.c */
+
+/* A name is compared as it is in the file or as in the source, and exactly or as a glob. */
+struct name_test {
+	bool is_source, is_glob;
+};
+
+bool name_passes(const char *name, const char *pattern, struct name_test test);
+
+/* Each address is found once. */
 bool functions_find(struct functions *found, struct binary *binary,
 		    const struct definition *definition, struct error *error);
+
+/* list.c */
 bool functions_list(const struct uprobes_options *options, struct error *error);
 
 /* exports.c: these read only dynamic symbols. */

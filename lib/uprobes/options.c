@@ -1,6 +1,7 @@
 #include "uprobes/options.h"
 
 const struct flag uprobes_flags[] = {
+	{ 'C', "demangle", NULL, "show C++ and Rust names as in the source" },
 	{ KEY_ADD, "add", NULL, "define persistent events, for perf or trace-cmd" },
 	{ KEY_GROUP, "group", "NAME", "the group to add them to" },
 	{ KEY_DELETE, "del", NULL, "delete persistent events" },
@@ -20,6 +21,7 @@ void uprobes_option(struct uprobes_options *options, int key, const char *value,
 		    struct error *error)
 {
 	switch (key) {
+	case 'C': options->demangle = true; break;
 	case KEY_GROUP: options->group = value; break;
 	case KEY_CACHE_DIR: options->cache_directory = value; break;
 	case KEY_ADD:

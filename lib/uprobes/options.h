@@ -9,6 +9,7 @@ enum { KEY_ADD = KEY_AFTER_PROBES, KEY_DELETE, KEY_GROUP, KEY_CACHE_DIR, KEY_AFT
 struct uprobes_options {
 	struct probe_options probes;
 	const char *group, *cache_directory;
+	bool demangle;
 
 	/* What to do instead of tracing: the key of that flag, or 0. */
 	int mode;

@@ -190,7 +190,7 @@ int uprobes_carry_out(const struct file_plan *plan, const struct uprobes_options
 	struct error error = { 0 };
 
 	files = (struct file_follower){ { decode_stack, after_release, after_round,
-					  explain_silence },
+					  .explain_silence = explain_silence },
 					.plan = plan,
 					.options = options,
 					.style = style };

@@ -54,6 +54,29 @@ s_2 "
 }
 
 # bats test_tags=kernel
+@test "C++ and Rust functions are found by their names in the source, with every overload" {
+	own shop
+	own panics
+	capture uprobe -o func,args 'shop::Cart::add n=$arg2:u8' 'p:./shop:restock' -- ./shop
+	rows_are 'shop::Cart::add n=1' 'shop::Cart::add n=2' 'shop::Cart::add n=3' restock
+	capture uprobe -c './shop:shop::*' -- ./shop
+	rows_are '3 shop::Cart::add'
+	capture uprobe -o func panics::main -- ./panics
+	rows_are panics::main
+}
+
+# bats test_tags=kernel
+@test "names stay mangled unless -C or a source name is given" {
+	own shop
+	capture uprobe -o func './shop:_Z7restocki' -- ./shop
+	rows_are _Z7restocki
+	capture uprobe -C -o func './shop:_Z7restocki' -- ./shop
+	rows_are restock
+	same "$(uprobe -l ./shop '*restock*') $(uprobe -lC ./shop '*restock*')" '_Z7restocki restock'
+	same "$(uprobe -l ./shop 'shop::*')" shop::Cart::add
+}
+
+# bats test_tags=kernel
 @test "a debug file gives names, and the real file offsets" {
 	own calls.lld prog
 	split_debug prog
