@@ -175,7 +175,9 @@ static struct module *load_module(struct symbolizer *symbolizer, const char *key
 
 	if (!module && *key) {
 		module = allocate(1, sizeof(*module));
-		*module = (struct module){ copy_open(&symbolizer->cache, key), true, true };
+		*module = (struct module){ .binary = copy_open(&symbolizer->cache, key),
+					   .looked_in_cache = true,
+					   .from_cache = true };
 		map_put(&symbolizer->modules, hash, module);
 		if (!module->binary)
 			notice("the saved copy of %s is no longer in the cache", path);
