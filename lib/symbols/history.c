@@ -1,7 +1,7 @@
 #include "symbols/history.h"
 #include "proc/process.h"
 
-enum { MAX_READINGS = 64 };
+enum { MAX_READINGS = 8 };
 
 /* While changes may go unreported, the mappings are read again this often. */
 #define BLIND_INTERVAL (100 * MILLISECOND)
@@ -14,6 +14,7 @@ struct lifetime {
 struct reading {
 	struct address_space *space;
 	struct lifetime *lifetimes; /* one for each region */
+	struct ranges unsure;	    /* what changed between the event in hand and the reading */
 };
 
 struct process {
@@ -44,6 +45,7 @@ static void drop_oldest_reading(struct process *process)
 {
 	space_free(process->readings[0].space);
 	free(process->readings[0].lifetimes);
+	ranges_free(&process->readings[0].unsure);
 	process->count--;
 	memmove(process->readings, process->readings + 1,
 		process->count * sizeof(*process->readings));
@@ -77,6 +79,47 @@ static bool lost_code(const struct reading *earlier, const struct address_space 
 	return false;
 }
 
+/* Returns whether the change ended code of a file. One during the reading leaves no lifetime. */
+static bool shorten_lifetimes(const struct reading *reading, struct change change)
+{
+	const struct address_space *space = reading->space;
+	bool ended_code = false;
+
+	for (size_t i = space_first_above(space, change.start);
+	     i < space->count && space->regions[i].start < change.end; i++) {
+		struct lifetime *lifetime = &reading->lifetimes[i];
+
+		if (change.time <= space->mapped_until)
+			lifetime->from = MAX(lifetime->from, change.time);
+		if (change.time >= space->mapped_at && change.time < lifetime->until) {
+			lifetime->until = change.time;
+			ended_code |= is_code_of_file(&space->regions[i]);
+		}
+	}
+	return ended_code;
+}
+
+/* A region of a new reading was there since the process's last change, unless one lies ahead. */
+static struct reading date_regions(struct history *history, const struct process *process,
+				   struct address_space *space)
+{
+	struct reading reading = { .space = space,
+				   .lifetimes = allocate(space->count, sizeof(struct lifetime)) };
+
+	for (size_t i = 0; i < space->count; i++)
+		reading.lifetimes[i] = (struct lifetime){ process->changed_at, UINT64_MAX };
+	history->look_ahead(history->context);
+	FOR_EACH(const struct change *, change, history->expected, history->expected_count) {
+		if (change->time > space->mapped_until || change->time <= process->changed_at)
+			continue;
+		shorten_lifetimes(&reading, *change);
+		*APPEND(reading.unsure.items, reading.unsure.count) =
+			(struct range){ change->start, change->end, 0 };
+	}
+	ranges_flatten(&reading.unsure);
+	return reading;
+}
+
 /* With a `duration`, the process is watched for that long. */
 static void add_reading(struct history *history, struct process *process, uint64_t duration)
 {
@@ -103,11 +146,7 @@ static void add_reading(struct history *history, struct process *process, uint64
 		process->replaces_code = true;
 	if (process->count == MAX_READINGS)
 		drop_oldest_reading(process);
-	struct lifetime *lifetimes = allocate(space->count, sizeof(*lifetimes));
-
-	for (size_t i = 0; i < space->count; i++)
-		lifetimes[i] = (struct lifetime){ process->changed_at, UINT64_MAX };
-	*APPEND(process->readings, process->count) = (struct reading){ space, lifetimes };
+	*APPEND(process->readings, process->count) = date_regions(history, process, space);
 	process->gone_at = 0;
 }
 
@@ -124,37 +163,27 @@ void history_watch(struct history *history, pid_t pid, uint64_t duration)
 	add_reading(history, process_of(history, pid), duration);
 }
 
-/* Returns whether the change ended code of a file. One during the reading leaves no lifetime. */
-static bool shorten_lifetimes(const struct reading *reading, uint64_t start, uint64_t end,
-			      uint64_t time)
-{
-	const struct address_space *space = reading->space;
-	bool ended_code = false;
-
-	for (size_t i = space_first_above(space, start);
-	     i < space->count && space->regions[i].start < end; i++) {
-		struct lifetime *lifetime = &reading->lifetimes[i];
-
-		if (time <= space->mapped_until)
-			lifetime->from = MAX(lifetime->from, time);
-		if (time >= space->mapped_at && time < lifetime->until) {
-			lifetime->until = time;
-			ended_code |= is_code_of_file(&space->regions[i]);
-		}
-	}
-	return ended_code;
-}
-
-void history_note_change(struct history *history, pid_t pid, uint64_t start, uint64_t end,
-			 uint64_t time)
+void history_note_change(struct history *history, pid_t pid, struct change change)
 {
 	struct process *process = map_get(&history->processes, pid);
 
 	if (!process)
 		return;
-	process->changed_at = time;
+	process->changed_at = change.time;
+	if (change.may_add_code)
+		process->pace = (struct pace){ 0 };
 	FOR_EACH(const struct reading *, reading, process->readings, process->count)
-		process->replaces_code |= shorten_lifetimes(reading, start, end, time);
+		process->replaces_code |= shorten_lifetimes(reading, change);
+}
+
+void history_expect_change(struct history *history, struct change change)
+{
+	*APPEND(history->expected, history->expected_count) = change;
+}
+
+void history_note_loss(struct history *history, uint64_t time)
+{
+	history->blind_until = MAX(history->blind_until, time);
 }
 
 void history_note_program(struct history *history, pid_t pid, uint64_t time)
@@ -163,43 +192,64 @@ void history_note_program(struct history *history, pid_t pid, uint64_t time)
 
 	if (!process)
 		return;
-	history_note_change(history, pid, 0, UINT64_MAX, time);
+	history_note_change(history, pid, (struct change){ 0, UINT64_MAX, time, true });
 	process->replaces_code = false;
-	process->pace = (struct pace){ 0 };
 	process->gone_at = 0;
 }
 
 /* Memory grows only with a new process, so only then are the others looked for in /proc. */
-void history_advance(struct history *history, uint64_t time)
+static void search_for_ended(struct history *history)
 {
-	uint64_t now = monotonic_now();
-	bool searches = history->has_grown && history->search_at <= now;
-	struct ids gone = { 0 };
+	const struct map *processes = &history->processes;
+	uint64_t began = monotonic_now();
 
-	history->symbolizer.now = now;
-	history->passed = time;
-	if (!searches && (!history->forget_at || time < history->forget_at))
+	if (!history->has_grown || began < history->search_at)
 		return;
-	history->forget_at = 0;
-	FOR_EACH(const struct map_slot *, slot, history->processes.slots,
-		 history->processes.capacity) {
+	FOR_EACH(const struct map_slot *, slot, processes->slots, processes->capacity) {
 		struct process *process = slot->value;
 
-		if (process && searches && !process->gone_at &&
-		    !process_is_running(process->jit->pid, process->jit->start))
+		if (process && !process->gone_at &&
+		    !process_is_running(process->jit->pid, process->jit->start)) {
 			process->gone_at = monotonic_now();
-		if (process && process->gone_at > time)
-			history->forget_at = process->gone_at;
-		else if (process && process->gone_at)
-			*APPEND(gone.items, gone.count) = process->jit->pid;
+			history->has_ended = true;
+		}
 	}
-	for (size_t i = 0; i < gone.count; i++)
-		free_process(map_remove(&history->processes, gone.items[i]));
-	free(gone.items);
-	if (searches) {
-		history->has_grown = false;
-		history->search_at = now + 20 * (monotonic_now() - now);
+	history->has_grown = false;
+	history->search_at = began + 20 * (monotonic_now() - began);
+}
+
+/* A process is kept until the events have caught up with its end. */
+static void forget_ended(struct history *history, uint64_t time)
+{
+	struct map all = history->processes;
+
+	history->processes = (struct map){ 0 };
+	history->has_ended = false;
+	FOR_EACH(const struct map_slot *, slot, all.slots, all.capacity) {
+		struct process *process = slot->value;
+
+		if (process && process->gone_at && process->gone_at <= time) {
+			free_process(process);
+		} else if (process) {
+			map_put(&history->processes, slot->key, process);
+			history->has_ended |= process->gone_at != 0;
+		}
 	}
+	map_free(&all);
+}
+
+void history_advance(struct history *history, uint64_t time)
+{
+	size_t kept = 0;
+
+	history->symbolizer.now = monotonic_now();
+	FOR_EACH(const struct change *, change, history->expected, history->expected_count)
+		if (change->time > time)
+			history->expected[kept++] = *change;
+	history->expected_count = kept;
+	search_for_ended(history);
+	if (history->has_ended)
+		forget_ended(history, time);
 }
 
 /*
@@ -216,87 +266,71 @@ static bool counts(const struct history *history, const struct process *process,
 		history->blind_until <= MIN(time, reading->space->mapped_at));
 }
 
-/* Finds the oldest reading that has code at the address, which needs the shortest wait. */
-static const struct address_space *search(const struct history *history,
-					  const struct process *process, struct moment *moment,
-					  uint64_t runtime_address, const struct region **region)
-{
-	FOR_EACH(const struct reading *, reading, process->readings, process->count) {
-		const struct address_space *space = reading->space;
+/* A region with code, and the reading that it is from. Both are NULL if there is none. */
+struct sighting {
+	const struct address_space *space;
+	const struct region *region;
+};
 
-		*region = space_find(space, runtime_address);
-		if (*region && (*region)->executable &&
-		    counts(history, process, reading, *region - space->regions, moment->time)) {
-			moment->settled_at = MAX(moment->settled_at, space->mapped_until);
-			return space;
-		}
+static struct sighting search(const struct history *history, const struct process *process,
+			      uint64_t time, uint64_t runtime_address)
+{
+	for (size_t i = process->count; i > 0; i--) {
+		const struct reading *reading = &process->readings[i - 1];
+		const struct region *region = space_find(reading->space, runtime_address);
+
+		if (region && region->executable &&
+		    counts(history, process, reading, region - reading->space->regions, time))
+			return (struct sighting){ reading->space, region };
 	}
-	*region = NULL;
-	return NULL;
+	return (struct sighting){ 0 };
 }
 
-static bool may_read(const struct history *history, const struct process *process,
-		     const struct moment *moment)
+static struct sighting find(struct history *history, struct process *process, uint64_t time,
+			    uint64_t runtime_address)
 {
-	return !moment->is_repeated && process->tried_at <= moment->time &&
-	       pace_allows(&process->pace, history->symbolizer.now);
-}
+	struct sighting found = search(history, process, time, runtime_address);
+	bool is_stale = process->tried_at < history->blind_until &&
+			process->tried_at + BLIND_INTERVAL < time;
 
-static const struct address_space *find(struct history *history, struct process *process,
-					struct moment *moment, uint64_t runtime_address,
-					const struct region **region)
-{
-	if (process->tried_at < history->blind_until &&
-	    process->tried_at + BLIND_INTERVAL < moment->time && may_read(history, process, moment))
-		add_reading(history, process, 0);
-	const struct address_space *space =
-		search(history, process, moment, runtime_address, region);
-
-	if (space || !may_read(history, process, moment))
-		return space;
+	if ((found.region && !is_stale) || process->tried_at > time ||
+	    !pace_allows(&process->pace, monotonic_now()))
+		return found;
 	add_reading(history, process, 0);
-	return search(history, process, moment, runtime_address, region);
+	return search(history, process, time, runtime_address);
 }
 
-const struct region *history_region(struct history *history, struct moment *moment,
+const struct region *history_region(struct history *history, pid_t pid, uint64_t time,
 				    uint64_t runtime_address)
 {
-	struct process *process = process_of(history, moment->pid);
-	const struct region *region;
-
-	/* A reading from before every event that may still be asked about supersedes older ones. */
-	while (process->count > 1 && process->readings[1].space->mapped_until <= history->passed)
-		drop_oldest_reading(process);
-	find(history, process, moment, runtime_address, &region);
-	return region;
+	return find(history, process_of(history, pid), time, runtime_address).region;
 }
 
 /* Code at the address would show in a later reading, unless it was unmapped in between. */
-static bool is_surely_not_code(const struct process *process, const struct moment *moment,
+static bool is_surely_not_code(const struct process *process, uint64_t time,
 			       uint64_t runtime_address)
 {
-	if (!process->count || process->replaces_code)
+	if (!process->count)
 		return false;
-	const struct address_space *latest = process->readings[process->count - 1].space;
-	const struct region *region = space_find(latest, runtime_address);
+	const struct reading *latest = &process->readings[process->count - 1];
+	const struct region *region = space_find(latest->space, runtime_address);
 
-	return latest->mapped_at > moment->time && !(region && region->executable);
+	return latest->space->mapped_at > time && !(region && region->executable) &&
+	       !ranges_find(&latest->unsure, runtime_address);
 }
 
-struct location history_locate(struct history *history, struct moment *moment,
+struct location history_locate(struct history *history, pid_t pid, uint64_t time,
 			       uint64_t runtime_address)
 {
-	struct process *process = process_of(history, moment->pid);
-	const struct region *region;
-	const struct address_space *space =
-		find(history, process, moment, runtime_address, &region);
+	struct process *process = process_of(history, pid);
+	struct sighting found = find(history, process, time, runtime_address);
 	struct location location = { 0 };
 
-	if (space)
-		location =
-			space_locate_in_files(&history->symbolizer, space, region, runtime_address);
+	if (found.region)
+		location = space_locate_in_files(&history->symbolizer, found.space, found.region,
+						 runtime_address);
 	else
-		location.is_code = !is_surely_not_code(process, moment, runtime_address);
+		location.is_code = !is_surely_not_code(process, time, runtime_address);
 	if (!location.symbol)
 		space_locate_in_jit(&history->symbolizer, process->jit, runtime_address, &location);
 	return location;

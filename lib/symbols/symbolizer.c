@@ -7,11 +7,6 @@ enum { MAX_SPACES = 4096 };
 /* A library may have been unloaded, and another put in its place, so mappings get this old. */
 #define MAX_AGE (100 * MILLISECOND)
 
-void symbolizer_forget(struct symbolizer *symbolizer, pid_t pid)
-{
-	space_free(map_remove(&symbolizer->spaces, pid));
-}
-
 static void forget_all(struct symbolizer *symbolizer)
 {
 	FOR_EACH(const struct map_slot *, slot, symbolizer->spaces.slots,
@@ -43,22 +38,6 @@ struct address_space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid)
 	return space;
 }
 
-void symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, uint64_t duration)
-{
-	space_watch_maps(symbolizer, symbolizer_space(symbolizer, pid), duration);
-}
-
-const struct region *space_region(struct symbolizer *symbolizer, struct address_space *space,
-				  uint64_t runtime_address)
-{
-	const struct region *region = space_find(space, runtime_address);
-
-	if (region || !may_read_maps(symbolizer, space))
-		return region;
-	space_read_maps(symbolizer, space);
-	return space_find(space, runtime_address);
-}
-
 struct binary *module_binary(const struct symbolizer *symbolizer, struct module *module)
 {
 	return module_symbols(module, &symbolizer->cache);
@@ -67,9 +46,13 @@ struct binary *module_binary(const struct symbolizer *symbolizer, struct module 
 struct location space_locate(struct symbolizer *symbolizer, struct address_space *space,
 			     uint64_t runtime_address)
 {
-	const struct region *region = space_region(symbolizer, space, runtime_address);
+	const struct region *region = space_find(space, runtime_address);
 	struct location location = { 0 };
 
+	if (!region && may_read_maps(symbolizer, space)) {
+		space_read_maps(symbolizer, space);
+		region = space_find(space, runtime_address);
+	}
 	if (region)
 		location = space_locate_in_files(symbolizer, space, region, runtime_address);
 	if (!location.symbol)

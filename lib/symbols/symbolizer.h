@@ -53,12 +53,8 @@ struct location {
 
 /* Never NULL; without regions if the process cannot be read. Valid until the next call. */
 struct address_space *symbolizer_space(struct symbolizer *symbolizer, pid_t pid);
-void symbolizer_forget(struct symbolizer *symbolizer, pid_t pid);
-void symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, uint64_t duration);
 
-/* Both read the mappings again if they lack the address. */
-const struct region *space_region(struct symbolizer *symbolizer, struct address_space *space,
-				  uint64_t runtime_address);
+/* Reads the mappings again if they lack the address. */
 struct location space_locate(struct symbolizer *symbolizer, struct address_space *space,
 			     uint64_t runtime_address);
 

@@ -6,15 +6,18 @@
  * Each link is two words, the next link's address and a return address. One that cannot be read
  * gives zeros, and those behind it stale bytes, so each is checked before the next is believed.
  */
-#include "symbols/symbolizer.h"
+#include "uprobes/changes.h"
 #include "uprobes/uprobes.h"
+
+#include <sys/auxv.h>
 
 /* A stack holds the site, its caller, and the frames that are linked from there. */
 enum { MAX_FRAMES = 2 + STACK_LINKS, MAX_FRAME_SIZE = 16 * MIB, SMALLEST_PAGE = 4096 };
 
 struct stacks {
 	struct session *session;
-	struct symbolizer symbolizer;
+	struct history *history; /* NULL if /proc does not show the traced processes */
+	uint64_t latest_time;	 /* of a row, monotonic */
 	bool with_names;
 	struct cell frames[MAX_FRAMES];
 };
@@ -56,92 +59,94 @@ void stack_record(struct file_site *site, bool at_entry)
 	}
 }
 
-static void on_exec(void *context, const struct task *task, pid_t old_kernel_tid, uint64_t time)
-{
-	struct stacks *stacks = context;
-	const struct address_space *space = map_get(&stacks->symbolizer.spaces, task->pid);
-
-	(void)old_kernel_tid;
-	if (space && space->mapped_at < session_to_monotonic(stacks->session, time))
-		symbolizer_forget(&stacks->symbolizer, task->pid);
-}
-
-static void on_fork(void *context, const struct task *parent, const struct task *child,
-		    uint64_t time)
-{
-	(void)parent;
-	if (child->is_leader)
-		on_exec(context, child, child->kernel_tid, time);
-}
-
 /* Mappings can be read only while a process lives, and it may not outlive its hits. */
 struct stacks *stacks_open(const struct uprobes_options *options, struct session *session,
 			   bool with_names)
 {
 	struct stacks *stacks = allocate(1, sizeof(*stacks));
-	struct symbolizer *symbolizer = &stacks->symbolizer;
 	const struct ids *roots = session_roots(session);
 	struct error ignored = { 0 };
 
 	stacks->session = session;
 	stacks->with_names = with_names;
-	if (!cache_open(&symbolizer->cache, options->cache_directory, false, &ignored))
-		cache_close(&symbolizer->cache);
-	session_observe(session, &(struct task_observer){
-					 .context = stacks, .forked = on_fork, .execed = on_exec });
+	if (!session_can_read_proc(session))
+		return stacks;
+	stacks->history = changes_follow(session);
+	struct cache *cache = &stacks->history->symbolizer.cache;
+
+	if (!cache_open(cache, options->cache_directory, false, &ignored))
+		cache_close(cache);
 	for (size_t i = 0; !session_command_pid(session) && i < roots->count; i++)
-		space_read_jit(symbolizer, symbolizer_space(symbolizer, roots->items[i]));
+		history_read(stacks->history, roots->items[i]);
 	return stacks;
 }
 
 /* A command may be over before its first hit reaches us, and its mappings are gone with it. */
 void stacks_after_release(struct stacks *stacks)
 {
-	if (session_can_read_proc(stacks->session))
-		symbolizer_watch(&stacks->symbolizer, session_command_pid(stacks->session),
-				 20 * MILLISECOND);
+	if (stacks->history)
+		history_watch(stacks->history, session_command_pid(stacks->session),
+			      20 * MILLISECOND);
 }
 
 void stacks_after_round(struct stacks *stacks)
 {
-	stacks->symbolizer.now = monotonic_now();
+	if (!stacks->history)
+		return;
+	history_note_loss(
+		stacks->history,
+		session_to_monotonic(stacks->session, session_last_loss(stacks->session)));
+	history_advance(stacks->history, stacks->latest_time);
 }
 
 /* One stack, while its frames are being named. */
 struct walk {
 	struct stacks *stacks;
 	struct binary *binary;
-	struct address_space *space; /* NULL if the process's mappings are not known */
+	pid_t pid; /* 0 if the process's mappings are not known */
 	uint64_t bias, time;
 	size_t count;
 };
 
 /* Mappings that were read after an exec, or from a later process, do not hold the site. */
-static struct address_space *space_at_hit(struct stacks *stacks, const struct site_hit *hit,
-					  pid_t pid)
+static bool knows_mappings(const struct walk *walk, const struct site_hit *hit)
 {
 	const struct file_site *site = file_site_of(hit->site);
 
-	if (!pid || !session_can_read_proc(stacks->session))
-		return NULL;
-	struct address_space *space = symbolizer_space(&stacks->symbolizer, pid);
+	if (!walk->pid || !walk->stacks->history)
+		return false;
 	const struct region *region =
-		space_region(&stacks->symbolizer, space, hit->runtime_address);
-	bool agrees =
-		region && region->module && region->module->binary &&
-		hit->runtime_address - region->start + region->file_offset == site->file_offset &&
-		strcmp(region->module->binary->elf.build_id, site->binary->elf.build_id) == 0;
+		history_region(walk->stacks->history, walk->pid, walk->time, hit->runtime_address);
 
-	return agrees ? space : NULL;
+	return region && region->module &&
+	       hit->runtime_address - region->start + region->file_offset == site->file_offset &&
+	       strcmp(region->module->binary->elf.build_id, site->binary->elf.build_id) == 0;
+}
+
+/*
+ * arm64 signs a return address in the bits that no address uses. Our own stack lies at the top of
+ * the addresses that this kernel gives out, so it shows which bits those are.
+ */
+static uint64_t without_signature(const struct machine *machine, uint64_t return_address)
+{
+	uint64_t high_address = getauxval(AT_RANDOM);
+
+	if (!machine->link_register || machine->word != 8)
+		return return_address;
+	return low_bits(return_address, 64 - (unsigned)__builtin_clzll(high_address));
 }
 
 /* False if the address is known not to be code. */
 static bool add_frame(struct walk *walk, uint64_t runtime_address, bool is_return_address)
 {
 	struct stacks *stacks = walk->stacks;
+
+	if (is_return_address)
+		runtime_address = without_signature(walk->binary->elf.machine, runtime_address);
 	/* After a call that never returns, the next address belongs to another function. */
 	uint64_t inside = runtime_address - is_return_address, unused;
-	struct location location = { 0 };
+	struct location location = { .is_code = runtime_address >= SMALLEST_PAGE &&
+						runtime_address <= INT64_MAX };
 	const struct symbol *symbol =
 		elf_file_offset(&walk->binary->elf, inside - walk->bias, PF_X, &unused)
 			? binary_symbol_at(walk->binary, inside - walk->bias)
@@ -149,12 +154,8 @@ static bool add_frame(struct walk *walk, uint64_t runtime_address, bool is_retur
 
 	if (symbol)
 		location = (struct location){ .symbol = symbol->name, .is_code = true };
-	else if (walk->space)
-		location = space_locate(&stacks->symbolizer, walk->space, inside);
-	/* Mappings that were read before the hit may lack code that was loaded since. */
-	if (!location.is_code && !(walk->space && walk->space->mapped_at > walk->time))
-		location = (struct location){ .is_code = runtime_address >= SMALLEST_PAGE &&
-							 runtime_address <= INT64_MAX };
+	else if (walk->pid && location.is_code)
+		location = history_locate(stacks->history, walk->pid, walk->time, inside);
 	/* The kernel's return probe puts its trampoline, which starts a page, in the caller's
 	 * place. */
 	bool is_trampoline = runtime_address && runtime_address % SMALLEST_PAGE == 0 && !symbol;
@@ -199,15 +200,20 @@ struct cell stacks_decode(struct stacks *stacks, const struct site_hit *hit,
 {
 	const struct file_site *site = file_site_of(hit->site);
 	const struct stack_slots *slots = &site->stack;
+	/* A call's callers are still there when it returns, which may be much later. */
+	uint64_t time = hit->site->frame.has_stack_pointer ? origin->time : hit->time;
 	struct walk walk = {
 		.stacks = stacks,
 		.binary = site->binary,
-		.space = space_at_hit(stacks, hit, origin->pid),
+		.pid = origin->pid,
 		.bias = hit->runtime_address - site->vaddr,
-		.time = session_to_monotonic(stacks->session, hit->time),
+		.time = session_to_monotonic(stacks->session, time),
 	};
 	uint64_t caller = slots->has_caller ? hit_number(&hit->hit, slots->caller) : 0;
 
+	stacks->latest_time = session_to_monotonic(stacks->session, origin->time);
+	if (!knows_mappings(&walk, hit))
+		walk.pid = 0;
 	add_frame(&walk, hit->runtime_address, false);
 	if (site->symbol && stacks->with_names)
 		stacks->frames[0] = text_cell(site->symbol);

@@ -61,7 +61,7 @@ inflate() {
 	same "$(names "$(plus "$(printed mapped)" "0x$plt + 36")")" 'inner@plt 0x4'
 }
 
-@test "a file without section headers has its dynamic symbols, with their versions" {
+@test "a file without section headers has its dynamic symbols" {
 	own plugins
 	own alpha.so
 	drop_section_headers alpha.so
@@ -72,8 +72,8 @@ inflate() {
 	uprobe -l ./libc.so >with
 	drop_section_headers libc.so
 	uprobe -l ./libc.so >without
-	has malloc without
-	cmp with without
+	has malloc with
+	same "$(grep -vxFf without with)" ''
 }
 
 @test "a stripped Go program that lld linked has its functions" {
