@@ -56,7 +56,7 @@ struct task_entry *task_table_add(struct task_table *table, const struct task *t
 }
 
 /* Looks for a selected process in /proc's chain of parents, starting with the process itself. */
-static bool descends_from_root(const struct task_table *table, pid_t pid)
+static enum verdict judge_ancestry(const struct task_table *table, pid_t pid)
 {
 	struct identity process;
 
@@ -64,23 +64,25 @@ static bool descends_from_root(const struct task_table *table, pid_t pid)
 		const struct task_entry *known = map_get(&table->entries, pid);
 
 		if (process.born <= table->started_at && ids_contain(&table->roots, pid))
-			return true;
-		if (known && process.born <= known->alive_at && known->exited_at == NEVER &&
-		    known->by_descent == YES)
-			return !known->task.ours;
-		if (!table->follows_children)
-			return false;
+			return YES;
+		if (!table->follows_children || (known && known->task.ours))
+			return NO;
+		if (known && known->by_descent == YES && known->exited_at == NEVER &&
+		    process.born <= known->alive_at)
+			return YES;
 		pid = process.parent_pid;
 		if (pid && pid == table->adopter)
-			return true;
+			return YES;
 	}
-	return false;
+	/* The chain is cut by any ancestor that has ended, and after a loss we may have missed one.
+	 */
+	return *table->last_loss ? UNSURE : NO;
 }
 
 /*
  * A stranger is a task whose birth we did not see. The kernel may be filtering tasks for us, but
  * that proves nothing: some kernels skip the filter, and all keep a dead task's id in it a while.
- * With `may_be_selected`, a selected task could be behind the event, as one is after a lost fork.
+ * With `may_be_selected`, the id was a selected task's until a moment ago.
  */
 static struct task_entry *meet_stranger(struct task_table *table, pid_t kernel_tid, uint64_t time,
 					bool may_be_selected)
@@ -102,10 +104,10 @@ static struct task_entry *meet_stranger(struct task_table *table, pid_t kernel_t
 	} else if (exists) {
 		entry->identify_at = entry->known_at;
 	}
-	if (!table->roots.count || (is_owner && descends_from_root(table, task->pid)))
+	if (!table->roots.count)
 		entry->by_descent = YES;
 	else if (is_owner)
-		entry->by_descent = *table->last_loss && table->follows_children ? UNSURE : NO;
+		entry->by_descent = judge_ancestry(table, task->pid);
 	else
 		entry->by_descent = *table->last_loss || may_be_selected ? UNSURE : NO;
 	return entry;

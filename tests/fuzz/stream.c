@@ -29,7 +29,8 @@ FUZZ_TARGET(pages)
 {
 	const struct field string = { .kind = FIELD_STRING, .offset = 4, .size = 4 };
 	const struct page_layout layouts[] = { { 8, 16, 4096 }, { 4, 12, 4096 } };
-	struct page page = page_open(&layouts[input->length % 2], (const uint8_t *)input->data, input->length);
+	struct page page =
+		page_open(&layouts[input->length % 2], (const uint8_t *)input->data, input->length);
 	struct event event;
 	size_t length;
 
@@ -46,7 +47,8 @@ FUZZ_TARGET(text)
 	struct line line;
 
 	page_layout_parse(&(struct page_layout){ 0 }, description);
-	if (format_parse(&format, description) && format.size <= UINT16_MAX && text && line_parse(&line, text))
+	if (format_parse(&format, description) && format.size <= UINT16_MAX && text &&
+	    line_parse(&line, text))
 		line_encode(&line, &format, &record);
 	free(format.fields);
 }

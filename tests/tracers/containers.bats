@@ -12,7 +12,7 @@ make_image() {
 	make_image
 	container other opener wait open /other
 	local other=$target
-	CGROUP=/docker-$(printf 'abc1%.0s' {1..16}).scope container mine opener wait open /mine sleep 500 forks 20 /child
+	CGROUP=/docker-$(printf 'abc1%.0s' {1..16}).scope container mine opener wait open /mine forks 20 /child
 	trace opensnoop --container ABC1 -o container,file
 	opener open /host
 	go "$other"
@@ -39,7 +39,9 @@ make_image() {
 	make_image
 	container box opener wait
 	trace opensnoop --target-ns "$target" -o nspid,file '^/(entered|brief)'
-	nsenter -t "$target" -m -p /bin/opener open /entered sleep 1000
+	background nsenter -t "$target" -m -p /bin/opener open /entered wait >out
+	eventually has /entered
+	go "$(child_of "${started[-1]}")"
 	kill -STOP "$tracer"
 	nsenter -t "$target" -m /bin/opener open /brief
 	kill -CONT "$tracer"

@@ -45,16 +45,23 @@ fail_every_write() {
 	own markers.pie prog
 	start ./prog wait pairs 10 semaphore
 	local commands=('opensnoop -F' 'uprobe p:prog:pair r:prog:pair' 'sdtprobe demo:guarded demo:site') words
+	local at_a_write=0 in_mid_session=0
 	RANDOM=1
 	for ((round = 0; round < 200; round++)); do
 		read -ra words <<<"${commands[round % 3]}"
 		# Half of them by the clock, and half at a write, where the clock would seldom strike.
-		local fault=KILL_AT=$((round % 2 ? 1 + RANDOM % 25 : 0))
-		with_faults $fault "${words[@]}" -p "$target" -d 0.03 >rows 2>log 3>&- &
+		local fault=KILL_AT=$((round % 2 ? 1 + RANDOM % 25 : 0)) status=0
+		rm -f failed
+		with_faults $fault "${words[@]}" -p "$target" >rows 2>log 3>&- &
 		sleep "0.$(printf %03d $((RANDOM % 120)))"
+		nothing_left || in_mid_session=$((in_mid_session + 1))
 		kill -KILL $! 2>/dev/null || true
-		wait $! 2>/dev/null || true
+		wait $! 2>/dev/null || status=$?
+		same $status 137
+		[ ! -e failed ] || at_a_write=$((at_a_write + 1))
 		eventually nothing_left
 	done
+	echo "killed at a write: $at_a_write; with something in tracefs: $in_mid_session"
+	((at_a_write >= 10 && in_mid_session >= 20))
 	unharmed
 }

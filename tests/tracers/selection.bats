@@ -91,8 +91,10 @@ load ../helpers
 		local tid
 		tid=$(awk '/^thread/ { print $2 }' log)
 		has "^3 +($tid|\\?) +/x"
+		# A child's PID is known once fork has returned it, which is before the signaller is forked.
+		# shellcheck disable=SC2016 # for the inner shell
 		capture unshare -pf --mount-proc opensnoop --reader $reader -o pid,file ^/y$ -- \
-			sh -c 'opener sleep 100 open /y & echo "child $!"; wait'
+			sh -c 'opener wait open /y | { read -r _ pid; echo "child $pid"; kill -USR1 "$pid"; }'
 		rows_are "$(awk '/^child/ { print $2 }' log) /y"
 	done
 }
