@@ -30,6 +30,17 @@ bool step_jumps_directly(const struct step *step)
 	       !step->instruction.is_indirect;
 }
 
+bool step_is_filler(const struct step *step)
+{
+	return step->instruction.is_padding || step->instruction.control == CONTROL_TRAP ||
+	       step->is_literal;
+}
+
+bool body_is_own_address(const struct body *body, uint64_t vaddr)
+{
+	return vaddr >= body->parts[0].extent.start && vaddr < body->parts[0].extent.end;
+}
+
 static int holds_address(const void *key, const void *item)
 {
 	uint64_t vaddr = *(const uint64_t *)key;
@@ -96,6 +107,20 @@ static void decode(struct body *body, struct part *part, const uint8_t *bytes, s
 	}
 }
 
+static void mark_references(const struct body *body, const struct step *step)
+{
+	const struct instruction *instruction = &step->instruction;
+	bool reads_literal = instruction->is_relative && instruction->operation != OPERATION_SET;
+	struct step *target =
+		step_jumps_directly(step) ? body_step_at(body, instruction->target) : NULL;
+	struct step *literal = reads_literal ? body_step_at(body, instruction->sum.offset) : NULL;
+
+	if (target)
+		target->is_target = true;
+	if (literal)
+		literal->is_literal = true;
+}
+
 void body_add_part(struct body *body, const struct extent *extent)
 {
 	uint64_t size = extent->end - extent->start;
@@ -112,14 +137,8 @@ void body_add_part(struct body *body, const struct extent *extent)
 	if (code_read_bytes(body->code, extent->start, PF_X, bytes, size) < size)
 		body_fail(body, "its code does not lie within the file's executable part");
 	decode(body, part, bytes, size);
-	FOR_EACH(const struct step *, step, part->steps, part->count) {
-		struct step *target = step_jumps_directly(step)
-					      ? body_step_at(body, step->instruction.target)
-					      : NULL;
-
-		if (target)
-			target->is_target = true;
-	}
+	FOR_EACH(const struct step *, step, part->steps, part->count)
+		mark_references(body, step);
 }
 
 void body_open(struct body *body, struct code *code, uint64_t vaddr)
@@ -166,4 +185,51 @@ enum verdict body_is_popped(const struct body *body, const struct step *step)
 	if (step->stack.number == 0)
 		return YES;
 	return body->has_call && is_popped_by_unwind_table(body, step) == YES ? UNSURE : NO;
+}
+
+static bool follows_call(const struct step *step)
+{
+	const struct step *first = step->part->steps;
+
+	while (step > first && step[-1].instruction.is_padding)
+		step--;
+	return step > first && step[-1].instruction.control == CONTROL_CALL;
+}
+
+/*
+ * Something takes this step's address. Data can look like code, and we may have run into it after a
+ * call or by a guess. But Go takes the addresses that its calls return to.
+ */
+static bool may_be_data(const struct body *body, const struct step *step)
+{
+	if (step->is_target || code_is_go(body->code, step->vaddr))
+		return false;
+	return follows_call(step) || (step->is_guessed && body_is_popped(body, step) != NO);
+}
+
+static void check_reference(struct body *body, const struct step *step)
+{
+	const struct instruction *instruction = &step->instruction;
+	bool is_absolute = body->code->binary->elf.header.e_type == ET_EXEC &&
+			   instruction->sum.base == NO_REGISTER;
+
+	if (instruction->operation == OPERATION_OTHER ||
+	    (!instruction->is_relative && !is_absolute))
+		return;
+	const struct step *named = body_step_holding(body, instruction->sum.offset);
+
+	if (!named || named->vaddr == named->part->extent.start)
+		return;
+	bool is_data = instruction->operation != OPERATION_SET;
+
+	body->takes_label |= !is_data;
+	if (named->is_reached && (is_data || may_be_data(body, named)))
+		body_fail(body, "it keeps data among its instructions");
+}
+
+void body_check_for_data(struct body *body)
+{
+	FOR_EACH_STEP(step, body)
+	if (step->is_reached)
+		check_reference(body, step);
 }

@@ -17,6 +17,7 @@ struct step {
 	struct instruction instruction;
 	struct part *part;
 	bool is_unknown;
+	bool is_literal; /* another instruction reads it as data */
 
 	/* The rest is what the walk has found. */
 	struct values *values; /* kept only where paths may meet */
@@ -24,6 +25,7 @@ struct step {
 	struct value result;   /* of its operation; for a store, the address */
 	bool is_reached, is_pending;
 	bool is_target;	 /* of a jump, or of a switch */
+	bool is_case;	 /* of a switch whose table we read */
 	bool is_guessed; /* no path that we know of leads here */
 	bool is_switch, switches_to_start, leaves_body;
 	bool has_frame_pointer, has_return_address, may_write_stack;
@@ -57,6 +59,12 @@ void body_free(struct body *body);
 void body_fail(struct body *body, const char *problem);
 void body_add_part(struct body *body, const struct extent *extent);
 
+/* Fails if the walk has run into what the function uses as data. */
+void body_check_for_data(struct body *body);
+
+/* Whether the address lies in the first part, which holds the entry. */
+bool body_is_own_address(const struct body *body, uint64_t vaddr);
+
 /* The step that holds the address, or that begins at it. NULL if there is none. */
 struct step *body_step_holding(const struct body *body, uint64_t vaddr);
 struct step *body_step_at(const struct body *body, uint64_t vaddr);
@@ -66,12 +74,29 @@ struct step *step_next(const struct step *step);
 struct step *step_past_padding(struct step *step);
 bool step_jumps_directly(const struct step *step);
 
+/* Whether it needs no explanation if nothing leads to it. */
+bool step_is_filler(const struct step *step);
+
 /* Whether the stack pointer before a step that was reached is what it was at the entry. */
 enum verdict body_is_popped(const struct body *body, const struct step *step);
 
 #define FOR_EACH_STEP(step, body)                                                                  \
 	FOR_EACH(const struct part *, each_part, (body)->parts, (body)->part_count)                \
 		FOR_EACH(struct step *, step, each_part->steps, each_part->count)
+
+/* targets.c: both add the parts that the jump leads into. */
+
+enum course { STAYS, LEAVES, DEAD_END };
+
+struct steps {
+	struct step **items;
+	size_t count;
+};
+
+enum course body_follow_jump(struct body *body, const struct step *jump);
+
+/* The cases of a switch, each once. The last few may come from what follows the table. */
+struct steps body_read_table(struct body *body, const struct value *table);
 
 /* walk.c */
 void body_walk(struct body *body);
@@ -84,3 +109,6 @@ void body_find_exits(const struct body *body, struct flow *flow);
 
 /* Adds a jump's point, and the place that shows if it was not taken. False if either is unsafe. */
 bool flow_add_jump(struct flow *flow, const struct step *jump, struct point point);
+
+/* Adds a point at the step, or as soon after it as is safe. False if there is no such place. */
+bool flow_add_not_taken(struct flow *flow, const struct step *step);

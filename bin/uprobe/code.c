@@ -1,6 +1,10 @@
 #include "code.h"
 
-enum { MAX_SLOT_NAME = 4096, MAX_GOT = 8 << 20 };
+enum { MAX_NAME = 4096 };
+
+struct addend {
+	uint64_t vaddr, value;
+};
 
 bool code_spend(struct code *code, uint64_t work)
 {
@@ -57,6 +61,8 @@ bool extent_is_cold_part(const struct extent *part, const struct extent *functio
 {
 	const char *name = part->symbol ? part->symbol->name : NULL;
 
+	if (name && part->symbol->length > MAX_NAME)
+		return false;
 	if (name && function->symbol && skip(&name, function->symbol->name) &&
 	    starts_with(name, ".cold"))
 		return true;
@@ -87,39 +93,47 @@ bool code_is_in_plt(const struct code *code, uint64_t vaddr)
 	return any_holds(code->plts, LENGTH(code->plts), vaddr);
 }
 
-/* Rust calls its own functions through such slots, and lld leaves them empty in the file. */
+static int by_address(const void *a, const void *b)
+{
+	return COMPARE(((const struct addend *)a)->vaddr, ((const struct addend *)b)->vaddr);
+}
+
 static void read_addends(struct code *code)
 {
 	const struct elf *elf = &code->binary->elf;
-	const Elf64_Shdr *got = code->gots[0];
+	const Elf64_Shdr *section = elf_section(elf, ".rela.dyn");
 	AUTO_BUFFER struct buffer entries = { 0 };
 
-	if (!got || got->sh_size > MAX_GOT)
-		return;
-	code->addends = allocate(got->sh_size / elf->word + 1, sizeof(*code->addends));
-	elf_read_section(elf, elf_section(elf, ".rela.dyn"), &entries, NULL);
+	code->has_addends = true;
+	elf_read_section(elf, section ? section : elf_section(elf, ".rela"), &entries, NULL);
 	for (struct cursor in = cursor_over(&entries, 0); in.left;) {
 		uint64_t vaddr = take(&in, elf->word), info = take(&in, elf->word);
-		uint64_t addend = take(&in, elf->word);
+		uint64_t value = take(&in, elf->word);
 
-		if (info == elf->machine->relative_relocation && section_holds(got, vaddr))
-			code->addends[(vaddr - got->sh_addr) / elf->word] = addend;
+		if (info == elf->machine->relative_relocation)
+			*APPEND(code->addends, code->addend_count) =
+				(struct addend){ vaddr, value };
 	}
+	sort(code->addends, code->addend_count, sizeof(*code->addends), by_address);
 }
 
-/* For a slot that names no symbol. */
-static uint64_t stored_address(const struct code *code, uint64_t slot_vaddr)
+/* Some linkers leave a pointer empty in the file, and give its value only in the relocation. */
+uint64_t code_pointer_at(struct code *code, uint64_t vaddr)
 {
-	const Elf64_Shdr *got = code->gots[0];
 	size_t word = code->binary->elf.word;
+	struct addend key = { .vaddr = vaddr };
 	uint8_t bytes[8] = { 0 };
 
-	if (!code->addends || !section_holds(got, slot_vaddr))
+	if (code_read_bytes(code, vaddr, 0, bytes, word) < word || load_unsigned(bytes, word))
+		return load_unsigned(bytes, word);
+	if (!code->has_addends)
+		read_addends(code);
+	if (!code->addend_count)
 		return 0;
-	uint64_t addend = code->addends[(slot_vaddr - got->sh_addr) / word];
+	const struct addend *addend =
+		bsearch(&key, code->addends, code->addend_count, sizeof(key), by_address);
 
-	code_read_bytes(code, slot_vaddr, 0, bytes, word);
-	return addend ? addend : load_unsigned(bytes, word);
+	return addend ? addend->value : 0;
 }
 
 static void read_slots(struct code *code)
@@ -127,7 +141,6 @@ static void read_slots(struct code *code)
 	const struct symtab *symtab = &code->binary->symtab;
 
 	code->has_slots = true;
-	read_addends(code);
 	elf_read_relocations(&code->binary->elf, &code->relocations);
 	FOR_EACH(struct relocation *, slot, code->relocations.items, code->relocations.count)
 		if (any_holds(code->gots, LENGTH(code->gots), slot->vaddr))
@@ -163,7 +176,7 @@ static bool names_leaf_routine(const char *name)
 
 static const struct symbol *find_export(const struct code *code, const char *name)
 {
-	size_t length = strnlen(name, MAX_SLOT_NAME);
+	size_t length = strnlen(name, MAX_NAME);
 	const struct symbol *symbol = map_get(&code->exports, hash_bytes(0, name, length));
 
 	return symbol && symbol->length == length && same_bytes(symbol->name, name, length) ? symbol
@@ -180,7 +193,7 @@ struct slot code_slot(struct code *code, uint64_t slot_vaddr)
 	const struct relocation *relocation = map_get(&code->slots, slot_vaddr);
 
 	if (!relocation)
-		return (struct slot){ .function_vaddr = stored_address(code, slot_vaddr) };
+		return (struct slot){ .function_vaddr = code_pointer_at(code, slot_vaddr) };
 	const struct symbol *symbol =
 		relocation->name ? find_export(code, relocation->name)
 				 : binary_symbol_at(code->binary, relocation->resolver_vaddr);
@@ -221,6 +234,8 @@ void code_close(struct code *code)
 		free(flow);
 	}
 	map_free(&code->flows);
+	map_free(&code->scanned);
+	map_free(&code->entered);
 	map_free(&code->slots);
 	map_free(&code->exports);
 	relocations_free(&code->relocations);

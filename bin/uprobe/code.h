@@ -11,12 +11,16 @@ struct code {
 	struct map flows; /* of single functions, with no tail call followed, by address */
 	const Elf64_Shdr *plts[4], *gots[2]; /* each may be NULL */
 
-	bool has_slots;
+	/* The starts of the functions that were searched for jumps into others, and the targets. */
+	struct map scanned, entered;
+
+	/* These are read when first needed. */
+	bool has_slots, has_addends;
 	struct relocations relocations;
 	struct map slots;   /* relocations, by address */
 	struct map exports; /* symbols, by the hash of the name */
-	uint64_t
-		*addends; /* for each word of .got, what the loader adds the file's base to, or 0 */
+	struct addend *addends;
+	size_t addend_count;
 };
 
 /* A function, or a part that the compiler has split off one. */
@@ -38,6 +42,8 @@ bool code_spend(struct code *code, uint64_t work);
 /* Reads up to `size` bytes of the segment that has all of `flags`, and returns how many. */
 size_t code_read_bytes(const struct code *code, uint64_t vaddr, uint32_t flags, uint8_t *bytes,
 		       size_t size);
+/* The address in this file that a pointer holds once the file is loaded, or 0. */
+uint64_t code_pointer_at(struct code *code, uint64_t vaddr);
 bool code_read_instruction(const struct code *code, uint64_t vaddr,
 			   struct instruction *instruction);
 

@@ -1,7 +1,13 @@
 /* Chooses the instruction whose probe shows that a call has begun. */
 #include "body.h"
 
-enum { MAX_DELAY = 16, MAX_STACK_CHECK = 10, MAX_MORESTACK = 80 };
+enum {
+	MAX_DELAY = 16,
+	MAX_STACK_CHECK = 10,
+	MAX_MORESTACK = 80,
+	NEIGHBOURHOOD = 256,
+	MAX_NEIGHBOUR = 2048
+};
 
 /* Go saves the arguments, calls morestack, fetches them back, and starts the function again. */
 static bool grows_stack(const struct body *body, const struct step *step)
@@ -48,40 +54,49 @@ static bool can_pass(const struct body *body, const struct step *step)
 		(code_is_go(body->code, body->vaddr) ? set->go_arguments : set->c_arguments);
 
 	if (instruction->control != CONTROL_NEXT || !next || next->is_target || (written & kept) ||
-	    instruction->stack_change || step->may_write_stack)
+	    instruction->stack_change || step->may_write_stack || instruction->begins_exclusive)
 		return false;
 	const struct symbol *symbol = binary_symbol_at(body->code->binary, next->vaddr);
 
 	return !symbol || symbol->vaddr != next->vaddr;
 }
 
-/* Other functions may share this one's body, as glibc's string routines do with their neighbours.
- */
-static bool is_entered_by_neighbour(const struct body *body, const struct step *entry)
+static void note_jumps_out(struct code *code, const struct extent *extent)
 {
-	enum { NEIGHBOURHOOD = 512 };
+	struct body body;
+
+	if (extent->end - extent->start > MAX_NEIGHBOUR || !set_add(&code->scanned, extent->start))
+		return;
+	body_open(&body, code, extent->start);
+	FOR_EACH_STEP(step, &body)
+	if (step_jumps_directly(step) && !body_step_holding(&body, step->instruction.target))
+		set_add(&code->entered, step->instruction.target);
+	body_free(&body);
+}
+
+/*
+ * Assembly routines may share a body, as glibc's memcpy and mempcpy do. A probe on the shared part
+ * would see the calls of both. Such routines lie side by side, so we look no further.
+ */
+static bool is_shared(const struct body *body, const struct step *entry)
+{
 	const struct extent *own = &body->parts[0].extent;
+	uint64_t vaddr = own->start - MIN(own->start, NEIGHBOURHOOD);
 	struct extent extent;
-	bool is_entered = false;
 
-	for (uint64_t vaddr = own->start - MIN(own->start, NEIGHBOURHOOD);
-	     vaddr < own->end + NEIGHBOURHOOD && !is_entered;) {
-		struct body other;
-
+	while (vaddr < own->end + NEIGHBOURHOOD && code_spend(body->code, 1)) {
 		if (!code_extent(body->code, vaddr, &extent)) {
-			vaddr++;
+			vaddr += 4;
 			continue;
 		}
+		if (extent.start != own->start)
+			note_jumps_out(body->code, &extent);
 		vaddr = MAX(extent.end, vaddr + 1);
-		if (extent.start == own->start)
-			continue;
-		body_open(&other, body->code, extent.start);
-		FOR_EACH_STEP(step, &other)
-		is_entered |= step_jumps_directly(step) && step->instruction.target > body->vaddr &&
-			      step->instruction.target <= entry->vaddr;
-		body_free(&other);
 	}
-	return is_entered;
+	for (const struct step *step = entry; step > body->first; step--)
+		if (map_get(&body->code->entered, step->vaddr))
+			return true;
+	return false;
 }
 
 /* Returns NULL if no instruction will do. */
@@ -91,28 +106,41 @@ static const struct step *choose_entry(const struct body *body, const struct ste
 
 	/* The kernel steps over a landing mark slowly, but emulates the push that often follows. */
 	if (step->instruction.is_landing && can_pass(body, step) &&
-	    !step_next(step)->instruction.hazard)
+	    !step_next(step)->instruction.hazard && !is_shared(body, step_next(step)))
 		return step_next(step);
 	for (size_t i = 0; step->instruction.hazard; i++, step = step_next(step))
-		if (i == MAX_DELAY || !can_pass(body, step))
+		if (i == MAX_DELAY || first->is_target || !can_pass(body, step))
 			return NULL;
-	return step != first && is_entered_by_neighbour(body, step) ? NULL : step;
+	return step != first && is_shared(body, step) ? NULL : step;
+}
+
+/* If a switch can lead back to the start, every other case shows that it has not. */
+static bool add_cases(const struct body *body, struct flow *flow)
+{
+	FOR_EACH_STEP(step, body)
+	if (step->is_case && !flow_add_not_taken(flow, step))
+		return false;
+	return true;
 }
 
 static bool add_loops(const struct body *body, const struct step *first, struct flow *flow)
 {
+	bool switch_loops = false;
+
 	FOR_EACH_STEP(step, body)
 	{
 		if (!step->is_reached)
 			continue;
-		if (step->switches_to_start ||
-		    (step_next(step) == body->first && step->instruction.control == CONTROL_NEXT))
+		if (step_next(step) == body->first && step->instruction.control == CONTROL_NEXT)
 			return false;
-		if (step_jumps_directly(step) && step->instruction.target == first->vaddr &&
-		    !flow_add_jump(flow, step, (struct point){ .kind = POINT_LOOP }))
+		bool loops = step->switches_to_start || (step_jumps_directly(step) &&
+							 step->instruction.target == first->vaddr);
+
+		if (loops && !flow_add_jump(flow, step, (struct point){ .kind = POINT_LOOP }))
 			return false;
+		switch_loops |= step->switches_to_start;
 	}
-	return true;
+	return !switch_loops || add_cases(body, flow);
 }
 
 /* Where a function cannot be read, we trust only that an instruction begins at its start. */

@@ -19,21 +19,25 @@ static bool keeps_stack_pointer(const struct step *step)
 	       next->stack.number == step->stack.number;
 }
 
+bool flow_add_not_taken(struct flow *flow, const struct step *step)
+{
+	for (size_t i = 0; step && step->instruction.hazard; i++, step = step_next(step))
+		if (i == MAX_DELAY || step->instruction.control != CONTROL_NEXT ||
+		    (step_next(step) && !keeps_stack_pointer(step)))
+			return false;
+	/* Without a next instruction, the function runs into another, which is a tail call too. */
+	if (step)
+		add_point(flow, step, (struct point){ .kind = POINT_NOT_TAKEN });
+	return true;
+}
+
 bool flow_add_jump(struct flow *flow, const struct step *jump, struct point point)
 {
-	const struct step *next = step_next(jump);
-
 	if (jump->instruction.hazard)
 		return false;
-	if (jump->instruction.control == CONTROL_BRANCH) {
-		for (size_t i = 0; next && next->instruction.hazard; i++, next = step_next(next))
-			if (i == MAX_DELAY || next->instruction.control != CONTROL_NEXT ||
-			    (step_next(next) && !keeps_stack_pointer(next)))
-				return false;
-		/* Without a next instruction, the function runs into another: a tail call too. */
-		if (next)
-			add_point(flow, next, (struct point){ .kind = POINT_NOT_TAKEN });
-	}
+	if (jump->instruction.control == CONTROL_BRANCH &&
+	    !flow_add_not_taken(flow, step_next(jump)))
+		return false;
 	add_point(flow, jump, point);
 	return true;
 }
@@ -78,8 +82,7 @@ static bool starts_function(struct code *code, uint64_t vaddr)
 static bool has_unreached_code(const struct part *part)
 {
 	FOR_EACH(const struct step *, step, part->steps, part->count)
-		if (!step->is_reached && !step->instruction.is_padding &&
-		    step->instruction.control != CONTROL_TRAP)
+		if (!step->is_reached && !step_is_filler(step))
 			return true;
 	return false;
 }
@@ -138,6 +141,17 @@ static uint64_t function_after(struct code *code, uint64_t end)
 	return 0;
 }
 
+static bool pops_frame(const struct body *body, const struct step *step)
+{
+	const struct instruction *instruction = &step->instruction;
+
+	if (instruction->destination == body->code->set->stack_pointer)
+		return step->result.kind != VALUE_STACK || step->result.number == 0;
+	return instruction->stack_change > 0 &&
+	       (step->stack.kind != VALUE_STACK ||
+		step->stack.number + (uint64_t)instruction->stack_change == 0);
+}
+
 /* A last call is taken not to return, and the same goes for a call that only padding follows. */
 static void add_fall_through(const struct body *body, const struct part *part, struct flow *flow)
 {
@@ -153,11 +167,11 @@ static void add_fall_through(const struct body *body, const struct part *part, s
 	if (instruction->control != CONTROL_NEXT && instruction->control != CONTROL_BRANCH)
 		return;
 	/* A compiler leaves such an end only on a path that it knows to be impossible. */
-	if (body_is_popped(body, last) == NO && !instruction->stack_change)
+	if (body_is_popped(body, last) == NO && !pops_frame(body, last))
 		return;
 	uint64_t next = function_after(body->code, part->extent.end);
 
-	if (!next || instruction->hazard || instruction->stack_change)
+	if (!next || instruction->hazard || instruction->stack_change || pops_frame(body, last))
 		give_up(flow, "it runs on past its end");
 	add_point(flow, last,
 		  (struct point){ .kind = POINT_TAIL_CALL,

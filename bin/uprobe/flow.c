@@ -48,6 +48,8 @@ static const struct flow *function_at(struct code *code, uint64_t vaddr)
 	if (!flow) {
 		flow = allocate(1, sizeof(*flow));
 		*flow = read_function(code, vaddr, true);
+		/* Room for points that were dropped would add up over a hostile file. */
+		flow->points = reallocate(flow->points, flow->count + 1, sizeof(*flow->points));
 		map_put(&code->flows, vaddr, flow);
 	}
 	return flow;

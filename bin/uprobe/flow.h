@@ -48,7 +48,7 @@ struct flow {
 
 	/*
 	 * Sorted by address. One address may appear several times, and may be the entry too. Its
-	 * points then take effect in the order given here, after the entry.
+	 * points then take effect in the order of this list, after the entry.
 	 */
 	struct point *points;
 	size_t count;

@@ -7,7 +7,7 @@
  */
 #include "body.h"
 
-enum { MAX_TABLE = 1 << 12, MAX_SAVED_VALUES = 1 << 16 };
+enum { MAX_SAVED_VALUES = 1 << 16 };
 
 struct doubtful_path {
 	struct step *to;
@@ -49,6 +49,7 @@ static void arrive(struct walk *walk, struct step *step, const struct values *va
 
 		while (!before->values)
 			before--;
+		code_spend(walk->body->code, (uint64_t)(step - before));
 		schedule(walk, before);
 	}
 	count_saved_values(walk);
@@ -78,35 +79,13 @@ static void try_doubtful_path(struct walk *walk)
 		arrive(walk, path->to, &path->values);
 }
 
-static bool is_own_address(const struct body *body, uint64_t vaddr)
-{
-	return vaddr >= body->parts[0].extent.start && vaddr < body->parts[0].extent.end;
-}
-
-/* Adds the part that a jump leads into, unless the jump is a way out. */
-static bool stays_in_body(struct body *body, const struct step *jump)
-{
-	uint64_t target = jump->instruction.target;
-	struct extent extent;
-
-	if (is_own_address(body, target))
-		return true;
-	if (code_is_in_plt(body->code, target) || !code_extent(body->code, target, &extent))
-		return false;
-	if (target == extent.start && !extent_is_cold_part(&extent, &body->parts[0].extent) &&
-	    body_is_popped(body, jump) != NO)
-		return false;
-	if (!body_step_holding(body, target))
-		body_add_part(body, &extent);
-	return true;
-}
-
 static void follow_jump(struct walk *walk, struct step *jump, const struct values *values)
 {
 	uint64_t vaddr = jump->instruction.target;
+	enum course course = body_follow_jump(walk->body, jump);
 
-	jump->leaves_body = !stays_in_body(walk->body, jump);
-	if (jump->leaves_body || walk->body->problem)
+	jump->leaves_body = course == LEAVES;
+	if (course != STAYS || walk->body->problem)
 		return;
 	struct step *target = body_step_holding(walk->body, vaddr);
 
@@ -120,114 +99,70 @@ static void follow_jump(struct walk *walk, struct step *jump, const struct value
 		arrive(walk, target, values);
 }
 
-static uint64_t case_address(const struct body *body, const struct value *table,
-			     const uint8_t *entry)
-{
-	uint64_t number = load_unsigned(entry, table->size);
-
-	if (table->is_signed)
-		number = sign_extend(number, 8U * table->size);
-	return low_bits(table->base + (number << table->shift),
-			8 * (unsigned)body->code->binary->elf.word);
-}
-
-static struct step *find_case(struct body *body, uint64_t vaddr)
-{
-	struct extent extent;
-
-	if (!body_step_holding(body, vaddr) && code_extent(body->code, vaddr, &extent) &&
-	    extent_is_cold_part(&extent, &body->parts[0].extent))
-		body_add_part(body, &extent);
-	return body_step_at(body, vaddr);
-}
-
-/*
- * Nothing marks a table's end, so we read on while its entries lead to our instructions. One stray
- * address is allowed for: that of the cases which the compiler knows to be impossible.
- */
 static void follow_table(struct walk *walk, struct step *jump, const struct values *values)
 {
-	struct body *body = walk->body;
-	const struct value *table = &jump->result;
-	AUTO_FREE uint8_t *entries = allocate(MAX_TABLE, table->size);
-	size_t size =
-		code_read_bytes(body->code, table->number, 0, entries, MAX_TABLE * table->size);
-	struct map seen = { 0 };
-	size_t strays = 0;
+	struct steps cases = body_read_table(walk->body, &jump->result);
 
-	code_spend(body->code, MAX_TABLE / 16);
-	for (size_t at = 0; at + table->size <= size && strays < 2 && !body->problem;
-	     at += table->size) {
-		uint64_t vaddr = case_address(body, table, entries + at);
+	for (size_t i = 0; i < cases.count; i++) {
+		struct step *target = cases.items[i];
 
-		if (!set_add(&seen, vaddr))
-			continue;
-		struct step *target = find_case(body, vaddr);
-
-		if (!target || target->is_unknown) {
-			strays++;
-		} else if (target == body->first) {
-			jump->switches_to_start = true;
+		if (target == walk->body->first) {
+			jump->switches_to_start = body_is_popped(walk->body, jump) == YES;
 		} else {
-			jump->is_switch = target->is_target = true;
+			jump->is_switch = target->is_target = target->is_case = true;
 			arrive_doubtfully(walk, target, values);
 		}
 	}
-	map_free(&seen);
+	free(cases.items);
 }
 
 static void follow_indirect_jump(struct walk *walk, struct step *jump, const struct values *values)
 {
 	if (jump->result.kind == VALUE_ENTRY)
 		follow_table(walk, jump, values);
-	jump->leaves_body = !jump->is_switch && jump->result.kind != VALUE_SLOT
-				    ? body_is_popped(walk->body, jump) != NO
-				    : !jump->is_switch;
+	jump->leaves_body = !jump->is_switch && (jump->result.kind == VALUE_SLOT ||
+						 body_is_popped(walk->body, jump) != NO);
 	walk->has_inner_jump |= !jump->leaves_body;
 }
 
-static bool loads_top_of_stack(const struct instruction_set *set,
-			       const struct instruction *instruction)
+/* Notes that an instruction which finds `return_address` on top of the stack has read it. */
+static void read_return_address(const struct instruction_set *set, const struct instruction *reader,
+				uint64_t return_address, struct values *values)
 {
-	return instruction->operation == OPERATION_LOAD &&
-	       instruction->destination != NO_REGISTER &&
-	       instruction->sum.base == set->stack_pointer &&
-	       instruction->sum.index == NO_REGISTER && !instruction->sum.offset;
+	if (reader->operation != OPERATION_LOAD || reader->destination == NO_REGISTER ||
+	    reader->sum.base != set->stack_pointer || reader->sum.index != NO_REGISTER ||
+	    reader->sum.offset)
+		return;
+	values->of[reader->destination] =
+		(struct value){ .kind = VALUE_CONSTANT, .number = return_address };
 }
 
-/* Some code calls only to learn its own address: the next instruction, or a tiny routine, reads it.
- */
-static void follow_call(struct walk *walk, struct step *call, struct values *values)
+static bool calls_next(const struct step *step)
 {
+	return step->instruction.control == CONTROL_CALL && step_next(step) &&
+	       step->instruction.target == step_next(step)->vaddr;
+}
+
+/* Some code learns its own address by calling the next instruction, or a tiny routine. */
+static void follow_call(struct walk *walk, const struct step *call, struct values *values)
+{
+	const struct instruction_set *set = walk->set;
 	struct body *body = walk->body;
-	uint64_t target = call->instruction.target, next = call->vaddr + call->instruction.length;
+	struct value *stack = &values->of[set->stack_pointer];
+	uint64_t target = call->instruction.target;
 	struct instruction first;
 
-	if (call->instruction.is_indirect) {
-		body->has_call = true;
+	if (calls_next(call) && set->link_register == NO_REGISTER) {
+		stack->number -= stack->kind == VALUE_STACK ? body->code->binary->elf.word : 0;
 		return;
 	}
-	bool reads_pc = walk->set->calls_to_read_pc &&
-			code_read_instruction(body->code, target, &first) &&
-			loads_top_of_stack(walk->set, &first);
-
-	if (reads_pc)
-		values->of[first.destination] =
-			(struct value){ .kind = VALUE_CONSTANT, .number = next };
-	if (reads_pc && target == next) {
-		struct step *pop = step_next(call);
-
-		if (pop && pop->instruction.stack_change) {
-			pop->instruction.operation = OPERATION_OTHER;
-			pop->instruction.destination = NO_REGISTER;
-			pop->instruction.stack_change = 0;
-			pop->instruction.hazard = "the stack holds a spare return address there";
-			return;
-		}
-	}
-	body->has_call |= !reads_pc;
-	if (target != body->vaddr && is_own_address(body, target))
+	body->has_call = true;
+	if (call->instruction.is_indirect)
+		return;
+	if (target != body->vaddr && body_is_own_address(body, target))
 		body->calls_into_itself = true;
+	else if (set->calls_to_read_pc && code_read_instruction(body->code, target, &first))
+		read_return_address(set, &first, call->vaddr + call->instruction.length, values);
 }
 
 static void note_values(const struct walk *walk, struct step *step, const struct values *values)
@@ -254,6 +189,8 @@ static bool take_step(struct walk *walk, struct step *step, struct values *value
 
 	note_values(walk, step, values);
 	step->result = values_apply(values, walk->set, &step->instruction);
+	if (step > step->part->steps && calls_next(step - 1))
+		read_return_address(walk->set, &step->instruction, step->vaddr, values);
 	if (step_jumps_directly(step))
 		follow_jump(walk, step, values);
 	else if (control == CONTROL_JUMP)
@@ -274,7 +211,7 @@ static void walk_from(struct walk *walk, struct step *step)
 		if (step->instruction.control == CONTROL_CALL) {
 			const struct step *joined = step_past_padding(next);
 
-			if (!joined)
+			if (!joined || joined->is_literal)
 				return;
 			if (joined->is_target) {
 				arrive_doubtfully(walk, next, &values);
@@ -327,10 +264,10 @@ static struct values values_by_unwind_table(const struct walk *walk, const struc
  */
 static bool may_run(const struct walk *walk, const struct step *step)
 {
-	if (step->instruction.is_padding || step->instruction.control == CONTROL_TRAP)
+	if (step_is_filler(step))
 		return false;
-	if (code_is_go(walk->body->code, step->vaddr))
-		return step->instruction.control == CONTROL_CALL;
+	if (code_is_go(walk->body->code, step->vaddr) && step->instruction.control == CONTROL_CALL)
+		return true;
 	return walk->has_inner_jump || step->part->extent.unwind.has_landing_pads;
 }
 
@@ -349,38 +286,6 @@ static void guess_paths(struct walk *walk)
 	}
 }
 
-static bool follows_call(const struct step *step)
-{
-	const struct step *first = step->part->steps;
-
-	while (step > first && step[-1].instruction.is_padding)
-		step--;
-	return step > first && step[-1].instruction.control == CONTROL_CALL;
-}
-
-/* Data can look like code, and we may have run into it after a call or by a guess. */
-static void check_reference(struct body *body, const struct step *step)
-{
-	const struct instruction *instruction = &step->instruction;
-	bool is_absolute = body->code->binary->elf.header.e_type == ET_EXEC &&
-			   instruction->sum.base == NO_REGISTER;
-
-	if (instruction->operation == OPERATION_OTHER ||
-	    (!instruction->is_relative && !is_absolute))
-		return;
-	const struct step *named = body_step_holding(body, instruction->sum.offset);
-
-	if (!named || named->vaddr == named->part->extent.start)
-		return;
-	if (instruction->operation == OPERATION_SET)
-		body->takes_label = true;
-	if (named->is_reached &&
-	    (instruction->operation != OPERATION_SET ||
-	     (!named->is_target && named->is_guessed && body_is_popped(body, named) != NO) ||
-	     (!named->is_target && follows_call(named))))
-		body_fail(body, "it keeps data among its instructions");
-}
-
 void body_walk(struct body *body)
 {
 	struct walk walk = { .body = body, .set = body->code->set };
@@ -392,9 +297,7 @@ void body_walk(struct body *body)
 	arrive(&walk, body->first, &values);
 	finish_paths(&walk);
 	guess_paths(&walk);
-	FOR_EACH_STEP(step, body)
-	if (step->is_reached)
-		check_reference(body, step);
+	body_check_for_data(body);
 	for (size_t i = walk.doubtful_done; i < walk.doubtful_count; i++)
 		free(walk.doubtful[i]);
 	free(walk.doubtful);

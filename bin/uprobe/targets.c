@@ -1,0 +1,110 @@
+/* Finds where a jump leads: within its function, through a table, or out. */
+#include "body.h"
+
+enum { MAX_TABLE = 1 << 12 };
+
+static bool ends_part(const struct body *body, uint64_t vaddr)
+{
+	FOR_EACH(const struct part *, part, body->parts, body->part_count)
+		if (vaddr == part->extent.end)
+			return true;
+	return false;
+}
+
+/* To avoid a processor's erratum, a linker may move one instruction away, between two jumps. */
+static bool find_veneer(const struct code *code, const struct step *jump, struct extent *extent)
+{
+	uint64_t start = jump->instruction.target;
+	struct instruction moved, back;
+
+	if (!code_read_instruction(code, start, &moved) || moved.control != CONTROL_NEXT ||
+	    !code_read_instruction(code, start + moved.length, &back))
+		return false;
+	*extent = (struct extent){ .start = start, .end = start + moved.length + back.length };
+	return back.control == CONTROL_JUMP &&
+	       back.target == jump->vaddr + jump->instruction.length;
+}
+
+static bool is_function(const struct body *body, const struct extent *extent)
+{
+	return (extent->symbol || extent->unwind.end) &&
+	       !extent_is_cold_part(extent, &body->parts[0].extent);
+}
+
+enum course body_follow_jump(struct body *body, const struct step *jump)
+{
+	uint64_t target = jump->instruction.target;
+	struct extent extent;
+
+	if (body_is_own_address(body, target))
+		return STAYS;
+	bool is_known =
+		!code_is_in_plt(body->code, target) && (code_extent(body->code, target, &extent) ||
+							find_veneer(body->code, jump, &extent));
+
+	if (!is_known || (target == extent.start && is_function(body, &extent))) {
+		if (body_is_popped(body, jump) != NO)
+			return LEAVES;
+		/* On a path that it knows to be impossible, gcc may jump to the function's end. */
+		if (ends_part(body, target))
+			return DEAD_END;
+	}
+	if (is_known && !body_step_holding(body, target))
+		body_add_part(body, &extent);
+	return is_known ? STAYS : LEAVES;
+}
+
+static uint64_t case_address(struct code *code, const struct value *table, const uint8_t *entries,
+			     size_t offset)
+{
+	uint64_t number = load_unsigned(entries + offset, table->size);
+	size_t word = code->binary->elf.word;
+
+	if (!number && table->size == word && !table->base)
+		return code_pointer_at(code, table->number + offset);
+	if (table->is_signed)
+		number = sign_extend(number, 8U * table->size);
+	return low_bits(table->base + (number << table->shift), 8 * (unsigned)word);
+}
+
+static struct step *find_case(struct body *body, uint64_t vaddr)
+{
+	struct extent extent;
+
+	if (!body_step_holding(body, vaddr) && code_extent(body->code, vaddr, &extent) &&
+	    extent_is_cold_part(&extent, &body->parts[0].extent))
+		body_add_part(body, &extent);
+	return body_step_at(body, vaddr);
+}
+
+/*
+ * Nothing marks a table's end, so we read on while its entries lead to our instructions. One stray
+ * address is allowed for: that of the cases which the compiler knows to be impossible.
+ */
+struct steps body_read_table(struct body *body, const struct value *table)
+{
+	AUTO_FREE uint8_t *entries = allocate(MAX_TABLE, table->size);
+	size_t size =
+		code_read_bytes(body->code, table->number, 0, entries, MAX_TABLE * table->size);
+	struct steps cases = { 0 };
+	struct map seen = { 0 };
+	size_t strays = 0;
+
+	code_spend(body->code, MAX_TABLE / 16);
+	for (size_t at = 0; at + table->size <= size && strays < 2 && !body->problem;
+	     at += table->size) {
+		uint64_t vaddr = case_address(body->code, table, entries, at);
+
+		code_spend(body->code, 1);
+		if (!set_add(&seen, vaddr))
+			continue;
+		struct step *target = find_case(body, vaddr);
+
+		if (target && !target->is_unknown)
+			*APPEND(cases.items, cases.count) = target;
+		else
+			strays++;
+	}
+	map_free(&seen);
+	return cases;
+}
