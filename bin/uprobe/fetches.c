@@ -27,48 +27,6 @@ enum convention convention_of(const struct binary *binary, const struct function
 		       : FOR_GO_ON_STACK;
 }
 
-/* A fetch that is a constant or a variable can be made at either moment. */
-static enum moments moments_of(const struct fetch *fetch)
-{
-	uint64_t number;
-
-	if (!fetch->root || *fetch->root == '\\' || *fetch->root == '@')
-		return AT_BOTH;
-	return root_is_argument(fetch->root, &number) ? AT_BEGINNING : AT_END;
-}
-
-static bool set_moment(struct argument *argument, bool is_return, struct error *error)
-{
-	enum moments moments = moments_of(&argument->fetch) & moments_of(&argument->length);
-	bool has_result = root_is_result(argument->fetch.root) ||
-			  (argument->length.root && root_is_result(argument->length.root));
-
-	if (!is_return)
-		return !has_result ||
-		       fail_usage(error,
-				  "$retval exists only in a return probe, which starts with r:");
-	argument->at_end = moments & AT_END;
-	return moments ||
-	       fail_usage(error,
-			  "%s mixes an argument, which is read at the call, with what is "
-			  "read at the return; a buffer that the function fills cannot "
-			  "be shown",
-			  argument->label);
-}
-
-bool fetches_parse(struct arguments *arguments, const struct definition *definition,
-		   struct error *error)
-{
-	size_t first = arguments->count;
-
-	if (!arguments_parse(arguments, definition->arguments, LABEL_BY_POSITION, error))
-		return false;
-	for (size_t i = first; i < arguments->count; i++)
-		if (!set_moment(&arguments->items[i], definition->is_return, error))
-			return false;
-	return true;
-}
-
 static struct place argument_place(const struct function_naming *how, unsigned number)
 {
 	const struct machine *machine = how->binary->elf.machine;

@@ -128,7 +128,7 @@ static bool add_match(struct matches *matches, struct match match, const struct 
 	    !binary_read_symbols(match.binary, error) ||
 	    (!match.functions.count &&
 	     !functions_find(&match.functions, match.binary, definition, error)) ||
-	    !fetches_parse(&match.arguments, definition, error)) {
+	    !definition_add_arguments(definition, &match.arguments, error)) {
 		free(match.functions.items);
 		arguments_free(&match.arguments);
 		return false;
@@ -199,7 +199,7 @@ bool matches_join(struct matches *matches, struct error *error)
 			if (entry->is_return || !exit->definition->is_return ||
 			    !have_same_functions(entry, exit))
 				continue;
-			if (!fetches_parse(&entry->arguments, exit->definition, error))
+			if (!definition_add_arguments(exit->definition, &entry->arguments, error))
 				return false;
 			entry->is_return = true;
 			exit->functions.count = 0;

@@ -1,62 +1,15 @@
 /* Help for a function that was not found. */
+#include "probes/near.h"
 #include "uprobe.h"
-
-#include <ctype.h>
-
-enum { MAX_SUGGESTIONS = 5, MAX_SUGGESTED_LENGTH = 120 };
-
-/* Whether at most `edits` letters need adding, dropping or changing. */
-static bool is_near(const char *a, const char *b, int edits)
-{
-	for (; *a && tolower((unsigned char)*a) == tolower((unsigned char)*b); a++)
-		b++;
-	if (!*a && !*b)
-		return true;
-	return edits &&
-	       ((*a && is_near(a + 1, b, edits - 1)) || (*b && is_near(a, b + 1, edits - 1)) ||
-		(*a && *b && is_near(a + 1, b + 1, edits - 1)));
-}
-
-enum likeness { CLONE, ONE_EDIT, TWO_EDITS, CONTAINS, UNLIKE };
-
-static enum likeness likeness(const char *asked, const char *name)
-{
-	const char *rest = name, *last_part = strrchr(asked, ':') ? strrchr(asked, ':') + 1 : asked;
-
-	if (skip(&rest, asked) && *rest == '.')
-		return CLONE;
-	if (is_near(asked, name, 1))
-		return ONE_EDIT;
-	if (strlen(asked) > 4 && is_near(asked, name, 2))
-		return TWO_EDITS;
-	/* A mangled name, or one with its package, contains the plain one. */
-	return strlen(last_part) > 2 && strstr(name, last_part) ? CONTAINS : UNLIKE;
-}
 
 static void suggest_names(struct buffer *help, const struct symtab *symtab, const char *asked)
 {
-	AUTO_STRINGS struct strings names = { 0 };
-	enum likeness best = CONTAINS;
+	struct near_names near = { .asked = asked };
 
-	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count) {
-		enum likeness like =
-			symbol->kind <= SYMBOL_IFUNC && symbol->length <= MAX_SUGGESTED_LENGTH
-				? likeness(asked, symbol->name)
-				: UNLIKE;
-
-		if (like < best)
-			strings_free(&names);
-		best = MIN(best, like);
-		if (like == best && names.count < MAX_SUGGESTIONS &&
-		    !strings_contain(&names, symbol->name))
-			strings_take(&names, text_copy(symbol->name));
-	}
-	const char *lead =
-		best == CLONE ? "; the compiler made clones of it, whose arguments may differ: "
-			      : "; near names: ";
-
-	for (size_t i = 0; i < names.count; i++)
-		buffer_printf(help, "%s%s", i ? ", " : lead, names.items[i]);
+	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count)
+		if (symbol->kind <= SYMBOL_IFUNC)
+			near_names_consider(&near, symbol->name);
+	near_names_finish(&near, help);
 }
 
 static void describe_stripping(struct buffer *help, struct binary *binary)

@@ -1,7 +1,7 @@
 /*
  * A definition goes one way, and each step has its files:
  *
- *	text -> struct definition	definition.c
+ *	text -> struct definition	lib/probes/definition.c
  *	     -> struct match		matches.c, with functions.c, exports.c, saved.c and ifunc.c
  *	     -> sites of a plan		sites.c and returns.c, with flow.c, fetches.c and safety.c
  *
@@ -9,7 +9,6 @@
  */
 #pragma once
 
-#include "definition.h"
 #include "flow.h"
 #include "uprobes/uprobes.h"
 
@@ -118,9 +117,6 @@ enum convention { FOR_C, FOR_GO, FOR_GO_ON_STACK, CONVENTIONS };
 
 enum convention convention_of(const struct binary *binary, const struct function *function);
 
-/* Parses the definition's arguments, and marks those that are fetched when the call returns. */
-bool fetches_parse(struct arguments *arguments, const struct definition *definition,
-		   struct error *error);
 bool fetches_lay_out(struct record_layout *layout, const struct match *match,
 		     enum convention convention, enum moments moments, bool at_kernel_return,
 		     struct error *error);

@@ -78,16 +78,3 @@ bool uprobes_locate(const struct uprobes_options *options, const char *name, str
 		file_search_locate(&options->searches[i], name, found, &first);
 	return found->count || error_adopt(error, &first);
 }
-
-char *take_name(const char **cursor, size_t length, bool *quoted, struct error *error)
-{
-	const char *start = *cursor;
-
-	*quoted = skip(&start, "\"");
-	if (*quoted)
-		length = strcspn(start, "\"");
-	if (*quoted && !start[length])
-		fail_usage(error, "a quote is not closed in: %s", *cursor);
-	*cursor = start + length + (*quoted && start[length]);
-	return text_slice(start, length);
-}

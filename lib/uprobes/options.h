@@ -1,6 +1,7 @@
 /* The options of the tracers whose sites are in files. */
 #pragma once
 
+#include "probes/definition.h"
 #include "probes/options.h"
 #include "symbols/locate.h"
 
@@ -35,6 +36,3 @@ static inline bool uprobes_is_dry(const struct uprobes_options *options)
 /* Adds what `name` means in each search. */
 bool uprobes_locate(const struct uprobes_options *options, const char *name, struct binaries *found,
 		    struct error *error);
-
-/* Cuts a name off the text: up to the closing quote if it starts with one, else `length` bytes. */
-char *take_name(const char **cursor, size_t length, bool *quoted, struct error *error);

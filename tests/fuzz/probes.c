@@ -1,9 +1,9 @@
 /* Definitions, filters and markers. */
 #include "../../bin/sdtprobe/marker.h"
 #include "../../bin/sdtprobe/operand.h"
-#include "../../bin/uprobe/definition.h"
 #include "fetch/filter.h"
 #include "fuzz.h"
+#include "probes/definition.h"
 
 static const struct elf machines[] = {
 	{ .word = 8,

@@ -2,11 +2,22 @@
  * [{p|r}:[[GROUP/]ALIAS ]][TARGET:]{SYMBOL[@VERSION]|GLOB|0xOFFSET|%SAVED}[%return] [ARGUMENT]...
  * %SAVED[@TARGET] [ARGUMENT]...
  */
-#include "definition.h"
-#include "fetch/fetch.h"
-#include "uprobes/options.h"
+#include "probes/definition.h"
 
 #define RETURN_SUFFIX "%return"
+
+char *take_name(const char **cursor, size_t length, bool *quoted, struct error *error)
+{
+	const char *start = *cursor;
+
+	*quoted = skip(&start, "\"");
+	if (*quoted)
+		length = strcspn(start, "\"");
+	if (*quoted && !start[length])
+		fail_usage(error, "a quote is not closed in: %s", *cursor);
+	*cursor = start + length + (*quoted && start[length]);
+	return text_slice(start, length);
+}
 
 static bool skip_kind(struct definition *definition, const char **at)
 {
@@ -114,6 +125,12 @@ static void take_function(struct definition *definition, const char **at, struct
 	definition->symbol = NULL;
 }
 
+static bool has_result(const struct argument *argument)
+{
+	return root_is_result(argument->fetch.root) ||
+	       (argument->length.root && root_is_result(argument->length.root));
+}
+
 static bool fetches_result(const char *text)
 {
 	AUTO_ARGUMENTS struct arguments arguments = { 0 };
@@ -121,8 +138,7 @@ static bool fetches_result(const char *text)
 	if (!arguments_parse(&arguments, text, LABEL_BY_POSITION, NULL))
 		return false;
 	FOR_EACH(const struct argument *, argument, arguments.items, arguments.count)
-		if (root_is_result(argument->fetch.root) ||
-		    (argument->length.root && root_is_result(argument->length.root)))
+		if (has_result(argument))
 			return true;
 	return false;
 }
@@ -155,7 +171,7 @@ bool definition_parse(struct definition *definition, const char *text, enum read
 	}
 	if ((definition->symbol && !*definition->symbol) ||
 	    (definition->target && !*definition->target))
-		return fail_usage(error, "\"%s\" does not name a function, as libc:getenv does",
+		return fail_usage(error, "\"%s\" does not name a function; see --help for examples",
 				  text);
 	if (*at && !strchr(SPACES, *at))
 		return fail_usage(error, "a space must come before \"%s\"", at);
@@ -174,4 +190,44 @@ void definition_free(struct definition *definition)
 	free(definition->version);
 	free(definition->arguments);
 	*definition = (struct definition){ 0 };
+}
+
+/* A fetch that is a constant or a variable can be made at either moment. */
+static enum moments moments_of(const struct fetch *fetch)
+{
+	uint64_t number;
+
+	if (!fetch->root || *fetch->root == '\\' || *fetch->root == '@')
+		return AT_BOTH;
+	return root_is_argument(fetch->root, &number) ? AT_BEGINNING : AT_END;
+}
+
+static bool set_moment(struct argument *argument, bool is_return, struct error *error)
+{
+	enum moments moments = moments_of(&argument->fetch) & moments_of(&argument->length);
+
+	if (!is_return)
+		return !has_result(argument) ||
+		       fail_usage(error,
+				  "$retval exists only in a return probe, which starts with r:");
+	argument->at_end = moments & AT_END;
+	return moments ||
+	       fail_usage(error,
+			  "%s mixes an argument, which is read at the call, with what is "
+			  "read at the return; a buffer that the function fills cannot "
+			  "be shown",
+			  argument->label);
+}
+
+bool definition_add_arguments(const struct definition *definition, struct arguments *arguments,
+			      struct error *error)
+{
+	size_t first = arguments->count;
+
+	if (!arguments_parse(arguments, definition->arguments, LABEL_BY_POSITION, error))
+		return false;
+	for (size_t i = first; i < arguments->count; i++)
+		if (!set_moment(&arguments->items[i], definition->is_return, error))
+			return false;
+	return true;
 }

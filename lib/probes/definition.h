@@ -1,13 +1,13 @@
 /* A probe as the user defines it. Parsing looks at no file. */
 #pragma once
 
-#include "base/base.h"
+#include "fetch/fetch.h"
 
 struct definition {
 	bool is_return;
 	bool has_kind; /* a bare %NAME has none, and takes the kind that it was saved with */
 	char *group, *alias;
-	char *target;		/* NULL if none was given */
+	char *target;		/* the file or the module; NULL if none was given */
 	char *symbol, *version; /* the symbol is NULL if an offset was given */
 	uint64_t file_offset;
 	bool is_literal, is_saved;
@@ -23,3 +23,10 @@ enum reading { LONG_READING, SHORT_READING };
 bool definition_parse(struct definition *definition, const char *text, enum reading reading,
 		      struct error *error);
 void definition_free(struct definition *definition);
+
+/* Adds the definition's arguments, and marks those that are fetched when the call returns. */
+bool definition_add_arguments(const struct definition *definition, struct arguments *arguments,
+			      struct error *error);
+
+/* Cuts a name off the text: up to the closing quote if it starts with one, else `length` bytes. */
+char *take_name(const char **cursor, size_t length, bool *quoted, struct error *error);
