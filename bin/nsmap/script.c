@@ -95,7 +95,8 @@ struct sample script_sample(const char *line)
 		} else if (!is_past_pid && is_pid(&word, &number)) {
 			has_tid = memchr(word.start, '/', word.end - word.start) != NULL;
 			/* An unpadded number after another word is part of a command's name. */
-			if (has_tid || word.width >= PID_WIDTH || word.start == line) {
+			if (has_tid || word.width >= PID_WIDTH ||
+			    word.start == line + strspn(line, " ")) {
 				sample.pid = number;
 				sample.pid_word = word.start;
 			}

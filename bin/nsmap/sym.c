@@ -83,17 +83,25 @@ static bool is_heading(struct naming *naming, const char *line)
 /* A sample without an IP must be followed by its call chain, which may be empty. */
 static void settle_bare_sample(struct naming *naming, const char *next)
 {
-	uint64_t line = naming->bare_sample_line;
+	const struct bare_sample bare = naming->bare;
 
-	naming->bare_sample_line = 0;
-	if (!line || (next && *next == '\t'))
+	naming->bare = (struct bare_sample){ 0 };
+	if (!bare.line || (next && *next == '\t'))
 		return;
-	if (next && !*after_separators(next) && (!naming->is_lone_number || naming->has_chains))
+	if (next && !*after_separators(next) && (bare.is_perf || naming->has_chains))
 		return;
-	if (naming->is_lone_number)
-		print_address(naming, line, 0, naming->lone_address);
+	if (bare.is_number)
+		print_address(naming, bare.line, 0, bare.number);
 	else
-		complain(naming, line, NO_ADDRESS);
+		complain(naming, bare.line, bare.is_perf ? NO_ADDRESS : NOT_UNDERSTOOD);
+}
+
+/* A spreadsheet's errors, such as #N/A and #REF!, are no comments. */
+static bool is_comment(const char *line)
+{
+	size_t length = strcspn(line, SEPARATORS);
+
+	return *line == '#' && !starts_with(line, "#N/A") && !strchr("!?", line[length - 1]);
 }
 
 static void name_frame(struct naming *naming, const struct frame *frame)
@@ -107,43 +115,46 @@ static void name_frame(struct naming *naming, const struct frame *frame)
 		complain(naming, naming->line, NO_PID);
 }
 
-static void name_line(struct naming *naming, const char *line)
+/* Takes any line that is no frame. */
+static void name_sample(struct naming *naming, const char *line)
 {
 	const char *at = after_separators(line);
-	struct frame frame;
-	uint64_t runtime_address;
-	pid_t pid;
-
-	settle_bare_sample(naming, line);
-	if (!*at || *at == '#')
-		return;
-	if (script_frame(line, &frame) && (frame.is_padded || naming->sample_pid)) {
-		name_frame(naming, &frame);
-		return;
-	}
-	struct sample sample = script_sample(line);
-	bool is_address = is_last_address(at, &runtime_address);
+	const struct sample sample = script_sample(line);
+	uint64_t number = 0, runtime_address;
+	bool is_number = is_last_address(at, &number);
 	/* perf leaves a blank after the last field of a sample that has a call chain. */
 	bool is_open = ends_with(line, " ") || ends_with(line, " \r");
-	bool may_head_chain =
-		sample.pid && (is_open || (is_address && !chosen_process(naming->nsmap)));
+	bool may_be_pid = sample.pid && (is_open || !chosen_process(naming->nsmap));
+	pid_t pid;
 
 	naming->sample_pid = 0;
 	if (sample.has_address) {
 		print_address(naming, naming->line, sample.pid, sample.runtime_address);
-	} else if (!sample.is_perf && !is_address &&
-		   is_pid_and_address(at, &pid, &runtime_address)) {
+	} else if (!sample.is_perf && is_pid_and_address(at, &pid, &runtime_address)) {
 		print_address(naming, naming->line, pid, runtime_address);
-	} else if (sample.is_perf || may_head_chain) {
+	} else if (!sample.is_perf && !may_be_pid && is_number) {
+		print_address(naming, naming->line, 0, number);
+	} else if (sample.is_perf || may_be_pid || !is_heading(naming, at)) {
 		naming->sample_pid = sample.pid;
-		naming->bare_sample_line = naming->line;
-		naming->is_lone_number = is_address;
-		naming->lone_address = is_address ? runtime_address : 0;
-	} else if (is_address) {
-		print_address(naming, naming->line, 0, runtime_address);
-	} else if (!is_heading(naming, at)) {
-		complain(naming, naming->line, NOT_UNDERSTOOD);
+		naming->bare =
+			(struct bare_sample){ naming->line, sample.is_perf, is_number, number };
+		if (!is_open && !may_be_pid)
+			settle_bare_sample(naming, NULL);
 	}
+}
+
+static void name_line(struct naming *naming, const char *line)
+{
+	const char *at = after_separators(line);
+	struct frame frame;
+
+	settle_bare_sample(naming, line);
+	if (!*at || is_comment(at))
+		return;
+	if (script_frame(line, &frame) && (frame.is_padded || naming->sample_pid))
+		name_frame(naming, &frame);
+	else
+		name_sample(naming, line);
 }
 
 static void take_line(struct naming *naming, char *line, size_t length, bool ended)

@@ -9,17 +9,22 @@
 
 enum { MAX_COMPLAINTS = 10 };
 
+/* A line that has no address if a call chain follows it. The next line tells. */
+struct bare_sample {
+	uint64_t line; /* 0 if there is none */
+	bool is_perf;
+	bool is_number; /* it is one number, which may be an address after all */
+	uint64_t number;
+};
+
 struct naming {
 	struct nsmap *nsmap;
 	uint64_t line, complaints;
 	bool has_rows, has_title, has_chains, told_of_offsets;
 	struct map told_of_modules;
 
-	/* The sample whose call chain may follow, and its line while no frame has. */
-	pid_t sample_pid;
-	uint64_t bare_sample_line;
-	bool is_lone_number; /* that line is one number, which may be an address after all */
-	uint64_t lone_address;
+	pid_t sample_pid; /* of the sample whose call chain may follow */
+	struct bare_sample bare;
 };
 
 /* What is known of an address or a frame. A frame's address may be unknown. */

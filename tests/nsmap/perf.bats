@@ -60,6 +60,7 @@ names_what_perf_names() {
 	cp /usr/bin/python3 'worker 7'
 	PYTHONHOME=/usr start './worker 7' -uc $'print("waiting")\nwhile 1: pass'
 	record "$target" sleep 0.05
+	set -o pipefail
 	script -G -F ip | tr -d ' ' | nsmap sym -p "$target" >samples
 	script -F pid,ip,dso | nsmap sym >chains
 	has _PyEval_EvalFrameDefault samples
@@ -98,7 +99,7 @@ names_what_perf_names() {
 
 @test "only one title is skipped, and no line that holds an address" {
 	start opener wait
-	run -1 capture nsmap sym -p "$target" <<<$'Samples\nmore text\nat 0x401000\nADDR\n1000'
-	same "$(grep -o 'line [0-9]*' log | xargs)" 'line 2 line 3'
+	run -1 capture nsmap sym -p "$target" <<<$'Samples\nmore text\nat 0x401000\nADDR\n1000\n# note\n#N/A,1000'
+	same "$(grep -o 'line [0-9]*' log | xargs)" 'line 2 line 3 line 7'
 	rows_are '0x1000 ? ? ?'
 }
