@@ -67,28 +67,9 @@ static inline uint64_t sign_extend(uint64_t value, unsigned bits)
 	return (low_bits(value, bits) ^ sign) - sign;
 }
 
-/* musl's memcpy() and memcmp() are slow to start, and most of our text is short. */
-static inline void copy_bytes(char *to, const char *from, size_t length)
-{
-	if (length > 128) {
-		memcpy(to, from, length);
-	} else if (length >= 8) {
-		for (size_t done = 0; done + 8 < length; done += 8)
-			memcpy(to + done, from + done, 8);
-		memcpy(to + length - 8, from + length - 8, 8);
-	} else {
-		while (length--)
-			to[length] = from[length];
-	}
-}
-
 static inline bool same_bytes(const char *a, const char *b, size_t length)
 {
-	while (length >= 4 && memcmp(a + length - 4, b + length - 4, 4) == 0)
-		length -= 4;
-	while (length && a[length - 1] == b[length - 1])
-		length--;
-	return !length;
+	return memcmp(a, b, length) == 0;
 }
 
 /* memory.c: none of these returns NULL. */
@@ -132,7 +113,8 @@ static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t l
 {
 	char *end = buffer_reserve(buffer, length);
 
-	copy_bytes(end, bytes, length);
+	if (length)
+		memcpy(end, bytes, length);
 	end[length] = '\0';
 	buffer->length += length;
 }

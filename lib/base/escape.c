@@ -49,49 +49,14 @@ static bool is_harmless(uint32_t code)
 	       !(code >= 0x2028 && code <= 0x202e) && !(code >= 0x2066 && code <= 0x2069);
 }
 
-typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
-typedef uint64_t two_words __attribute__((vector_size(16)));
-
-/* Whether no byte needs an escape, under any flags. */
-static inline bool is_plain(two_words words)
-{
-	sixteen_bytes bytes = (sixteen_bytes)words;
-
-	words = (two_words)((bytes <= ' ') | (bytes >= 0x7f) | (bytes == '"') | (bytes == ';') |
-			    (bytes == '\\'));
-	return !(words[0] | words[1]);
-}
-
-/* Most text is plain throughout. Copies it two words at a time, and returns how far that got. */
-static inline size_t copy_while_plain(char *to, const char *from, size_t length)
-{
-	size_t done = 0;
-
-	while (length >= 8 && done < length) {
-		size_t first = MIN(done, length - 8), second = MIN(done + 8, length - 8);
-		uint64_t one, other;
-
-		memcpy(&one, from + first, 8);
-		memcpy(&other, from + second, 8);
-		if (!is_plain((two_words){ one, other }))
-			break;
-		memcpy(to + first, &one, 8);
-		memcpy(to + second, &other, 8);
-		done = second + 8;
-	}
-	return done;
-}
-
 void escape(struct buffer *out, const char *text, size_t length, unsigned also)
 {
 	const uint8_t *from = (const uint8_t *)text, *end = from + length;
 	char *to = buffer_reserve(out, length * LONGEST_ESCAPE);
 	bool json = also & ESCAPE_JSON;
 
-	size_t plain = copy_while_plain(to, text, length);
-
 	also |= ALWAYS;
-	for (from += plain, to += plain; from < end;) {
+	while (from < end) {
 		if (!(special[*from] & also)) {
 			*to++ = (char)*from++;
 			continue;
@@ -147,8 +112,10 @@ bool is_utf8(const char *text, size_t length)
 {
 	uint32_t code;
 
-	for (size_t at = 0, size; at < length; at += size)
-		if (!(size = decode((const uint8_t *)text + at, length - at, &code)))
+	for (size_t at = 0, size; at < length; at += size) {
+		size = decode((const uint8_t *)text + at, length - at, &code);
+		if (!size)
 			return false;
+	}
 	return true;
 }

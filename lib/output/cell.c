@@ -3,49 +3,20 @@
 #include <ctype.h>
 #include <math.h>
 
-enum { LONGEST_WORD = 64 }; /* a label, a separator or a prefix */
-
-#define TENS(tens)                                                                                 \
-	tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
-
 /* printf() would be most of the cost of a row. */
-static inline void write_decimal(struct buffer *out, uint64_t number, size_t least)
+static inline void write_digits(struct buffer *out, uint64_t number, unsigned base, size_t least)
 {
-	static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4") TENS("5")
-		TENS("6") TENS("7") TENS("8") TENS("9");
 	size_t count = 1;
 
-	for (uint64_t power = 1, most = number / 10; power <= most; power *= 10)
+	for (uint64_t rest = number / base; rest; rest /= base)
 		count++;
 	count = MAX(count, least);
 	char *to = buffer_reserve(out, count);
 
 	out->length += count;
-	for (to[count] = '\0'; count >= 2; number /= 100)
-		memcpy(to + (count -= 2), pairs + number % 100 * 2, 2);
-	if (count)
-		*to = (char)('0' + number);
-}
-
-static inline void write_hex(struct buffer *out, uint64_t number)
-{
-	size_t count = 2 + (67 - __builtin_clzll(number | 1)) / 4;
-	char *to = memcpy(buffer_reserve(out, count), "0x", sizeof("0x"));
-
-	out->length += count;
-	for (to[count] = '\0'; --count >= 2; number >>= 4)
-		to[count] = "0123456789abcdef"[number & 15];
-}
-
-/* For a few bytes, this beats strlen() and memcpy(). */
-static inline void write_word(struct buffer *out, const char *word)
-{
-	char *to = buffer_reserve(out, LONGEST_WORD), *start = to;
-
-	while (to < start + LONGEST_WORD && *word)
-		*to++ = *word++;
-	*to = '\0';
-	out->length += to - start;
+	to[count] = '\0';
+	for (size_t i = count; i > 0; i--, number /= base)
+		to[i - 1] = "0123456789abcdef"[number % base];
 }
 
 /* The fewest digits that read back as the same value. A float keeps its length in the cell. */
@@ -67,16 +38,17 @@ static void write_number(struct buffer *out, const struct cell *cell)
 	if (cell->kind == CELL_REAL) {
 		write_real(out, cell);
 	} else if (cell->kind == CELL_HEX) {
-		write_hex(out, cell->number);
+		buffer_add_text(out, "0x");
+		write_digits(out, cell->number, 16, 1);
 	} else if (cell->kind == CELL_SECONDS) {
-		write_decimal(out, cell->number / SECOND, 1);
+		write_digits(out, cell->number / SECOND, 10, 1);
 		buffer_add_char(out, '.');
-		write_decimal(out, cell->number % SECOND / MICROSECOND, 6);
+		write_digits(out, cell->number % SECOND / MICROSECOND, 10, 6);
 	} else if (cell->kind == CELL_SIGNED && (int64_t)cell->number < 0) {
 		buffer_add_char(out, '-');
-		write_decimal(out, -cell->number, 1);
+		write_digits(out, -cell->number, 10, 1);
 	} else {
-		write_decimal(out, cell->number, 1);
+		write_digits(out, cell->number, 10, 1);
 	}
 }
 
@@ -106,9 +78,9 @@ static void write_items(struct buffer *out, const struct cell *cell, const char 
 {
 	for (size_t i = 0; i < cell->length; i++) {
 		if (i)
-			write_word(out, separator);
+			buffer_add_text(out, separator);
 		if (cell->kind == CELL_ARGUMENTS) {
-			write_word(out, cell->items[i++].text);
+			buffer_add_text(out, cell->items[i++].text);
 			buffer_add_char(out, '=');
 		}
 		cell_write_text(out, &cell->items[i], also);

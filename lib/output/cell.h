@@ -17,7 +17,6 @@ enum cell_kind {
 	CELL_ARGUMENTS, /* a=1 b="x", the items are labels and values in turn */
 };
 
-/* Two words, so that it travels in registers. */
 struct cell {
 	uint8_t kind; /* an enum cell_kind */
 	bool cut;

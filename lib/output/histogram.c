@@ -36,11 +36,13 @@ static uint64_t percentile(const struct histogram *histogram, uint64_t percent)
 	uint64_t rank = (histogram->count * percent + 99) / 100, seen = 0;
 
 	for (size_t octave = 0; octave < LENGTH(histogram->octaves); octave++)
-		for (uint64_t step = 0; histogram->octaves[octave] && step < STEPS; step++)
-			if ((seen += histogram->octaves[octave][step]) >= rank)
-				return MIN(octave_start(octave) +
-						   ((step + 1) << step_shift(octave)) - 1,
-					   histogram->maximum);
+		for (uint64_t step = 0; histogram->octaves[octave] && step < STEPS; step++) {
+			uint64_t end = octave_start(octave) + ((step + 1) << step_shift(octave));
+
+			seen += histogram->octaves[octave][step];
+			if (seen >= rank)
+				return MIN(end - 1, histogram->maximum);
+		}
 	return histogram->maximum;
 }
 
@@ -63,11 +65,9 @@ static const char *format_duration(char text[static 32], uint64_t nanoseconds)
 
 	for (; value >= 1000 && unit + 1 < LENGTH(units); unit++)
 		value /= 1000;
-	snprintf(text, 32, "%.*f%s",
-		 !unit || value >= 100 ? 0
-		 : value >= 10	       ? 1
-				       : 2,
-		 value, units[unit]);
+	int decimals = value >= 10 ? 1 : 2;
+
+	snprintf(text, 32, "%.*f%s", !unit || value >= 100 ? 0 : decimals, value, units[unit]);
 	return text;
 }
 
@@ -86,7 +86,8 @@ void histogram_draw(const struct histogram *histogram, struct writer *out)
 	for (size_t octave = 0; drawn < histogram->count; octave++) {
 		uint64_t count = octave_count(histogram, octave);
 
-		if (!(drawn += count))
+		drawn += count;
+		if (!drawn)
 			continue;
 		buffer_printf(&out->pending, "%9s .. %-7s %9" PRIu64 " |%-*.*s|",
 			      DURATION(octave_start(octave)),

@@ -74,24 +74,19 @@ bool table_close(struct table *table, struct error *error)
 }
 
 /* Pads the cell that began at `start`, and separates it from the next. */
-static inline void align(struct buffer *out, size_t start, int width, bool last)
+static void align(struct buffer *out, size_t start, int width, bool last)
 {
 	size_t length = out->length - start, wanted = abs(width);
-	size_t padding = wanted > length && (width < 0 || !last) ? wanted - length : 0;
+	size_t padding = wanted > length ? wanted - length : 0;
+	size_t before = width < 0 ? padding : 0, after = last ? 0 : padding - before + 1;
+	char *cell = buffer_reserve(out, before + after) - length;
 
-	if (last && !padding)
-		return;
-	char *end = buffer_reserve(out, padding + 16);
-
-	/*
-	 * For so few bytes, a call into libc costs more than the rest of the cell; fixed sizes need
-	 * none.
-	 */
-	for (size_t done = 0; done <= padding; done += 16)
-		memset(end + done, ' ', 16);
-	for (char *at = end; width < 0 && padding && at-- > end - length; *at = ' ')
-		at[padding] = *at;
-	out->length += padding + !last;
+	if (before) {
+		memmove(cell + before, cell, length);
+		memset(cell, ' ', before);
+	}
+	memset(cell + before + length, ' ', after);
+	out->length += before + after;
 }
 
 void table_header(struct table *table)
@@ -112,39 +107,11 @@ void table_header(struct table *table)
 	writer_end_line(&table->out);
 }
 
-static inline bool recall(const struct memo *memo, const struct cell *cell, struct buffer *out)
+static void write_member(const struct shown_column *shown, const struct cell *cells,
+			 struct buffer *out)
 {
-	if (!memo->length || cell->kind != memo->cell.kind || cell->cut ||
-	    cell->length != memo->cell.length ||
-	    (cell->kind == CELL_TEXT ? !same_bytes(cell->text, memo->text, cell->length)
-				     : cell->number != memo->cell.number))
-		return false;
-	memcpy(buffer_reserve(out, MEMO_SIZE), memo->written, MEMO_SIZE);
-	out->length += memo->length;
-	return true;
-}
-
-static void remember(struct memo *memo, const struct cell *cell, const char *written, size_t length)
-{
-	if (cell->kind > CELL_TEXT || cell->cut || length > MEMO_SIZE)
-		return;
-	memo->cell = *cell;
-	memo->length = length;
-	copy_bytes(memo->written, written, length);
-	if (cell->kind == CELL_TEXT)
-		copy_bytes(memo->text, cell->text, cell->length);
-}
-
-static void write_member(struct shown_column *shown, const struct cell *cells, struct buffer *out)
-{
-	const struct cell *cell = &cells[shown->index];
-	size_t start = out->length;
-
-	if (recall(&shown->memo, cell, out))
-		return;
 	json_write_key(out, shown->column.name);
-	cell_write_json(out, cell);
-	remember(&shown->memo, cell, out->data + start, out->length - start);
+	cell_write_json(out, &cells[shown->index]);
 }
 
 static void format_json(struct table *table, const struct cell *cells, struct buffer *out)
@@ -184,14 +151,9 @@ void table_format(struct table *table, const struct cell *cells, struct buffer *
 		return;
 	}
 	for (; shown < last; shown++) {
-		const struct cell *cell = &cells[shown->index];
-
-		if (recall(&shown->memo, cell, out))
-			continue;
 		start = out->length;
-		cell_write_text(out, cell, ESCAPE_SPACE);
+		cell_write_text(out, &cells[shown->index], ESCAPE_SPACE);
 		align(out, start, shown->column.width, false);
-		remember(&shown->memo, cell, out->data + start, out->length - start);
 	}
 	start = out->length;
 	cell_write_text(out, &cells[last->index], 0);

@@ -1,4 +1,8 @@
-/* One list of columns drives the header, the rows, JSON and --help. */
+/*
+ * What the tools print. One list of columns drives the header, the rows, JSON and --help: open a
+ * table, fill an array of cells (cell.h) for each row, and close it. Rows can also be counted
+ * (tally.h), and times drawn (histogram.h). All of it goes out through a writer (writer.h).
+ */
 #pragma once
 
 #include "base/cli.h"
@@ -25,19 +29,9 @@ extern const struct flag table_flags[];
 /* False if the key is not one of table_flags. */
 bool table_option(struct table_options *options, int key, const char *value);
 
-enum { MEMO_SIZE = 48 };
-
-/* A short value, and what was written for it. Most columns repeat the row before. */
-struct memo {
-	struct cell cell;
-	size_t length; /* of `written`; 0 if nothing is remembered */
-	char text[MEMO_SIZE], written[MEMO_SIZE];
-};
-
 struct shown_column {
 	size_t index;
 	struct column column;
-	struct memo memo;
 };
 
 struct table {
