@@ -1,83 +1,87 @@
-/*
- * -F. /proc tells where a working directory or a descriptor points now, but the open was some
- * milliseconds ago. So we also trace whatever can repoint them, and hold each row back until the
- * stream has reached the moment of our reading. If nothing changed in between, the reading holds.
- *
- * Both tables are fixed in size. A collision costs a new reading or a relative path, no more.
- */
-#include "opensnoop.h"
+#include "absolute.h"
+#include "changes.h"
+#include "hooks.h"
 #include "proc/root.h"
+#include "renames.h"
 
-enum { SLOTS = 4096, EVERY_FD = -1 };
+enum { READINGS = 4096, MAX_FIRST_DESCRIPTORS = 256 };
 
-/* A change is recorded just before it takes effect. */
-#define SETTLING MILLISECOND
-/* No event tells of a renamed directory, so readings are repeated this often. */
+/* These stand beside a descriptor and AT_FDCWD, for what a change is to. */
+enum { EVERY_FD = -1, ROOT = -2 };
+
+/* Mounts, and renames by another machine, are not traced, so readings are repeated this often. */
 #define FRESH SECOND
 
-static const struct change {
-	const char *kprobe, *system_call, *field;
-	int argument; /* of the kprobe, that holds the descriptor; else the descriptor itself */
-} changes[] = {
-	{ "set_fs_pwd", NULL, NULL, AT_FDCWD },
-	{ "fd_install", NULL, "fd", 1 },
-	{ "do_dup2", NULL, "fd", 3 },
-	{ NULL, "chdir", NULL, AT_FDCWD },
-	{ NULL, "fchdir", NULL, AT_FDCWD },
-	{ NULL, "setns", NULL, AT_FDCWD },
-	{ NULL, "close", "fd", 0 },
-	{ NULL, "dup2", "newfd", 0 },
-	{ NULL, "dup3", "newfd", 0 },
-	{ NULL, "close_range", NULL, EVERY_FD },
+/* A kernel function or a system call that changes where a process's relative paths start. */
+struct changer {
+	const char *name;
+	int fd;		   /* what it changes, unless a field says so */
+	const char *field; /* with the descriptor */
+	size_t argument;   /* of a function, that the field is fetched from */
+	bool is_instant;   /* nobody can use the descriptor before the change is complete */
 };
 
+static const struct changer functions[] = {
+	{ "set_fs_pwd", .fd = AT_FDCWD },
+	{ "set_fs_root", .fd = ROOT },
+	{ "chroot_fs_refs", .fd = ROOT },
+	{ "do_dup2", .field = "fd", .argument = 3 },
+	{ "fd_install", .field = "fd", .argument = 1, .is_instant = true },
+};
+
+static const struct changer system_calls[] = {
+	{ "chdir", .fd = AT_FDCWD },  { "fchdir", .fd = AT_FDCWD },
+	{ "chroot", .fd = ROOT },     { "setns", .fd = ROOT },
+	{ "close", .field = "fd" },   { "dup2", .field = "newfd" },
+	{ "dup3", .field = "newfd" }, { "close_range", .fd = EVERY_FD },
+	{ "pivot_root", .fd = ROOT },
+};
+
+/* The path was right at some moment between `from` and `until`. */
 struct reading {
 	pid_t owner; /* a thread for a working directory, a process for a descriptor */
 	int fd;
-	uint64_t taken_at, checked_at;
-	bool from_event; /* rather than from /proc, so it needs no time to settle */
-	char *path;	 /* NULL if it could not be read */
-};
-
-/* In the queue, a struct open_call with the longer path follows each of these. */
-struct held_row {
-	size_t size, prefix_length;
-	struct origin origin;
-	int fd;
-	uint64_t confirm_at; /* 0 if there is nothing to confirm */
+	uint64_t from, until, checked_at;
+	char *path; /* NULL if it could not be read */
 };
 
 struct directories {
-	struct reading readings[SLOTS];
-	uint64_t changed_at[SLOTS];
-	struct buffer queue;
-	size_t head;
+	struct reading readings[READINGS]; /* a collision costs only a new reading */
+	struct changes changes;
+	struct renames *renames;
 };
 
-struct change_hook {
+struct listener {
 	struct snoop *snoop;
-	const struct field *fd_field;
-	int fd;
+	const struct changer *changer;
+	const struct field *fd, *result;
 };
 
-static size_t slot(pid_t owner, int fd)
+static uint64_t key_of(pid_t pid, int fd)
 {
-	return ((uint32_t)owner * 2654435761U + (uint32_t)fd) % SLOTS;
+	return (uint64_t)pid << 32 | (uint32_t)fd;
 }
 
-static uint64_t last_change(const struct snoop *snoop, pid_t pid, int fd)
+/* Whether the events so far leave it certain that, since that time, `fd` has led to the path. */
+static bool is_unchanged(const struct snoop *snoop, pid_t pid, int fd, const char *path,
+			 uint64_t since)
 {
-	const uint64_t *changed_at = snoop->directories->changed_at;
-	uint64_t time = MAX(changed_at[slot(pid, fd)], session_last_loss(snoop->session));
+	struct changes *changes = &snoop->directories->changes;
 
-	return fd == AT_FDCWD ? time : MAX(time, changed_at[slot(pid, EVERY_FD)]);
+	changes_note_loss(changes, session_last_loss(snoop->session));
+	return !changed_since(changes, key_of(pid, fd), since) &&
+	       !changed_since(changes, key_of(pid, ROOT), since) &&
+	       (fd == AT_FDCWD || !changed_since(changes, key_of(pid, EVERY_FD), since)) &&
+	       (!path || !renamed_since(snoop->directories->renames, path, since));
 }
 
-/* Empties the slot if it was another's. */
+/* Empties the place if it was another's. */
 static struct reading *reading_of(const struct snoop *snoop, const struct task *task, int fd)
 {
 	pid_t owner = fd == AT_FDCWD ? task->kernel_tid : task->pid;
-	struct reading *reading = &snoop->directories->readings[slot(owner, fd)];
+	uint64_t key = key_of(owner, fd);
+	struct reading *reading =
+		&snoop->directories->readings[hash_bytes(0, &key, sizeof(key)) % READINGS];
 
 	if (reading->owner != owner || reading->fd != fd) {
 		free(reading->path);
@@ -86,201 +90,304 @@ static struct reading *reading_of(const struct snoop *snoop, const struct task *
 	return reading;
 }
 
-static void set_reading(struct reading *reading, char *path, uint64_t time, bool from_event)
+/* The reading takes the path. */
+static void set_reading(struct reading *reading, char *path, uint64_t from, uint64_t until)
 {
 	free(reading->path);
-	*reading = (struct reading){ reading->owner, reading->fd, time, time, from_event, path };
+	*reading = (struct reading){ reading->owner, reading->fd, from, until, until, path };
+}
+
+/* /proc also names a directory that was deleted, unmounted, covered or left outside a chroot. */
+static bool leads_there(pid_t tid, const char *path, const char *link)
+{
+	AUTO_FREE char *from_root = text_format("%s%s", PROC_PATH(tid, "root"), path);
+	struct stat named, real;
+
+	return stat(link, &real) == 0 && S_ISDIR(real.st_mode) &&
+	       fstatat(AT_FDCWD, from_root, &named, AT_NO_AUTOMOUNT) == 0 &&
+	       same_inode(&named, &real);
 }
 
 static char *read_directory(const struct task *task, int fd)
 {
-	AUTO_FREE char *name = fd == AT_FDCWD ? text_copy("cwd") : text_format("fd/%d", fd);
-	AUTO_FREE char *path = read_link(AT_FDCWD, PROC_PATH(task->tid, name));
-	AUTO_FREE char *root = path ? read_link(AT_FDCWD, PROC_PATH(task->tid, "root")) : NULL;
+	AUTO_FREE char *link = fd == AT_FDCWD
+				       ? text_copy(PROC_PATH(task->tid, "cwd"))
+				       : text_format("%s/%d", PROC_PATH(task->tid, "fd"), fd);
+	AUTO_FREE char *shown = read_link(AT_FDCWD, link);
+	AUTO_FREE char *root = shown ? read_link(AT_FDCWD, PROC_PATH(task->tid, "root")) : NULL;
 
-	if (!root || *path != '/' || ends_with(path, " (deleted)"))
+	if (!root || *shown != '/')
 		return NULL;
-	return text_copy(root[1] ? root_strip_prefix(&(struct root){ .prefix = root }, path)
-				 : path);
+	const char *path =
+		root[1] ? root_strip_prefix(&(struct root){ .prefix = root }, shown) : shown;
+
+	return leads_there(task->tid, path, link) ? text_copy(path) : NULL;
 }
 
-/* A reading that holds at `time`, or that will unless a change comes before it was taken. */
+/* Returns a reading that no event so far speaks against, and takes a new one if need be. */
 static const struct reading *look_up(const struct snoop *snoop, const struct task *task, int fd,
 				     uint64_t time)
 {
 	struct reading *reading = reading_of(snoop, task, fd);
-	bool holds = reading->taken_at > time ||
-		     last_change(snoop, task->pid, fd) + (reading->from_event ? 0 : SETTLING) <
-			     reading->taken_at;
+	bool holds =
+		reading->from && is_unchanged(snoop, task->pid, fd, reading->path, reading->from);
 
-	if (holds && reading->checked_at + FRESH > time)
+	/* A failure may have been due to a change, so it stands only for the calls before it. */
+	if (reading->until > time || (holds && reading->path && reading->checked_at + FRESH > time))
 		return reading;
+	uint64_t from = session_now(snoop->session);
 	char *path = session_can_read_proc(snoop->session) ? read_directory(task, fd) : NULL;
-	uint64_t now = session_now(snoop->session);
+	uint64_t until = session_now(snoop->session);
 
+	/* Once the trace has stopped, the changes that would rule a reading out are not recorded.
+	 */
+	if (session_is_ending(snoop->session)) {
+		free(path);
+		path = NULL;
+	}
 	if (holds && reading->path && (!path || strcmp(path, reading->path) == 0)) {
-		reading->checked_at = now;
+		reading->checked_at = until;
 		free(path);
 	} else {
-		set_reading(reading, path, now, false);
+		set_reading(reading, path, from, until);
 	}
 	return reading;
 }
 
-static void release_row(struct snoop *snoop, struct held_row *row)
+/* "/a" and "./b" make "/a/b", and "/a" and "." make "/a". */
+static struct buffer join(const char *directory, const struct call *call)
 {
-	struct open_call *call = (struct open_call *)(row + 1);
+	const char *rest = call->path.data;
+	struct buffer path = { 0 };
 
-	if (row->confirm_at && last_change(snoop, row->origin.pid, row->fd) >= call->began) {
-		call->length -= (uint32_t)row->prefix_length;
-		memmove(call->path, call->path + row->prefix_length, call->length + 1);
-	} else if (row->prefix_length) {
-		/* "/a/./b" reads better as "/a/b", and "/a/." as "/a". */
-		char *rest = call->path + row->prefix_length;
-
-		while (rest[0] == '.' && rest[1] == '/' && !call->cut)
-			memmove(rest, rest + 2, strlen(rest) - 1);
-		if (strcmp(rest, ".") == 0)
-			rest[row->prefix_length > 1 ? -1 : 0] = '\0';
-		call->length = (uint32_t)strlen(call->path);
-	}
-	rows_print(snoop, &row->origin, call);
+	while (!call->cut && skip(&rest, "./"))
+		rest += strspn(rest, "/");
+	buffer_add_text(&path, directory);
+	if (strcmp(rest, ".") != 0)
+		buffer_printf(&path, "%s%s", ends_with(directory, "/") ? "" : "/", rest);
+	return path;
 }
 
-void absolute_release(struct snoop *snoop, uint64_t time)
+/* A descriptor that we saw being opened is known, however soon it is closed. */
+static void learn_descriptor(struct snoop *snoop, const struct task *task, const struct call *call,
+			     const char *directory, uint64_t time)
 {
-	struct directories *directories = snoop->directories;
-	struct buffer *queue = &directories->queue;
+	if (call->is_lookup || call->result < 0 || call->cut || call->damaged ||
+	    !(call->flags & (O_DIRECTORY | O_PATH)))
+		return;
+	AUTO_FREE char *path = directory ? join(directory, call).data : text_copy(call->path.data);
 
-	while (directories->head < queue->length) {
-		struct held_row *row = (struct held_row *)(void *)(queue->data + directories->head);
-
-		if (row->confirm_at >= time)
-			break;
-		directories->head += row->size;
-		release_row(snoop, row);
-	}
-	if (directories->head > queue->length / 2) {
-		queue->length -= directories->head;
-		memmove(queue->data, queue->data + directories->head, queue->length);
-		directories->head = 0;
-	}
-	if (queue->length)
-		session_hurry(snoop->session);
+	if (!renamed_since(snoop->directories->renames, path, call->began))
+		set_reading(reading_of(snoop, task, call->result), text_copy(path), time + 1, time);
 }
 
-void absolute_add(struct snoop *snoop, const struct task *task, const struct origin *origin,
-		  const struct open_call *call)
+struct prefix absolute_propose(struct snoop *snoop, const struct task *task,
+			       const struct call *call, uint64_t time)
 {
-	struct buffer *queue = &snoop->directories->queue;
-	bool relative = call->length && *call->path != '/';
-	bool resolvable = relative && task->pid && !task->shares_less && call->result != -EBADF;
-	const struct reading *reading =
-		resolvable ? look_up(snoop, task, call->directory_fd, call->began) : NULL;
-	const char *prefix = reading && reading->path ? reading->path : "";
-	size_t prefix_length = strlen(prefix) + (*prefix && !ends_with(prefix, "/"));
-	size_t size = (sizeof(struct held_row) + sizeof(*call) + prefix_length + call->length + 8) &
-		      ~(size_t)7;
-	struct held_row *row = (struct held_row *)(void *)buffer_reserve(queue, size);
-	struct open_call *copy = (struct open_call *)(row + 1);
+	struct prefix prefix = { .pid = task->pid, .fd = call->directory_fd };
 
-	*row = (struct held_row){ size, prefix_length, *origin, call->directory_fd,
-				  *prefix && reading->taken_at > call->began ? reading->taken_at
-									     : 0 };
-	*copy = *call;
-	copy->length += (uint32_t)prefix_length;
-	sprintf(copy->path, "%s%s%s", prefix, prefix_length > strlen(prefix) ? "/" : "",
-		call->path);
-	queue->length += size;
+	if (!snoop->directories || !call->path.length || !task->pid || task->shares_less ||
+	    call->result == -EBADF)
+		return prefix;
+	/* By its return, chdir has itself changed the directory that its path started from. */
+	if (strcmp(call->name, "chdir") == 0)
+		return prefix;
+	absolute_advance(snoop, time);
+	if (*call->path.data == '/') {
+		learn_descriptor(snoop, task, call, NULL, time);
+		return prefix;
+	}
+	const struct reading *reading = look_up(snoop, task, prefix.fd, call->began);
+	uint64_t from = MIN(reading->from, call->began);
 
-	/* A descriptor that we saw being opened is known, however soon it is closed. */
-	if (call->result >= 0 && *copy->path == '/' && !row->confirm_at && !call->cut &&
-	    !call->damaged && task->pid && (call->flags & (O_DIRECTORY | O_PATH)))
-		set_reading(reading_of(snoop, task, call->result), text_copy(copy->path),
-			    origin->time, true);
-	absolute_release(snoop, origin->time);
+	if (!reading->path || !is_unchanged(snoop, task->pid, prefix.fd, reading->path, from))
+		return prefix;
+	prefix.path = text_copy(reading->path);
+	if (reading->until > time) {
+		prefix.from = from;
+		prefix.confirm_at = reading->until;
+	} else {
+		learn_descriptor(snoop, task, call, prefix.path, time);
+	}
+	return prefix;
 }
 
-static void note_change(struct snoop *snoop, const struct task *task, int fd, uint64_t time)
+void absolute_apply(struct snoop *snoop, struct prefix *prefix, struct call *call)
 {
-	absolute_release(snoop, time);
-	snoop->directories->changed_at[slot(task->pid, fd)] = time;
+	AUTO_FREE char *directory = prefix->path;
+
+	if (!directory)
+		return;
+	if (prefix->confirm_at) {
+		absolute_advance(snoop, prefix->confirm_at);
+		if (!is_unchanged(snoop, prefix->pid, prefix->fd, directory, prefix->from))
+			return;
+	}
+	const struct buffer path = join(directory, call);
+
+	buffer_free(&call->path);
+	call->path = path;
+}
+
+void absolute_advance(struct snoop *snoop, uint64_t time)
+{
+	if (snoop->directories)
+		renames_advance(snoop->directories->renames, time);
+}
+
+/* Rows that are due must not be judged by a change that came later. */
+static struct changes *changes_at(struct snoop *snoop, uint64_t time)
+{
+	held_release(snoop, time);
+	absolute_advance(snoop, time);
+	return &snoop->directories->changes;
 }
 
 static void on_change(void *context, const struct event *event)
 {
-	const struct change_hook *hook = context;
-	struct snoop *snoop = hook->snoop;
-	const struct task *task = session_task(snoop->session, event);
+	const struct listener *listener = context;
+	const struct task *task = session_task(listener->snoop->session, event);
+	int fd = listener->fd ? (int)event_number(event, listener->fd) : listener->changer->fd;
+	const uint64_t keys[KEYS_PER_CHANGE] = { key_of(task->pid, fd), key_of(task->pid, fd) };
 
-	if (task_is_selected(task) == NO)
+	if (task->selected == NO || !task->pid)
 		return;
-	note_change(snoop, task,
-		    hook->fd_field ? (int)event_number(event, hook->fd_field) : hook->fd,
-		    event->time);
-	/* Read it now, for children that may not live long enough to be asked. */
-	if (hook->fd == AT_FDCWD)
+	struct changes *changes = changes_at(listener->snoop, event->time);
+
+	if (listener->changer->is_instant)
+		changes_note(changes, keys[0], event->time);
+	else
+		changes_begin(changes, task->kernel_tid, keys, event->time);
+}
+
+static void on_change_end(void *context, const struct event *event)
+{
+	const struct listener *listener = context;
+	struct snoop *snoop = listener->snoop;
+	const struct task *task = session_task(snoop->session, event);
+	int fd = listener->changer->fd;
+
+	if (task->selected == NO || !task->pid)
+		return;
+	struct changes *changes = changes_at(snoop, event->time);
+
+	/* Only close can fail and still take effect. */
+	if (!listener->changer->field && listener->result &&
+	    (int32_t)event_number(event, listener->result) < 0)
+		changes_cancel(changes, task->kernel_tid);
+	else if (!changes_end(changes, task->kernel_tid, event->time))
+		changes_note(changes, key_of(task->pid, ROOT), event->time);
+	/* The new directory is read at once, for children that may end before we can ask them. */
+	if (fd == AT_FDCWD || fd == ROOT)
 		look_up(snoop, task, AT_FDCWD, event->time);
 }
 
 static void on_exec(void *context, const struct task *task, pid_t old_kernel_tid, uint64_t time)
 {
 	(void)old_kernel_tid;
-	if (task_is_selected(task) != NO)
-		note_change(context, task, EVERY_FD, time);
+	if (task->selected != NO)
+		changes_note(changes_at(context, time), key_of(task->pid, EVERY_FD), time);
 }
 
-static void on_fork(void *context, const struct task *parent, const struct task *task,
+static void on_fork(void *context, const struct task *parent, const struct task *child,
 		    uint64_t time)
 {
 	struct snoop *snoop = context;
 
-	if (!task->is_leader || task_is_selected(task) == NO)
+	if (child->selected == NO)
 		return;
-	note_change(snoop, task, EVERY_FD, time);
-	const struct reading *inherited = look_up(snoop, parent, AT_FDCWD, time);
-	char *path =
-		inherited->path && inherited->taken_at <= time ? text_copy(inherited->path) : NULL;
+	struct changes *changes = changes_at(snoop, time);
 
-	set_reading(reading_of(snoop, task, AT_FDCWD), path, path ? time : 0, true);
+	/* What we read of an earlier process with this PID is not the child's. */
+	if (child->is_leader)
+		changes_note(changes, key_of(child->pid, ROOT), time);
+	const struct reading *inherited = look_up(snoop, parent, AT_FDCWD, time);
+	bool is_known =
+		inherited->path && inherited->until <= time && !parent->shares_less &&
+		is_unchanged(snoop, parent->pid, AT_FDCWD, inherited->path, inherited->from);
+	char *path = is_known ? text_copy(inherited->path) : NULL;
+
+	set_reading(reading_of(snoop, child, AT_FDCWD), path, time + 1, time);
 }
 
-static bool watch_change(struct snoop *snoop, const struct change *change, struct error *error)
+/* Every thread of a process counts, so this leaves out the filter that -L would add. */
+static bool follow_event(struct snoop *snoop, const struct changer *changer, const char *event,
+			 event_handler *handle, struct error *error)
 {
-	AUTO_FREE char *text = change->system_call
-				       ? text_format("syscalls/sys_enter_%s", change->system_call)
-			       : change->field ? text_format("%s fd=%s:s32", change->kprobe,
-							     argument_register(change->argument))
-					       : text_copy(change->kprobe);
-	const char *event = change->kprobe ? hooks_define(snoop, "p", "change", text, error) : text;
-	static struct change_hook hooks[LENGTH(changes)];
-	struct change_hook *hook = &hooks[change - changes];
+	struct listener *listener = allocate(1, sizeof(*listener));
 	const struct format *format =
-		event ? session_subscribe(snoop->session, event, on_change, hook, NULL) : NULL;
+		event ? session_subscribe(snoop->session, event, handle, listener, NULL) : NULL;
 
-	if (!format)
+	if (!format) {
+		free(listener);
 		return false;
-	*hook = (struct change_hook){ snoop,
-				      change->field ? format_field(format, change->field) : NULL,
-				      change->argument };
+	}
+	*listener = (struct listener){ snoop, changer,
+				       changer->field ? format_field(format, changer->field) : NULL,
+				       format_field(format, "ret") };
 	return instance_set_event(session_instance(snoop->session), event, "enable", "1", error);
 }
 
-/* All the kprobes are needed. Of the system calls, a kernel has those that it has. */
-static bool watch_changes(struct snoop *snoop, struct error *error)
+static const char *define(struct snoop *snoop, const char *kind, const char *place,
+			  struct error *error)
+{
+	return kprobe_define(session_instance(snoop->session), &snoop->kprobes, kind, "change",
+			     place, error);
+}
+
+static bool follow_function(struct snoop *snoop, const struct changer *changer, struct error *error)
+{
+	const char *slots = snoop->has_few_slots ? FEW_SLOTS : MANY_SLOTS;
+	AUTO_FREE char *place = changer->field ? text_format("%s fd=%%%s:s32", changer->name,
+							     argument_register(changer->argument))
+					       : text_copy(changer->name);
+
+	if (!changer->is_instant) {
+		const char *end = define(snoop, slots, changer->name, error);
+
+		if (!follow_event(snoop, changer, end, on_change_end, error))
+			return false;
+	}
+	return follow_event(snoop, changer, define(snoop, "p", place, error), on_change, error);
+}
+
+static bool follow_system_call(struct snoop *snoop, const struct changer *changer,
+			       struct error *error)
+{
+	AUTO_FREE char *beginning = text_format("syscalls/sys_enter_%s", changer->name);
+	AUTO_FREE char *end = text_format("syscalls/sys_exit_%s", changer->name);
+
+	return follow_event(snoop, changer, end, on_change_end, error) &&
+	       follow_event(snoop, changer, beginning, on_change, error);
+}
+
+/* All of the functions are needed. Of the system calls, a kernel has those that it has. */
+static bool follow_changes(struct snoop *snoop, struct error *error)
 {
 	bool by_kprobes = snoop->has_kprobes, by_tracepoints = false;
 
-	FOR_EACH(const struct change *, change, changes, LENGTH(changes)) {
-		if (change->kprobe)
-			by_kprobes = by_kprobes && watch_change(snoop, change, error);
-		else if (!by_kprobes &&
-			 (snoop->options->session.reader == READER_RAW || snoop->path_from_syscall))
-			by_tracepoints |= watch_change(snoop, change, error);
-	}
-	return (by_kprobes || by_tracepoints ||
-		fail(error, "-F needs to trace chdir and close, which this kernel cannot do")) &&
-	       !error->status;
+	for (size_t i = 0; by_kprobes && i < LENGTH(functions); i++)
+		by_kprobes = follow_function(snoop, &functions[i], error);
+	for (size_t i = 0; !by_kprobes && i < LENGTH(system_calls); i++)
+		by_tracepoints |= follow_system_call(snoop, &system_calls[i], error);
+	if (!by_kprobes && !by_tracepoints)
+		fail(error, "-F needs to trace chdir and close, which this kernel cannot do");
+	return !error->status;
+}
+
+/* A reading from before a call needs no waiting, and holds even if the process ends at once. */
+static void read_ahead(struct snoop *snoop, const struct task *task)
+{
+	uint64_t now = session_now(snoop->session), fd;
+
+	look_up(snoop, task, AT_FDCWD, now);
+	if (!ids_contain(session_roots(snoop->session), task->pid))
+		return;
+	AUTO_STRINGS struct strings names = list_directory(AT_FDCWD, PROC_PATH(task->tid, "fd"));
+
+	for (size_t i = 0; i < MIN(names.count, MAX_FIRST_DESCRIPTORS); i++)
+		if (parse_number(names.items[i], 10, &fd))
+			look_up(snoop, task, (int)fd, now);
 }
 
 bool absolute_start(struct snoop *snoop, struct error *error)
@@ -288,21 +395,30 @@ bool absolute_start(struct snoop *snoop, struct error *error)
 	const struct task_observer observer = { .context = snoop,
 						.forked = on_fork,
 						.execed = on_exec };
+	struct renames *renames = renames_open(snoop, error);
 	size_t position = 0;
 
 	snoop->directories = allocate(1, sizeof(*snoop->directories));
-	if (!watch_changes(snoop, error) || !session_catch_up(snoop->session, error))
+	snoop->directories->renames = renames;
+	if (error->status || !follow_changes(snoop, error) ||
+	    !session_catch_up(snoop->session, error))
 		return false;
 	session_observe(snoop->session, &observer);
 	for (const struct task *task; (task = session_next_task(snoop->session, &position));) {
-		if (task->before_exec) {
-			AUTO_FREE char *cwd = getcwd(NULL, 0);
+		uint64_t now = session_now(snoop->session);
 
-			set_reading(reading_of(snoop, task, AT_FDCWD), cwd ? text_copy(cwd) : NULL,
-				    session_now(snoop->session), true);
-		} else if (task_is_selected(task) == YES && task->is_leader) {
-			look_up(snoop, task, AT_FDCWD, session_now(snoop->session));
-		}
+		/* The command is in our own directory, which we can name even without /proc. */
+		if (task->before_exec)
+			set_reading(reading_of(snoop, task, AT_FDCWD), getcwd(NULL, 0), now,
+				    session_now(snoop->session));
+		else if (task->selected == YES && task->is_leader)
+			read_ahead(snoop, task);
 	}
 	return true;
+}
+
+void absolute_stop(struct snoop *snoop, struct error *error)
+{
+	if (snoop->directories)
+		renames_close(snoop->directories->renames, error);
 }

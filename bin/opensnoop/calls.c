@@ -1,196 +1,375 @@
-/*
- * Joins the events of one open. A task's state holds its struct open_call while that is under way.
- */
-#include "opensnoop.h"
+#include "calls.h"
+#include "repair.h"
 
-/* The fields that one event has. */
-struct hook {
-	struct snoop *snoop;
-	const struct field *directory_fd, *flags, *mode, *address, *text, *result;
+enum { MAX_ERRNO = 4095 };
+
+struct calls {
+	struct map threads;    /* by kernel_tid */
+	struct map subscribed; /* the hashes of event names */
+	uint64_t open_caller;  /* where the path's function returns to when it serves an open */
+	bool tail_comes_first;
+	char proof[96];
+	bool saw_proof;
 };
 
-static struct buffer *state_of(const struct hook *hook, const struct event *event)
-{
-	const struct task *task = session_task(hook->snoop->session, event);
-	struct buffer *state = map_get(&hook->snoop->calls, task->kernel_tid);
+struct thread {
+	struct call call;
+	bool is_in_call, awaits_tail;
+	const char *next_name;
+	uint64_t returned_at, tail_time;
+	struct buffer tail; /* the latest, which may be of any path */
+};
 
-	if (!state) {
-		state = allocate(1, sizeof(*state));
-		map_put(&hook->snoop->calls, task->kernel_tid, state);
+/* A hook, with the fields that its event has. */
+struct listener {
+	struct snoop *snoop;
+	const struct system_call *system_call;
+	const struct field *directory_fd, *flags, *mode, *address, *text, *caller, *result;
+	size_t head_bytes;
+};
+
+static struct thread *thread_of(const struct snoop *snoop, const struct task *task)
+{
+	struct thread *thread = map_get(&snoop->calls->threads, task->kernel_tid);
+
+	if (!thread) {
+		thread = allocate(1, sizeof(*thread));
+		map_put(&snoop->calls->threads, task->kernel_tid, thread);
 	}
-	return state;
+	return thread;
 }
 
-static void forget_call(void *context, const struct task *task)
+/* Before Linux 5.17, the kernel does not count the returns that it had no slot for. */
+static void give_up_call(struct snoop *snoop, const struct task *task, struct thread *thread)
 {
-	struct buffer *state = map_remove(context, task->kernel_tid);
-
-	if (state)
-		buffer_free(state);
-	free(state);
+	if (thread->is_in_call && !thread->call.is_lookup && task->selected == YES &&
+	    thread->call.began > session_last_loss(snoop->session))
+		snoop->missed++;
+	thread->is_in_call = thread->awaits_tail = false;
 }
 
-static void on_exec(void *context, const struct task *task, pid_t old_kernel_tid, uint64_t time)
+static struct call *begin_call(struct snoop *snoop, const struct task *task, struct thread *thread,
+			       const struct system_call *system_call)
 {
-	(void)old_kernel_tid;
-	(void)time;
-	forget_call(context, task);
-}
+	struct call *call = &thread->call;
+	const char *open_name = thread->next_name ? thread->next_name : "open";
 
-void calls_start(struct snoop *snoop)
-{
-	const struct task_observer observer = { .context = &snoop->calls,
-						.execed = on_exec,
-						.forgotten = forget_call };
-
-	session_observe(snoop->session, &observer);
-}
-
-static struct open_call *call_of(const struct buffer *state)
-{
-	return state->length ? (struct open_call *)(void *)state->data : NULL;
-}
-
-static struct open_call *begin_call(struct buffer *state)
-{
-	state->length = 0;
-	buffer_reserve(state, sizeof(struct open_call) + HEAD_BYTES);
-	state->length = offsetof(struct open_call, path);
-	struct open_call *call = call_of(state);
-
-	*call = (struct open_call){ .directory_fd = AT_FDCWD };
-	call->path[0] = call->path[HEAD_BYTES] = '\0';
+	give_up_call(snoop, task, thread);
+	*call = (struct call){ .name = system_call ? system_call->name : open_name,
+			       .is_lookup = system_call && system_call->kind != OPEN,
+			       .directory_fd = AT_FDCWD,
+			       .path = call->path };
+	call->path.length = 0;
+	buffer_add(&call->path, "", 0);
+	thread->is_in_call = true;
+	thread->next_name = NULL;
 	return call;
+}
+
+static void take_flags(struct call *call, const struct listener *listener,
+		       const struct event *event)
+{
+	/* creat has a mode and no flags. openat2's tracepoint has neither. */
+	if (call->is_lookup || !listener->mode)
+		return;
+	call->has_flags = true;
+	call->flags = listener->flags ? (uint32_t)event_number(event, listener->flags)
+				      : O_WRONLY | O_CREAT | O_TRUNC;
+	call->mode = event_number(event, listener->mode) & 07777;
+}
+
+static void on_name(void *context, const struct event *event)
+{
+	const struct listener *listener = context;
+	const struct task *task = session_task(listener->snoop->session, event);
+
+	thread_of(listener->snoop, task)->next_name = listener->system_call->name;
 }
 
 static void on_entry(void *context, const struct event *event)
 {
-	const struct hook *hook = context;
-	struct buffer *state = state_of(hook, event);
-	struct open_call *call = begin_call(state);
-	size_t length, limit = hook->snoop->syscall_path_limit;
+	const struct listener *listener = context;
+	struct snoop *snoop = listener->snoop;
+	const struct task *task = session_task(snoop->session, event);
+	struct call *call = begin_call(snoop, task, thread_of(snoop, task), listener->system_call);
+	size_t length;
 
 	call->began = event->time;
-	if (hook->directory_fd)
-		call->directory_fd = (int32_t)event_number(event, hook->directory_fd);
-	/* creat has a mode and no flags; openat2's tracepoint has neither. */
-	if (hook->mode) {
-		call->has_flags = true;
-		call->flags = hook->flags ? (uint32_t)event_number(event, hook->flags)
-					  : O_WRONLY | O_CREAT | O_TRUNC;
-		call->mode = event_number(event, hook->mode) & 07777;
-	}
-	const char *path = hook->text && hook->snoop->path_from_syscall
-				   ? event_text(event, hook->text, &length)
+	if (listener->directory_fd)
+		call->directory_fd = (int32_t)event_number(event, listener->directory_fd);
+	take_flags(call, listener, event);
+	const char *path = snoop->path_limit && listener->text
+				   ? event_text(event, listener->text, &length)
 				   : NULL;
 
-	if (path) {
-		call->path_address = event_number(event, hook->address);
-		call->has_path = call->unverified = true;
-		call->cut = length > limit;
-		call->length = (uint32_t)MIN(length, limit);
-		buffer_add(state, path, call->length);
-	}
+	if (!path)
+		return;
+	call->path_address = event_number(event, listener->address);
+	call->has_path = call->unverified = true;
+	call->cut = length > snoop->path_limit;
+	buffer_add(&call->path, path, MIN(length, snoop->path_limit));
+	repair_note_use(snoop, task, call);
 }
 
-/* The head and the tail come in either order. Each has its place, and on_return() joins them. */
+/* The tail repeats the last byte of the head. */
+static void join_tail(struct thread *thread)
+{
+	thread->call.path.length--;
+	buffer_add(&thread->call.path, thread->tail.data, thread->tail.length);
+	thread->call.cut = thread->awaits_tail = false;
+}
+
+/* Our own open shows what the head of any open looks like, and on which side its tail is. */
+static void learn_from_proof(const struct listener *listener, const struct thread *thread,
+			     const struct event *event)
+{
+	struct calls *calls = listener->snoop->calls;
+
+	if (memcmp(event->data + listener->text->offset, calls->proof, listener->head_bytes) != 0)
+		return;
+	calls->tail_comes_first = thread->tail.length && ends_with(calls->proof, thread->tail.data);
+	if (listener->caller)
+		calls->open_caller = event_number(event, listener->caller);
+}
+
+static bool is_error_pointer(const struct event *event, const struct field *field)
+{
+	return field &&
+	       sign_extend(event_number(event, field), field->size * 8) >= (uint64_t)-MAX_ERRNO;
+}
+
 static void on_path_head(void *context, const struct event *event)
 {
-	const struct hook *hook = context;
-	struct open_call *call = call_of(state_of(hook, event));
-	/* Newer kernels pass the error from copying the name in place of the name. */
-	bool is_error = event_number(event, hook->address) >= (uint64_t)-4095;
+	const struct listener *listener = context;
+	struct snoop *snoop = listener->snoop;
+	const struct task *task = session_task(snoop->session, event);
+	struct thread *thread = thread_of(snoop, task);
+	const char *head = (const char *)event->data + listener->text->offset;
+	struct call *call = &thread->call;
 
-	/* A second path is an open that the kernel makes for itself on the way. */
-	if (!call || call->has_path || is_error)
+	thread->awaits_tail = false;
+	if (task->ours)
+		learn_from_proof(listener, thread, event);
+	if (listener->caller && event_number(event, listener->caller) == snoop->calls->open_caller)
+		begin_call(snoop, task, thread, NULL)->began = event->time;
+	else if (listener->caller)
 		return;
-	memcpy(call->path, event->data + hook->text->offset, HEAD_BYTES);
+	/* A second path is one that the kernel follows for itself, such as a script's interpreter.
+	 */
+	if (!thread->is_in_call || call->has_path || is_error_pointer(event, listener->address))
+		return;
+	buffer_add(&call->path, head, strnlen(head, listener->head_bytes));
 	call->has_path = true;
+	call->cut = call->path.length == listener->head_bytes;
+	if (!snoop->calls->tail_comes_first)
+		thread->awaits_tail = call->cut;
+	else if (call->cut && thread->tail_time > session_last_loss(snoop->session))
+		join_tail(thread);
+	thread->tail_time = 0;
 }
 
 /* After a short path, the tail is whatever the kernel's buffer held before. */
 static void on_path_tail(void *context, const struct event *event)
 {
-	const struct hook *hook = context;
-	struct buffer *state = state_of(hook, event);
+	const struct listener *listener = context;
+	const struct task *task = session_task(listener->snoop->session, event);
+	struct thread *thread = thread_of(listener->snoop, task);
 	size_t length;
-	const char *tail = event_text(event, hook->text, &length);
+	const char *tail = event_text(event, listener->text, &length);
 
-	if (!tail || !call_of(state) || call_of(state)->has_tail)
+	if (!tail || !length)
 		return;
-	state->length += HEAD_BYTES;
-	buffer_add(state, tail, length);
-	call_of(state)->has_tail = true;
+	thread->tail.length = 0;
+	buffer_add(&thread->tail, tail, length);
+	thread->tail_time = event->time;
+	if (thread->awaits_tail)
+		join_tail(thread);
+}
+
+/* fstat() is a stat of a descriptor and an empty path, and looks nothing up. */
+static bool is_about_a_descriptor(const struct call *call)
+{
+	return call->is_lookup && call->directory_fd != AT_FDCWD && !call->path.length &&
+	       call->result != -EFAULT && call->result != -ENAMETOOLONG &&
+	       !starts_with(call->name, "exec");
+}
+
+/* `since` is the time from which no event may be missing for the call to be right. */
+static void end_call(struct snoop *snoop, const struct task *task, struct thread *thread,
+		     const struct event *event, uint64_t since)
+{
+	struct call *call = &thread->call;
+	struct origin origin;
+
+	thread->is_in_call = thread->awaits_tail = false;
+	thread->returned_at = event->time;
+	if (call->result == -EFAULT && !call->path.length)
+		call->has_path = false;
+	if (task->ours && strcmp(call->path.data, snoop->calls->proof) == 0)
+		snoop->calls->saw_proof = call->result < 0;
+	if (is_about_a_descriptor(call) || !session_admit(snoop->session, task, event, &origin))
+		return;
+	if (since < session_last_loss(snoop->session))
+		session_count_unpaired(snoop->session);
+	else
+		held_add(snoop, task, &origin, call);
 }
 
 static void on_return(void *context, const struct event *event)
 {
-	const struct hook *hook = context;
-	struct snoop *snoop = hook->snoop;
-	struct session *session = snoop->session;
-	const struct task *task = session_task(session, event);
-	struct buffer *state = state_of(hook, event);
-	struct open_call *call = call_of(state);
-	struct origin origin;
+	const struct listener *listener = context;
+	struct snoop *snoop = listener->snoop;
+	const struct task *task = session_task(snoop->session, event);
+	struct thread *thread = thread_of(snoop, task);
+	struct call *call = &thread->call;
+	int32_t result = (int32_t)event_number(event, listener->result);
 
-	if (!call || call->began > event->time)
-		call = begin_call(state);
-	state->length = 0;
-	call->result = (int32_t)event_number(event, hook->result);
-	if (!snoop->path_from_syscall) {
-		call->length = (uint32_t)strlen(call->path);
-		call->cut = call->length == HEAD_BYTES && !call->has_tail;
-	}
-	if (call->result == -EFAULT && !call->length)
-		call->has_path = false;
-	if (task->ours && strcmp(call->path, snoop->proof) == 0)
-		snoop->proven = call->result < 0;
-	if (!session_admit(session, task, event, &origin))
-		return;
-	if (call->began < session_last_loss(session)) {
-		session_count_unpaired(session);
-		return;
-	}
-	if (call->unverified)
-		repair_path(snoop, task, call);
-	if (snoop->directories)
-		absolute_add(snoop, task, &origin, call);
-	else
-		rows_print(snoop, &origin, call);
+	if (listener->system_call && listener->system_call->kind == EXEC && result >= 0)
+		return; /* on_exec_event() has ended it */
+	if (!thread->is_in_call || call->began > event->time)
+		begin_call(snoop, task, thread, listener->system_call);
+	call->result = call->is_lookup ? MIN(result, 0) : result;
+	end_call(snoop, task, thread, event, call->began ? call->began : thread->returned_at);
 }
 
-static const struct field *any_field(const struct format *format, const char *a, const char *b,
-				     const char *c)
+/*
+ * An exec that succeeds has no return event on some machines, nor if the new program is 32-bit.
+ * Some have no entry event either, and then the path is the one that this event names.
+ */
+static void on_exec_event(void *context, const struct event *event)
 {
-	const struct field *field = format_field(format, a);
+	static const struct system_call exec = { "execve", NULL, EXEC };
+	const struct listener *listener = context;
+	struct snoop *snoop = listener->snoop;
+	const struct task *task = session_task(snoop->session, event);
+	struct thread *thread = thread_of(snoop, task);
+	size_t length;
+	const char *path = event_text(event, listener->address, &length);
 
-	if (!field)
-		field = format_field(format, b);
-	return field ? field : format_field(format, c);
+	if (thread->is_in_call && starts_with(thread->call.name, "exec")) {
+		end_call(snoop, task, thread, event, thread->call.began);
+	} else if (path) {
+		struct call *call = begin_call(snoop, task, thread, &exec);
+
+		call->has_path = true;
+		buffer_add(&call->path, path, length);
+		end_call(snoop, task, thread, event, event->time);
+	}
 }
 
-bool calls_subscribe(struct snoop *snoop, const char *event, enum role role, struct error *error)
+static void on_forgotten(void *context, const struct task *task)
 {
-	static event_handler *const handlers[] = { on_entry, on_path_head, on_path_tail,
-						   on_return };
-	struct hook *hook = allocate(1, sizeof(*hook));
-	const struct format *format =
-		session_subscribe(snoop->session, event, handlers[role], hook, error);
+	struct snoop *snoop = context;
+	struct thread *thread = map_remove(&snoop->calls->threads, task->kernel_tid);
 
-	if (!format) {
-		free(hook);
-		return false;
-	}
-	*hook = (struct hook){
-		.snoop = snoop,
-		.directory_fd = format_field(format, "dfd"),
+	if (!thread)
+		return;
+	buffer_free(&thread->call.path);
+	buffer_free(&thread->tail);
+	free(thread);
+}
+
+static void on_exited(void *context, const struct task *task, uint64_t time)
+{
+	(void)time;
+	give_up_call(context, task, thread_of(context, task));
+}
+
+/* A thread that execs takes its call along to its leader's id. */
+static void on_execed(void *context, const struct task *task, pid_t old_kernel_tid, uint64_t time)
+{
+	struct snoop *snoop = context;
+	struct thread *thread = map_remove(&snoop->calls->threads, old_kernel_tid);
+
+	(void)time;
+	on_forgotten(snoop, task);
+	if (thread)
+		map_put(&snoop->calls->threads, task->kernel_tid, thread);
+}
+
+/* The first field that has one of the names, which are separated by spaces. */
+static const struct field *any_field(const struct format *format, const char *names)
+{
+	AUTO_FREE char *copy = text_copy(names);
+	const struct field *field = NULL;
+
+	for (char *rest = copy; rest && !field;)
+		field = format_field(format, strsep(&rest, " "));
+	return field;
+}
+
+static struct listener find_fields(const struct format *format)
+{
+	const struct field *head = format_field(format, "at0");
+	const struct field *last = &format->fields[format->count - 1];
+
+	return (struct listener){
+		.directory_fd = any_field(format, "dfd fd"),
 		.flags = format_field(format, "flags"),
 		.mode = format_field(format, "mode"),
-		.address = any_field(format, "filename", "pathname", "name"),
-		.text = role == PATH_HEAD
-				? format_field(format, "at0")
-				: any_field(format, "__filename_val", "__pathname_val", "tail"),
+		.address = any_field(format, "filename pathname path name"),
+		.text = any_field(format, "__filename_val __pathname_val __path_val at0 tail"),
+		.caller = format_field(format, "caller"),
 		.result = format_field(format, "ret"),
+		.head_bytes = head ? last->offset + last->size - head->offset : 0,
 	};
+}
+
+static bool listen_to(struct snoop *snoop, const char *event, event_handler *handle,
+		      const struct system_call *system_call, struct error *error)
+{
+	struct listener *listener = allocate(1, sizeof(*listener));
+	const struct format *format =
+		session_subscribe(snoop->session, event, handle, listener, error);
+
+	if (!format) {
+		free(listener);
+		return false;
+	}
+	*listener = find_fields(format);
+	listener->snoop = snoop;
+	listener->system_call = system_call;
 	return true;
+}
+
+bool calls_start(struct snoop *snoop, struct error *error)
+{
+	const struct task_observer observer = { .context = snoop,
+						.execed = on_execed,
+						.exited = on_exited,
+						.forgotten = on_forgotten };
+
+	snoop->calls = allocate(1, sizeof(*snoop->calls));
+	session_observe(snoop->session, &observer);
+	return !snoop->needs.lookups ||
+	       listen_to(snoop, "sched/sched_process_exec", on_exec_event, NULL, error);
+}
+
+bool calls_subscribe(struct snoop *snoop, const struct hook *hook, struct error *error)
+{
+	static event_handler *const handlers[] = {
+		[CALL_RETURN] = on_return, [PATH_HEAD] = on_path_head, [PATH_TAIL] = on_path_tail,
+		[CALL_ENTRY] = on_entry,   [CALL_NAME] = on_name,
+	};
+
+	/* Several routes use the same tracepoints, and a second handler would double every row. */
+	if (!set_add(&snoop->calls->subscribed, hash_text(hook->role, hook->event)))
+		return true;
+	return listen_to(snoop, hook->event, handlers[hook->role], hook->system_call, error);
+}
+
+/* The head and the tail each get a random part. */
+const char *calls_new_proof(struct snoop *snoop)
+{
+	struct calls *calls = snoop->calls;
+
+	snprintf(calls->proof, sizeof(calls->proof), "/proc/self/%016" PRIx64 "%064" PRIx64,
+		 random_number(), random_number());
+	calls->saw_proof = false;
+	return calls->proof;
+}
+
+bool calls_saw_proof(const struct snoop *snoop)
+{
+	return snoop->calls->saw_proof;
 }

@@ -1,312 +1,177 @@
 /*
- * Where opens are caught. Kernel functions get renamed and inlined, and a probe on an inlined
- * one is accepted but never fires. So we try each route in turn, with an open of our own.
- *
- * With kprobes the path comes from the kernel's copy, which needs no user page to be present.
- * That function also serves exec, so its events count only between a call's entry and return.
+ * Turns a route and our needs into hooks. Every event and every word that it fetches slows the
+ * traced program, so nothing is planned that no column needs.
  */
-#include "opensnoop.h"
+#include "hooks.h"
+#include "arch/arch.h"
 #include "tracefs/probes.h"
 #include "tracefs/sweep.h"
 #include "tracefs/tracefs.h"
 
-/* Kernel functions; NULL means the system call tracepoints. */
-static const struct route {
-	const char *call, *path;
-} routes[] = {
-	{ "do_sys_openat2", "do_filp_open" }, /* 5.6 on */
-	{ "do_sys_openat2", "do_file_open" }, /* 7.0 on */
-	{ "do_sys_open", "do_filp_open" },
-	{ NULL, "do_filp_open" },
-	{ NULL, "do_file_open" },
-	{ NULL, NULL }, /* 6.19 on */
+enum { COMPACT_HEAD_BYTES = 48, PLAIN_HEAD_BYTES = 64 };
+
+static const struct system_call system_calls[] = {
+	{ "openat", NULL, OPEN },	{ "open", NULL, OPEN },
+	{ "creat", NULL, OPEN },	{ "openat2", NULL, OPEN },
+	{ "stat", "newstat", LOOKUP },	{ "lstat", "newlstat", LOOKUP },
+	{ "newfstatat", NULL, LOOKUP }, { "stat64", NULL, LOOKUP },
+	{ "lstat64", NULL, LOOKUP },	{ "fstatat64", NULL, LOOKUP },
+	{ "statx", NULL, LOOKUP },	{ "access", NULL, LOOKUP },
+	{ "faccessat", NULL, LOOKUP },	{ "faccessat2", NULL, LOOKUP },
+	{ "readlink", NULL, LOOKUP },	{ "readlinkat", NULL, LOOKUP },
+	{ "chdir", NULL, LOOKUP },	{ "execve", NULL, EXEC },
+	{ "execveat", NULL, EXEC },
 };
 
-static const char *const system_calls[] = { "openat", "open", "creat", "openat2" };
-static const char *const role_names[] = { "entry", "head", "tail", "return" };
-
-/* A sleeping open holds one of these slots, and the default is only a few. */
-#define RETURN_KIND "r4096"
-
-const char *argument_register(int number)
+const char *argument_register(size_t number)
 {
-#ifdef __aarch64__
-	return (const char *[]){ "%x0", "%x1", "%x2", "%x3" }[number - 1];
-#else
-	return (const char *[]){ "%di", "%si", "%dx", "%cx" }[number - 1];
-#endif
+	return OWN_MACHINE->c_calls.arguments[number - 1];
+}
+
+/* The hook takes the text of `place`, and lasts until the next one is added. */
+static struct hook *add_kprobe(struct hooks *hooks, enum role role, const char *kind, char *place)
+{
+	struct hook *hook = APPEND(hooks->items, hooks->count);
+
+	*hook = (struct hook){ .role = role, .kind = kind, .place = place };
+	return hook;
+}
+
+static void add_tracepoint(struct hooks *hooks, enum role role, const struct system_call *call)
+{
+	*APPEND(hooks->items, hooks->count) = (struct hook){
+		.role = role,
+		.system_call = call,
+		.event = text_format("syscalls/sys_%s_%s", role == CALL_RETURN ? "exit" : "enter",
+				     call->event ? call->event : call->name),
+	};
+}
+
+static void add_entry(struct hooks *hooks, const struct route *route, const struct needs *needs)
+{
+	const char *third = argument_register(3);
+	struct buffer place = { 0 };
+
+	buffer_printf(&place, "%s dfd=%%%s:s32", route->call, argument_register(1));
+	if (needs->flags && strcmp(route->call, "do_sys_open") == 0)
+		buffer_printf(&place, " flags=%%%s:u32 mode=%%%s:u16", third, argument_register(4));
+	else if (needs->flags)
+		buffer_printf(&place, " flags=+0(%%%s):u64 mode=+8(%%%s):u32", third, third);
+	add_kprobe(hooks, CALL_ENTRY, "p", place.data);
 }
 
 /*
- * The kernel silently drops a record that does not fit a page, as one with a 4,095-byte path
- * would not. So the path comes in two: a fixed head, and a tail if the head has no end.
+ * The function's second argument is a struct filename, which starts with a pointer to the path.
+ * The kernel silently drops a record that does not fit a page, as the longest paths would not. So
+ * a path comes in two: a head of fixed size, and a tail that starts at the head's last byte.
+ * A larger buffer_subbuf_size_kb does not help, as it leaves the limit on a record where it was.
  */
-static char *describe_probe(const struct route *route, enum role role)
+static void add_path(struct hooks *hooks, const struct route *route, const char *function,
+		     bool with_caller)
 {
-	const char *name = argument_register(2), *third = argument_register(3);
-	struct buffer text = { 0 };
+	const char *name = argument_register(2), *offset = route->offset ? route->offset : "";
+	size_t head_bytes = route->is_compact ? COMPACT_HEAD_BYTES : PLAIN_HEAD_BYTES;
+	struct buffer head = { 0 };
 
-	buffer_add_text(&text,
-			role == CALL_ENTRY || role == CALL_RETURN ? route->call : route->path);
-	if (role == CALL_RETURN) {
-		buffer_add_text(&text, " ret=$retval:s32");
-	} else if (role == CALL_ENTRY) {
-		buffer_printf(&text, " dfd=%s:s32", argument_register(1));
-		if (strcmp(route->call, "do_sys_open") == 0)
-			buffer_printf(&text, " flags=%s:u32 mode=%s:u16", third,
-				      argument_register(4));
-		else
-			buffer_printf(&text, " flags=+0(%s):u64 mode=+8(%s):u32", third, third);
-	} else if (role == PATH_HEAD) {
-		buffer_printf(&text, " name=%s:s64", name);
-		for (int offset = 0; offset < HEAD_BYTES; offset += 8)
-			buffer_printf(&text, " at%d=+%d(+0(%s)):u64", offset, offset, name);
-	} else {
-		buffer_printf(&text, " more=+%d(+0(%s)):u8 tail=+%d(+0(%s)):string", HEAD_BYTES - 1,
-			      name, HEAD_BYTES, name);
+	buffer_printf(&head, "%s%s", function, offset);
+	if (with_caller && OWN_MACHINE->link_register)
+		buffer_printf(&head, " caller=%%%s", OWN_MACHINE->link_register);
+	else if (with_caller)
+		buffer_add_text(&head, " caller=$stack0");
+	/* The others may be handed an error number in place of the pointer. */
+	if (strcmp(function, "do_filp_open") != 0)
+		buffer_printf(&head, " name=%%%s", name);
+	if (route->is_compact)
+		buffer_printf(&head, " at0=+0(+0(%%%s)):u64[%zu]", name, head_bytes / 8);
+	for (size_t at = 0; !route->is_compact && at < head_bytes; at += 8)
+		buffer_printf(&head, " at%zu=+%zu(+0(%%%s)):u64", at, at, name);
+	add_kprobe(hooks, PATH_HEAD, "p", head.data);
+
+	struct hook *tail = add_kprobe(hooks, PATH_TAIL, "p",
+				       text_format("%s%s tail=+%zu(+0(%%%s)):string", function,
+						   offset, head_bytes - 1, name));
+
+	tail->filter = "tail != \"\"";
+	tail->tail_start = head_bytes - 1;
+}
+
+static void add_tracepoints(struct hooks *hooks, const struct route *route,
+			    const struct needs *needs)
+{
+	FOR_EACH(const struct system_call *, call, system_calls, LENGTH(system_calls)) {
+		if (call->kind == OPEN ? !route->call : needs->lookups) {
+			add_tracepoint(hooks, CALL_RETURN, call);
+			add_tracepoint(hooks, CALL_ENTRY, call);
+		} else if (call->kind == OPEN && needs->name) {
+			add_tracepoint(hooks, CALL_NAME, call);
+		}
 	}
-	return text.data;
 }
 
-static bool uses_kprobe(const struct route *route, enum role role)
+/* Returns come first, so that no call is seen to begin whose end could not be seen. */
+struct hooks hooks_plan(const struct route *route, const struct needs *needs, bool has_few_slots)
 {
-	return role == CALL_ENTRY || role == CALL_RETURN ? route->call : route->path;
+	struct hooks hooks = { 0 };
+
+	/*
+	 * The path's function also serves exec and the kernel's own opens. Without an entry event,
+	 * its caller tells those apart. But where returns are often missed, only an entry event
+	 * keeps a path from being joined with the result of a later call.
+	 */
+	bool has_entry =
+		!route->call || needs->flags || needs->beginning || needs->name || has_few_slots;
+
+	if (route->call)
+		add_kprobe(&hooks, CALL_RETURN, has_few_slots ? FEW_SLOTS : MANY_SLOTS,
+			   text_format("%s ret=$retval:s32", route->call));
+	if (route->path)
+		add_path(&hooks, route, route->path, !has_entry);
+	if (route->path && needs->lookups)
+		add_path(&hooks, route, "filename_lookup", false);
+	add_tracepoints(&hooks, route, needs);
+	if (route->call && has_entry)
+		add_entry(&hooks, route, needs);
+	return hooks;
 }
 
-const char *hooks_define(struct snoop *snoop, const char *kind, const char *role, const char *place,
-			 struct error *error)
+void hooks_free(struct hooks *hooks)
 {
-	const struct instance *instance = session_instance(snoop->session);
-	/* The kernel's count of misses names events without their group. */
-	char *event = text_format("%s/%s%zu_%s", instance->name, role, snoop->kprobe_events.count,
-				  instance->name + strlen(RUN_PREFIX));
+	FOR_EACH(struct hook *, hook, hooks->items, hooks->count) {
+		free(hook->place);
+		free(hook->event);
+	}
+	free(hooks->items);
+}
+
+const char *kprobe_define(const struct instance *instance, struct strings *defined,
+			  const char *kind, const char *label, const char *place,
+			  struct error *error)
+{
+	/* The kernel's count of misses names events without their group, so the name repeats it. */
+	AUTO_FREE char *event = text_format("%s/%s%zu_%s", instance->name, label, defined->count,
+					    instance->name + strlen(RUN_PREFIX));
 	AUTO_FREE char *definition = text_format("%s:%s %s", kind, event, place);
 	struct error refusal = { 0 };
 
-	strings_take(&snoop->kprobe_events, event);
 	if (probe_define(instance->tracefs, KPROBES, definition, &refusal))
-		return event;
-	/* The function is missing, exists twice, or cannot be probed. */
+		return strings_take(defined, text_copy(event));
 	if (errno != ENOENT && errno != EADDRNOTAVAIL && errno != EINVAL && errno != EILSEQ &&
 	    errno != EPERM)
 		error_adopt(error, &refusal);
 	return NULL;
 }
 
-struct attempt {
-	struct snoop *snoop;
-	struct strings events[LENGTH(role_names)];
-	struct error *error;
-};
-
-static bool add_kprobe(struct attempt *attempt, const struct route *route, enum role role)
+size_t tracepoints_record_paths(const struct instance *instance, enum reader reader,
+				struct error *error)
 {
-	AUTO_FREE char *place = describe_probe(route, role);
-	const char *name = role_names[role];
-	const char *event = hooks_define(attempt->snoop, role == CALL_RETURN ? RETURN_KIND : "p",
-					 name, place, attempt->error);
-
-	/* Before 4.12 the number of slots could not be chosen. */
-	if (!event && role == CALL_RETURN)
-		event = hooks_define(attempt->snoop, "r", name, place, attempt->error);
-	if (event)
-		strings_take(&attempt->events[role], text_copy(event));
-	return event;
-}
-
-static bool add_tracepoints(struct attempt *attempt, enum role role)
-{
-	for (size_t i = 0; i < LENGTH(system_calls); i++) {
-		AUTO_FREE char *path =
-			text_format("events/syscalls/sys_%s_%s",
-				    role == CALL_ENTRY ? "enter" : "exit", system_calls[i]);
-
-		if (tracefs_has(session_instance(attempt->snoop->session)->directory, path))
-			strings_take(&attempt->events[role], text_copy(path + strlen("events/")));
-	}
-	return attempt->events[role].count;
-}
-
-/* The kernel lowers what we ask for to its own limit. */
-static bool record_paths_in_tracepoints(struct snoop *snoop, struct error *error)
-{
-	const struct instance *instance = session_instance(snoop->session);
-
+	/* The kernel lowers what we ask for to its own limit. */
 	if (!tracefs_has(instance->directory, "syscall_user_buf_size") ||
 	    !instance_set(instance, "syscall_user_buf_size", "4000", error))
-		return false;
+		return 0;
+	/* trace_pipe then prints the path as a field, as it does any other event's text. */
+	if (reader == READER_TEXT && !instance_set(instance, "options/fields", "1", error))
+		return 0;
 	AUTO_FREE char *limit = read_file(instance->directory, "syscall_user_buf_size");
 
-	snoop->syscall_path_limit = limit ? strtoul(limit, NULL, 10) : 0;
-	return snoop->syscall_path_limit;
-}
-
-static bool gather_events(struct attempt *attempt, const struct route *route)
-{
-	struct snoop *snoop = attempt->snoop;
-
-	if (route->path ? !snoop->has_kprobes || !add_kprobe(attempt, route, PATH_HEAD) ||
-				  !add_kprobe(attempt, route, PATH_TAIL)
-			: !record_paths_in_tracepoints(snoop, attempt->error))
-		return false;
-	if (route->call)
-		return add_kprobe(attempt, route, CALL_ENTRY) &&
-		       add_kprobe(attempt, route, CALL_RETURN);
-	/* trace_pipe then prints a system call's fields as it does any other event's. */
-	if (snoop->options->session.reader == READER_TEXT &&
-	    !tracefs_write(session_instance(snoop->session)->directory, "options/fields", "1"))
-		return false;
-	return add_tracepoints(attempt, CALL_ENTRY) && add_tracepoints(attempt, CALL_RETURN);
-}
-
-/*
- * Dropping successes in the kernel is safe only if every return follows an entry of its own.
- * With tracepoints, a call that seccomp refuses has a return and no entry.
- */
-static const char *kernel_filter(const struct options *options, const struct route *route,
-				 enum role role)
-{
-	if (role == CALL_RETURN && route->call && options->failures_only && !options->absolute)
-		return "ret < 0";
-	return role == PATH_TAIL ? "more != 0" : NULL;
-}
-
-/* Several routes use the same tracepoints, and a second handler would double every row. */
-static bool subscribe_once(struct snoop *snoop, const char *event, enum role role,
-			   struct error *error)
-{
-	if (strings_contain(&snoop->subscribed, event))
-		return true;
-	strings_take(&snoop->subscribed, text_copy(event));
-	return calls_subscribe(snoop, event, role, error);
-}
-
-static bool prove(struct attempt *attempt, const struct route *route)
-{
-	struct snoop *snoop = attempt->snoop;
-
-	snoop->path_from_syscall = !route->path;
-	for (enum role role = CALL_ENTRY; role <= CALL_RETURN; role++)
-		for (size_t i = 0; i < attempt->events[role].count; i++)
-			if (!subscribe_once(snoop, attempt->events[role].items[i], role,
-					    attempt->error) ||
-			    !session_enable(snoop->session, attempt->events[role].items[i],
-					    kernel_filter(snoop->options, route, role),
-					    attempt->error))
-				return false;
-
-	/* On a busy machine with a small buffer, the proof itself can be lost. */
-	for (int tries = 0;
-	     !snoop->proven && tries < (session_last_loss(snoop->session) ? 1000 : 2); tries++) {
-		AUTO_CLOSE int fd = openat(AT_FDCWD, snoop->proof, O_RDONLY | O_CLOEXEC);
-
-		if (!session_catch_up(snoop->session, attempt->error))
-			return false;
-	}
-	return snoop->proven;
-}
-
-/* Probes that did not work stay defined until the end: deleting one would empty the buffer. */
-static bool try_route(struct snoop *snoop, const struct route *route, struct error *error)
-{
-	struct attempt attempt = { .snoop = snoop, .error = error };
-	bool gathered = gather_events(&attempt, route), works = gathered && prove(&attempt, route);
-
-	for (enum role role = CALL_ENTRY; role <= CALL_RETURN; role++) {
-		for (size_t i = 0; gathered && !works && i < attempt.events[role].count; i++)
-			instance_set_event(session_instance(snoop->session),
-					   attempt.events[role].items[i], "enable", "0", error);
-		strings_free(&attempt.events[role]);
-	}
-	return works;
-}
-
-static void describe_route(struct snoop *snoop, const struct route *route)
-{
-	if (route->call) {
-		snoop->subject =
-			text_format("opens (kprobes on %s and %s)", route->call, route->path);
-	} else if (route->path) {
-		snoop->subject =
-			text_format("opens (syscall tracepoints and kprobes on %s)", route->path);
-		notice("this kernel's open function cannot be probed, so 32-bit programs are not "
-		       "seen");
-	} else {
-		snoop->subject = text_copy("opens (syscall tracepoints)");
-		notice("without kprobes, paths are cut at %zu bytes, some bytes of a name may show "
-		       "as dots, openat2's flags are unknown, and 32-bit programs are not seen",
-		       snoop->syscall_path_limit);
-	}
-}
-
-bool hooks_attach(struct snoop *snoop, struct error *error)
-{
-	snoop->has_kprobes = tracefs_has(session_instance(snoop->session)->tracefs, KPROBES);
-	/* Long enough to have a tail. */
-	snprintf(snoop->proof, sizeof(snoop->proof), "/proc/self/%064" PRIx64, random_number());
-	for (const struct route *route = routes; route < routes + LENGTH(routes) && !error->status;
-	     route++) {
-		if (try_route(snoop, route, error)) {
-			snoop->has_kprobes = route->path;
-			describe_route(snoop, route);
-			return true;
-		}
-	}
-	AUTO_FREE char *enabled = read_file(AT_FDCWD, "/proc/sys/kernel/ftrace_enabled");
-
-	if (snoop->has_kprobes && enabled && *enabled == '0')
-		return fail(error, "kprobes are switched off; turn them on with: sysctl "
-				   "kernel.ftrace_enabled=1");
-	return fail(error,
-		    "this kernel has neither %s nor syscall tracepoints that carry the path (Linux "
-		    "6.19)",
-		    snoop->has_kprobes ? "kprobes that fire on its open functions"
-				       : "kprobes (CONFIG_KPROBE_EVENTS)");
-}
-
-static bool has_symbol(const char *symbols, const char *name)
-{
-	AUTO_FREE char *line_end = text_format(" %s\n", name);
-
-	return !symbols || strstr(symbols, line_end);
-}
-
-/* Without trying the kernel, the best guess is the first route whose functions it lists. */
-void hooks_print(struct writer *out)
-{
-	AUTO_FREE char *symbols = read_file(AT_FDCWD, "/proc/kallsyms");
-	const struct route *route = routes;
-
-	while (route->path &&
-	       !(has_symbol(symbols, "register_kprobe") && has_symbol(symbols, route->path) &&
-		 (!route->call || has_symbol(symbols, route->call))))
-		route++;
-	for (enum role role = CALL_ENTRY; role <= CALL_RETURN; role++) {
-		AUTO_FREE char *place =
-			uses_kprobe(route, role) ? describe_probe(route, role) : NULL;
-
-		if (place)
-			buffer_printf(&out->pending, "%s:" RUN_PREFIX "RUN/%s %s\n",
-				      role == CALL_RETURN ? RETURN_KIND : "p", role_names[role],
-				      place);
-	}
-	for (size_t i = 0; !route->call && i < LENGTH(system_calls); i++)
-		buffer_printf(&out->pending, "syscalls:sys_enter_%s\nsyscalls:sys_exit_%s\n",
-			      system_calls[i], system_calls[i]);
-	if (!route->call)
-		notice("this kernel has no kprobe for the open call, so its own tracepoints would "
-		       "be enabled");
-}
-
-void hooks_report_misses(const struct snoop *snoop)
-{
-	uint64_t missed = 0;
-
-	for (size_t i = 0; i < snoop->kprobe_events.count; i++)
-		missed += kprobe_misses(session_instance(snoop->session)->tracefs,
-					base_name(snoop->kprobe_events.items[i]));
-	if (missed)
-		notice("missed %" PRIu64
-		       " open%s, by any process: the kernel follows at most 4096 at once",
-		       missed, PLURAL(missed));
+	return limit ? strtoul(limit, NULL, 10) : 0;
 }

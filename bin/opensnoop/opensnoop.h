@@ -1,12 +1,14 @@
 /*
- * hooks.c finds a way to catch opens, calls.c joins each one's events into a struct open_call,
- * repair.c and absolute.c improve its path, and rows.c filters and prints it.
+ * An open goes through these files in turn:
+ *
+ *	routes.c	finds the cheapest way in which this kernel can show it, with hooks.c
+ *	calls.c		joins its events into a struct call
+ *	held.c		lets repair.c and absolute.c improve its path, once later events allow that
+ *	rows.c		filters and prints it
  */
 #pragma once
 
 #include "session/session.h"
-
-enum { KEY_COMPAT = KEY_AFTER_SESSION };
 
 struct options {
 	struct cli cli;
@@ -16,72 +18,74 @@ struct options {
 	const char *regex_text;
 	uint32_t *uids;
 	size_t uid_count;
-	bool failures_only, extended, absolute, compat;
+	bool failures_only, extended, absolute, lookups, compat;
 };
 
-struct open_call {
-	uint64_t began; /* 0 if its beginning was not seen */
-	uint64_t flags, path_address;
-	uint32_t mode, length;
+/* One open, or one lookup. */
+struct call {
+	const char *name;      /* of the system call */
+	uint64_t began;	       /* 0 if its beginning was not seen */
+	uint64_t path_address; /* in the process */
+	uint64_t flags;
+	uint32_t mode;
 	int32_t directory_fd, result;
-	bool has_flags, has_path, has_tail;
+	bool is_lookup, has_flags, has_path;
 	bool cut;
 	bool unverified; /* a dot in the path may stand for another byte */
 	bool damaged;	 /* one almost certainly does */
-	char path[];
+	struct buffer path;
 };
+
+/* What the columns and options need of a call, beside its path and result. Each costs time. */
+struct needs {
+	bool flags, beginning, name, lookups;
+};
+
+enum filter { BY_RESULT, BY_USER, BY_TEXT, BY_REGEX, FILTERS };
 
 struct snoop {
 	const struct options *options;
 	struct session *session;
-	char *subject;
-	struct map
-		calls; /* a buffer for each kernel_tid, with its open_call while one is under way */
+	struct needs needs;
 
 	/* The route in use. */
-	bool has_kprobes, path_from_syscall;
-	size_t syscall_path_limit;
-	struct strings kprobe_events, subscribed;
+	char *route;
+	bool has_kprobes, has_few_slots;
+	size_t path_limit; /* of the system call tracepoints, if the paths come from them */
+	struct strings kprobes;
 
-	/* The name that we open to prove a route. */
-	char proof[96];
-	bool proven;
-
+	/* These belong to the files that they are named after. */
+	struct calls *calls;
+	struct held_row *first_held, *last_held;
+	struct repairs *repairs;
 	struct directories *directories;
-	uint64_t repair_round, spot_checks, damaged;
-	bool wants_flags;
+
+	/* Counts for the notices at the end. */
+	uint64_t rejected[FILTERS], damaged, missed;
 };
 
-/* hooks.c */
-bool hooks_attach(struct snoop *snoop, struct error *error);
-void hooks_print(struct writer *out);
-void hooks_report_misses(const struct snoop *snoop);
-const char *argument_register(int number);
+/* options.c */
+bool options_parse(struct options *options, int argc, char **argv, struct error *error);
 
-/* Defines a kprobe, and returns its "GROUP/EVENT"; NULL if the kernel will not have it. */
-const char *hooks_define(struct snoop *snoop, const char *kind, const char *role, const char *place,
-			 struct error *error);
+/* routes.c */
+bool routes_choose(struct snoop *snoop, struct error *error);
+void routes_print(const struct snoop *snoop);
+void routes_report_misses(const struct snoop *snoop);
 
-/* calls.c */
-enum role { CALL_ENTRY, PATH_HEAD, PATH_TAIL, CALL_RETURN };
-enum { HEAD_BYTES = 64 };
-void calls_start(struct snoop *snoop);
-bool calls_subscribe(struct snoop *snoop, const char *event, enum role role, struct error *error);
+/* held.c */
+void held_add(struct snoop *snoop, const struct task *task, const struct origin *origin,
+	      struct call *call);
 
-/* repair.c */
-void repair_path(struct snoop *snoop, const struct task *task, struct open_call *call);
-bool could_contain(const struct open_call *call, const char *text);
-
-/* absolute.c */
-bool absolute_start(struct snoop *snoop, struct error *error);
-void absolute_add(struct snoop *snoop, const struct task *task, const struct origin *origin,
-		  const struct open_call *call);
-void absolute_release(struct snoop *snoop, uint64_t time);
+/* Prints the rows that waited only for events before `time`. */
+void held_release(struct snoop *snoop, uint64_t time);
 
 /* rows.c */
+
+/* Makes the session, with the columns that the options ask for. */
 bool rows_prepare(struct snoop *snoop, struct error *error);
-void rows_print(struct snoop *snoop, const struct origin *origin, const struct open_call *call);
+void rows_print(struct snoop *snoop, const struct origin *origin, const struct call *call);
 void rows_print_help(void);
+void rows_explain_absence(const struct snoop *snoop);
 
 /* compat.c */
 void compat_begin(void *context);

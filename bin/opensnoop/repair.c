@@ -1,73 +1,162 @@
-/*
- * The syscall tracepoints turn control characters and the bytes 0x80 to 0x9f into dots, which
- * damages ordinary UTF-8. The process may still hold the name; we take its copy only if that
- * would have been recorded as exactly what we have.
- */
-#include "opensnoop.h"
+#include "repair.h"
 
 /* Any dot may hide a control character, but only a burst of events can afford a read for each. */
 enum { SPOT_CHECKS_AT_ONCE = 2048, SPOT_CHECKS_PER_ROUND = 16 };
 
-static char as_recorded(char c)
+enum { MAX_USES = 1 << 16 };
+
+/* A program writes a name a little before it opens it, so we wait this long for that open. */
+#define NEXT_OPEN_WITHIN (20 * MILLISECOND)
+
+/* What is known of one process's calls with one address and one recorded path. */
+struct use {
+	uint64_t latest; /* when such a call last began */
+	uint64_t name;	 /* the hash of what we first read there */
+	bool varies;	 /* we have since read something else */
+};
+
+struct repairs {
+	struct map uses;
+	uint64_t round, spot_checks;
+};
+
+char as_recorded(char c)
 {
 	uint8_t byte = (uint8_t)c;
 
 	return byte < ' ' || (byte >= 0x7f && byte < 0xa0) ? '.' : c;
 }
 
-/* A dot right after a byte above ASCII, or in the place of a UTF-8 character's last bytes. */
-static bool looks_damaged(const struct open_call *call)
+/* A dot right after a byte above ASCII is damage if it stands inside a UTF-8 character. */
+static bool looks_damaged(const char *path)
 {
-	for (const char *dot = call->path; (dot = strchr(dot, '.')); dot++)
-		if (dot > call->path && (uint8_t)dot[-1] >= 0x80 &&
-		    !is_utf8(call->path, dot - call->path))
+	for (const char *dot = strchr(path, '.'); dot; dot = strchr(dot + 1, '.'))
+		if (dot > path && (uint8_t)dot[-1] >= 0x80 && !is_utf8(path, dot - path))
 			return true;
 	return false;
 }
 
-/* Never lengthens a cut name: the process may have put another ending in its buffer by now. */
-static bool copy_from_process(const struct task *task, struct open_call *call)
+static uint64_t key_of(const struct task *task, const struct call *call)
 {
-	char live[PATH_MAX];
-	size_t wanted = call->length + 1;
+	const uint64_t place[] = { task->pid, call->path_address };
 
-	if (wanted > sizeof(live) ||
-	    process_read_memory(task->tid, call->path_address, live, wanted) != wanted ||
-	    (live[call->length] != '\0') != call->cut)
+	return hash_text(hash_bytes(0, place, sizeof(place)), call->path.data);
+}
+
+void repair_note_use(struct snoop *snoop, const struct task *task, const struct call *call)
+{
+	if (!snoop->repairs || !snoop->repairs->uses.count)
+		return;
+	struct use *use = map_get(&snoop->repairs->uses, key_of(task, call));
+
+	if (use)
+		use->latest = call->began;
+}
+
+static bool may_spot_check(struct repairs *repairs, uint64_t round)
+{
+	uint64_t earned = (round - repairs->round) * SPOT_CHECKS_PER_ROUND;
+
+	repairs->spot_checks -= MIN(repairs->spot_checks, earned);
+	repairs->round = round;
+	if (repairs->spot_checks == SPOT_CHECKS_AT_ONCE)
 		return false;
-	for (size_t i = 0; i < call->length; i++)
-		if (!live[i] || as_recorded(live[i]) != call->path[i])
-			return false;
-	memcpy(call->path, live, call->length);
+	repairs->spot_checks++;
 	return true;
 }
 
-void repair_path(struct snoop *snoop, const struct task *task, struct open_call *call)
+/* A cut name is never lengthened: the process may have put another ending there by now. */
+static char *copy_from_process(const struct task *task, const struct call *call)
 {
-	if (!strchr(call->path, '.')) {
-		call->unverified = false;
-		return;
-	}
-	uint64_t earned =
-		(session_round(snoop->session) - snoop->repair_round) * SPOT_CHECKS_PER_ROUND;
+	char live[PATH_MAX];
+	size_t length = call->path.length;
 
-	snoop->spot_checks -= MIN(snoop->spot_checks, earned);
-	snoop->repair_round = session_round(snoop->session);
-	call->damaged = looks_damaged(call);
-	if (!call->damaged && snoop->spot_checks == SPOT_CHECKS_AT_ONCE)
-		return;
-	snoop->spot_checks += !call->damaged;
-	if (copy_from_process(task, call))
-		call->unverified = call->damaged = false;
+	if (length >= sizeof(live) ||
+	    process_read_memory(task->tid, call->path_address, live, length + 1) != length + 1 ||
+	    (live[length] != '\0') != call->cut)
+		return NULL;
+	for (size_t i = 0; i < length; i++)
+		if (!live[i] || as_recorded(live[i]) != call->path.data[i])
+			return NULL;
+	return text_slice(live, length);
 }
 
-bool could_contain(const struct open_call *call, const char *text)
+static void forget_uses(struct map *uses)
+{
+	size_t position = 0;
+
+	for (struct use *use; (use = map_next(uses, &position));)
+		free(use);
+	map_free(uses);
+	*uses = (struct map){ 0 };
+}
+
+static void remember(struct map *uses, const struct repair *repair, const struct call *call)
+{
+	struct use *use = map_get(uses, repair->key);
+	uint64_t name = hash_text(0, repair->path);
+
+	if (use) {
+		use->varies |= use->name != name;
+		return;
+	}
+	if (uses->count == MAX_USES)
+		forget_uses(uses);
+	use = allocate(1, sizeof(*use));
+	*use = (struct use){ .latest = call->began, .name = name };
+	map_put(uses, repair->key, use);
+}
+
+struct repair repair_propose(struct snoop *snoop, const struct task *task, struct call *call)
+{
+	const struct repair none = { 0 };
+
+	call->unverified = call->unverified && strchr(call->path.data, '.');
+	if (!call->unverified)
+		return none;
+	if (!snoop->repairs)
+		snoop->repairs = allocate(1, sizeof(*snoop->repairs));
+	call->damaged = looks_damaged(call->path.data);
+	if (!call->damaged && !may_spot_check(snoop->repairs, session_round(snoop->session)))
+		return none;
+	AUTO_FREE char *live = copy_from_process(task, call);
+
+	if (!live)
+		return none;
+	if (strcmp(live, call->path.data) == 0) {
+		call->unverified = call->damaged = false;
+		return none;
+	}
+	call->damaged = true;
+	/* Once the trace has stopped, the calls that would rule a repair out are not recorded. */
+	if (session_is_ending(snoop->session))
+		return none;
+	const struct repair repair = { text_copy(live), key_of(task, call),
+				       session_now(snoop->session) + NEXT_OPEN_WITHIN };
+
+	remember(&snoop->repairs->uses, &repair, call);
+	return repair;
+}
+
+void repair_apply(const struct snoop *snoop, struct repair *repair, struct call *call)
+{
+	const struct use *use = repair->path ? map_get(&snoop->repairs->uses, repair->key) : NULL;
+
+	if (use && !use->varies && use->latest == call->began &&
+	    call->began > session_last_loss(snoop->session)) {
+		memcpy(call->path.data, repair->path, call->path.length);
+		call->unverified = call->damaged = false;
+	}
+	free(repair->path);
+}
+
+bool could_contain(const struct call *call, const char *text)
 {
 	bool can_hide = false;
 
 	for (size_t i = 0; call->unverified && text[i]; i++)
 		can_hide |= as_recorded(text[i]) != text[i];
-	for (const char *start = call->path; can_hide && *start; start++) {
+	for (const char *start = call->path.data; can_hide && *start; start++) {
 		size_t i = 0;
 
 		while (text[i] && (start[i] == text[i] || start[i] == as_recorded(text[i])))

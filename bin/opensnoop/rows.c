@@ -1,10 +1,20 @@
-#include "opensnoop.h"
+/* The columns, the filters, and the making of a row from a call. */
+#include "repair.h"
 
-enum { COLUMN_FD = COMMON_COLUMNS, COLUMN_ERR, COLUMN_FLAGS, COLUMN_MODE, COLUMN_LAT, COLUMN_FILE };
+enum {
+	COLUMN_CALL = COMMON_COLUMNS,
+	COLUMN_FD,
+	COLUMN_ERR,
+	COLUMN_FLAGS,
+	COLUMN_MODE,
+	COLUMN_LAT,
+	COLUMN_FILE
+};
 
 static const struct column columns[] = {
-	{ "FD", -4, "the new descriptor, or -1" },
-	{ "ERR", 8, "why the open failed" },
+	{ "CALL", 10, "the system call" },
+	{ "FD", -4, "the new descriptor, or -1; 0 for a lookup that succeeds" },
+	{ "ERR", 8, "why the call failed" },
 	{ "FLAGS", 26, "such as O_WRONLY|O_CREAT" },
 	{ "MODE", 4, "of a file that may be created, in octal" },
 	{ "LAT", -8, "the call's time, in microseconds" },
@@ -17,13 +27,26 @@ void rows_print_help(void)
 	columns_print_help(NULL, columns, LENGTH(columns));
 }
 
+/* -F learns directory descriptors from their flags, so it needs those. */
+static struct needs find_needs(const struct options *options, const struct table *table)
+{
+	return (struct needs){
+		.flags = options->absolute || table_shows(table, COLUMN_FLAGS) ||
+			 table_shows(table, COLUMN_MODE),
+		.beginning = options->absolute || table_shows(table, COLUMN_LAT),
+		.name = options->lookups || table_shows(table, COLUMN_CALL),
+		.lookups = options->lookups,
+	};
+}
+
 bool rows_prepare(struct snoop *snoop, struct error *error)
 {
 	const struct options *options = snoop->options;
+	const char *call = options->lookups ? "CALL," : "";
 	const char *extended = options->extended ? "ERR,FLAGS,MODE," : "";
 	AUTO_FREE char *defaults =
-		text_format("COMM,%s,FD,%sFILE", options->compat ? "TID" : "PID", extended);
-	AUTO_FREE char *key = text_format("%sFILE", extended);
+		text_format("COMM,%s,%sFD,%sFILE", options->compat ? "TID" : "PID", call, extended);
+	AUTO_FREE char *key = text_format("%s%sFILE", call, extended);
 
 	snoop->session =
 		session_new(&options->session,
@@ -34,8 +57,7 @@ bool rows_prepare(struct snoop *snoop, struct error *error)
 
 	if (options->uid_count)
 		session_need_column(snoop->session, COLUMN_UID);
-	snoop->wants_flags = table_shows(table, COLUMN_ERR) || table_shows(table, COLUMN_FLAGS) ||
-			     table_shows(table, COLUMN_MODE);
+	snoop->needs = find_needs(options, table);
 	/* What perf-tools calls PID is the thread. */
 	for (size_t i = 0; options->compat && i < table->count; i++)
 		if (table->shown[i].index == COLUMN_TID)
@@ -45,78 +67,104 @@ bool rows_prepare(struct snoop *snoop, struct error *error)
 
 static enum verdict judge_user(const struct options *options, const struct origin *origin)
 {
-	for (size_t i = 0; origin->has_uid && i < options->uid_count; i++)
+	if (!options->uid_count)
+		return YES;
+	if (!origin->has_uid)
+		return UNSURE;
+	for (size_t i = 0; i < options->uid_count; i++)
 		if (options->uids[i] == origin->uid)
 			return YES;
-	return !options->uid_count ? YES : origin->has_uid ? NO : UNSURE;
+	return NO;
 }
 
-static enum verdict judge_texts(const struct strings *texts, const struct open_call *call)
+static enum verdict judge_texts(const struct strings *texts, const struct call *call)
 {
-	enum verdict verdict = !texts->count ? YES : !call->has_path || call->cut ? UNSURE : NO;
+	bool could_match = !call->has_path || call->cut;
 
 	for (size_t i = 0; call->has_path && i < texts->count; i++) {
-		if (strstr(call->path, texts->items[i]))
+		if (strstr(call->path.data, texts->items[i]))
 			return YES;
-		if (could_contain(call, texts->items[i]))
-			verdict = UNSURE;
+		could_match |= could_contain(call, texts->items[i]);
 	}
-	return verdict;
+	if (!texts->count)
+		return YES;
+	return could_match ? UNSURE : NO;
 }
 
-static enum verdict judge_regex(const struct options *options, const struct open_call *call)
+static enum verdict judge_regex(const struct options *options, const struct call *call)
 {
-	if (!options->regex_text || (call->has_path && regexec(&options->regex, call->path, 0, NULL,
-							       call->cut ? REG_NOTEOL : 0) == 0))
+	if (!options->regex_text)
+		return YES;
+	if (call->has_path &&
+	    regexec(&options->regex, call->path.data, 0, NULL, call->cut ? REG_NOTEOL : 0) == 0)
 		return YES;
 	return !call->has_path || call->cut || call->damaged ? UNSURE : NO;
 }
 
-static bool is_wanted(struct snoop *snoop, const struct origin *origin,
-		      const struct open_call *call)
+static enum verdict judge(enum filter filter, const struct options *options,
+			  const struct origin *origin, const struct call *call)
 {
-	const struct options *options = snoop->options;
-	enum verdict user, text, regex;
+	switch (filter) {
+	case BY_RESULT: return options->failures_only && call->result >= 0 ? NO : YES;
+	case BY_USER: return judge_user(options, origin);
+	case BY_TEXT: return judge_texts(&options->texts, call);
+	default: return judge_regex(options, call);
+	}
+}
 
-	if ((options->failures_only && call->result >= 0) ||
-	    (user = judge_user(options, origin)) == NO ||
-	    (text = judge_texts(&options->texts, call)) == NO ||
-	    (regex = judge_regex(options, call)) == NO)
-		return false;
-	bool sure = user == YES && text == YES && regex == YES;
+static bool is_wanted(struct snoop *snoop, const struct origin *origin, const struct call *call)
+{
+	bool is_sure = true;
 
-	if (!sure)
+	for (enum filter filter = BY_RESULT; filter < FILTERS; filter++) {
+		enum verdict verdict = judge(filter, snoop->options, origin, call);
+
+		if (verdict == NO) {
+			snoop->rejected[filter]++;
+			return false;
+		}
+		is_sure &= verdict == YES;
+	}
+	if (!is_sure)
 		session_count_unjudged(snoop->session);
-	return sure;
+	return is_sure;
 }
 
-struct extended_text {
-	char flags[256], mode[8], error[16];
-};
-
-static void set_extended(struct cell *cells, const struct open_call *call,
-			 struct extended_text *text)
+static struct cell error_cell(int32_t result, char text[static 16])
 {
-	bool creates = (call->flags & O_CREAT) || (call->flags & O_TMPFILE) == O_TMPFILE;
-	const char *error = call->result < 0 ? errno_name(-call->result) : NULL;
+	if (result >= 0)
+		return NONE_CELL;
+	const char *name = errno_name(-result);
 
-	if (call->result < 0 && !error)
-		snprintf(text->error, sizeof(text->error), "%d", -call->result);
-	if (creates)
-		snprintf(text->mode, sizeof(text->mode), "%04" PRIo32, call->mode & 07777);
-	format_flags(text->flags, call->flags);
-	cells[COLUMN_ERR] = call->result >= 0 ? NONE_CELL : text_cell(error ? error : text->error);
-	cells[COLUMN_FLAGS] = text_cell(call->has_flags ? text->flags : NULL);
-	cells[COLUMN_MODE] = !call->has_flags ? UNKNOWN_CELL
-			     : creates	      ? text_cell(text->mode)
-					      : NONE_CELL;
+	if (!name)
+		snprintf(text, 16, "%d", -result);
+	return text_cell(name ? name : text);
 }
 
-void rows_print(struct snoop *snoop, const struct origin *origin, const struct open_call *call)
+static struct cell flags_cell(const struct call *call, char text[static 256])
+{
+	if (!call->has_flags)
+		return call->is_lookup ? NONE_CELL : UNKNOWN_CELL;
+	format_flags(text, call->flags);
+	return text_cell(text);
+}
+
+static struct cell mode_cell(const struct call *call, char text[static 8])
+{
+	if (!call->has_flags)
+		return call->is_lookup ? NONE_CELL : UNKNOWN_CELL;
+	if (!(call->flags & O_CREAT) && (call->flags & O_TMPFILE) != O_TMPFILE)
+		return NONE_CELL;
+	snprintf(text, 8, "%04" PRIo32, call->mode & 07777);
+	return text_cell(text);
+}
+
+void rows_print(struct snoop *snoop, const struct origin *origin, const struct call *call)
 {
 	struct cell *cells = session_cells(snoop->session);
+	const struct table *table = session_table(snoop->session);
 	bool in_hex = snoop->options->compat && call->result >= 0;
-	struct extended_text text;
+	char error[16], flags[256], mode[8];
 
 	if (!is_wanted(snoop, origin, call))
 		return;
@@ -125,8 +173,59 @@ void rows_print(struct snoop *snoop, const struct origin *origin, const struct o
 	cells[COLUMN_LAT] = number_cell(call->began ? CELL_UNSIGNED : CELL_UNKNOWN,
 					(origin->time - call->began) / MICROSECOND);
 	cells[COLUMN_FILE] =
-		bytes_cell(call->has_path ? call->path : NULL, call->length, call->cut);
-	if (snoop->wants_flags)
-		set_extended(cells, call, &text);
+		bytes_cell(call->has_path ? call->path.data : NULL, call->path.length, call->cut);
+	if (snoop->needs.name)
+		cells[COLUMN_CALL] = text_cell(call->name);
+	if (table_shows(table, COLUMN_ERR))
+		cells[COLUMN_ERR] = error_cell(call->result, error);
+	if (snoop->needs.flags) {
+		cells[COLUMN_FLAGS] = flags_cell(call, flags);
+		cells[COLUMN_MODE] = mode_cell(call, mode);
+	}
 	session_emit(snoop->session, origin);
+}
+
+/* Calls meet the filters in turn, so the last one that rejected any left none over. */
+static bool blame_a_filter(const struct snoop *snoop, const char *noun)
+{
+	static const char *const names[FILTERS] = { "-x", "-u", "-f", "the regex" };
+	uint64_t seen = 0;
+	const char *last = NULL;
+
+	for (enum filter filter = BY_RESULT; filter < FILTERS; filter++) {
+		seen += snoop->rejected[filter];
+		last = snoop->rejected[filter] ? names[filter] : last;
+	}
+	bool by_path = snoop->rejected[BY_TEXT] || snoop->rejected[BY_REGEX];
+
+	if (last)
+		notice("saw %" PRIu64 " %s%s, but %s let none through%s", seen, noun, PLURAL(seen),
+		       last,
+		       by_path && !snoop->options->absolute
+			       ? "; a path may be relative, unless you add -F"
+			       : "");
+	return last;
+}
+
+void rows_explain_absence(const struct snoop *snoop)
+{
+	const struct options *options = snoop->options;
+	const struct session_counts counts = session_counts(snoop->session);
+	const char *noun = options->lookups ? "call" : "open";
+	const char *failed = options->failures_only ? "failed " : "";
+
+	/* The session reports the rows that it could not judge or pair. */
+	if (blame_a_filter(snoop, noun) || counts.unjudged || counts.unpaired)
+		return;
+	if (cli_given(&options->cli, 'n'))
+		notice("no %s%ss were seen from a task that -n matches; the kernel cuts a task's "
+		       "name at 15 bytes",
+		       failed, noun);
+	else
+		notice("no %s%ss were seen; note that %sa daemon may read its files only when it "
+		       "starts or reloads",
+		       failed, noun,
+		       options->lookups
+			       ? ""
+			       : "stat and access are not opens (add --lookups), and that ");
 }

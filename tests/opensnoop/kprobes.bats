@@ -9,21 +9,33 @@ load ../helpers
 
 @test "paths of every length are whole, up to the kernel's limit" {
 	local paths=() arguments=()
-	for length in 4095 62 63 64 65 4050 1 200; do
+	for length in 4095 46 47 48 49 62 63 64 65 4050 4060 1 200; do
 		paths+=("$(printf "%${length}s" "" | tr ' ' /)")
 		arguments+=(open "${paths[-1]}")
 	done
-	capture opensnoop -o file -- opener "${arguments[@]}" open "/${paths[0]}"
-	rows_are "${paths[@]}" '?'
+	for fault in NOTHING=1 'REFUSE=u64\['; do
+		capture faulty "$fault" opensnoop -o file -- opener "${arguments[@]}" open "/${paths[0]}"
+		rows_are "${paths[@]}" '?'
+	done
 }
 
-@test "no syscall tracepoint is on, and -x is a filter in the kernel" {
+armed_probes() { grep -c ^snoopkit_ "$TRACEFS"/instances/snoopkit_*/set_event; }
+
+@test "only what the columns need is armed, and no syscall tracepoint" {
 	trace opensnoop -xF -n nothing
-	lacks syscalls "$TRACEFS"/instances/snoopkit_*/set_event
+	[ "$(cat "$TRACEFS"/instances/snoopkit_*/set_event | grep -c syscalls)" = 0 ]
+	stop
+	trace opensnoop -o lat,file -n nothing
+	same "$(armed_probes)" 4
 	stop
 	trace opensnoop -x -n nothing
-	has 'ret < 0' "$TRACEFS"/instances/snoopkit_*/events/snoopkit_*/return*/filter
+	same "$(armed_probes)" 3
 	stop
+}
+
+@test "without an entry probe, a failed exec's path is not taken for an open's" {
+	capture opensnoop -o err,file -- opener try-exec /missing null try-exec /missing open /last
+	rows_are 'EFAULT ?' 'ENOENT /last'
 }
 
 @test "sleeping opens do not hide others, and those past the kernel's slots are reported" {
@@ -48,9 +60,36 @@ load ../helpers
 	done
 }
 
-@test "a kernel that cannot size return slots still works" {
-	capture faulty REFUSE=^r4096 opensnoop -o file -- opener open /once
+@test "a kernel that ignores the name after r4096 works, and keeps no stray probe" {
+	local before
+	before=$(<"$TRACEFS"/kprobe_events)
+	capture env LD_PRELOAD="$FIXTURES/old-kprobes.so" opensnoop -o file -- opener open /once
+	has 'Tracing opens \(kprobes on do_sys_openat2' log
 	rows_are /once
+	same "$(<"$TRACEFS"/kprobe_events)" "$before"
+}
+
+@test "missed returns are counted where the kernel does not count them" {
+	mkfifo fifo
+	start opener wait blocked 40 fifo wait
+	trace env LD_PRELOAD="$FIXTURES/old-kprobes.so $FIXTURES/faults.so" HIDE=kprobe_profile opensnoop -p "$target" -o file
+	go
+	eventually all_blocked 40
+	exec 5>fifo
+	eventually threads_are 1
+	go
+	finish
+	[ "$(count fifo)" -lt 40 ]
+	has "missed $((40 - $(count fifo))) opens: the kernel follows only a few" log
+}
+
+all_blocked() { [ "$(grep -l wait_for_partner "/proc/$target"/task/*/stack | wc -l)" = "$1" ]; }
+threads_are() { has "^Threads:.$1\$" "/proc/$target/status"; }
+
+@test "a function that serves openat but not openat2 is passed over" {
+	capture env LD_PRELOAD="$FIXTURES/old-kprobes.so" ONLY_OPENAT=1 opensnoop -o lat,file -- opener every new
+	has 'Tracing opens \(syscall tracepoints' log
+	same "$(count new)" 4
 }
 
 @test "a kernel without openat2 still works" {

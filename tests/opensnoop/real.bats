@@ -52,3 +52,33 @@ nginx $PWD/conf.d/site.conf"
 	kill $nginx
 	finish
 }
+
+# Prints "CALL FD PATH" for each call with a path that strace saw in the command's own process.
+straced_lookups() {
+	sed -nE 's/^([a-z0-9]+)\((AT_FDCWD, |[0-9]+, )?"([^"]+)".*\) += (-?[0-9]+).*/\1 \4 \3/p' strace.log |
+		awk '$1 !~ /^open/ && $2 > 0 { $2 = 0 } 1'
+}
+
+lookups_agree_with_strace() {
+	local calls=open,openat,newfstatat,statx,access,faccessat,faccessat2,readlink,readlinkat,chdir,execve
+	needs strace "$1"
+	for reader in raw text; do
+		capture opensnoop --lookups --reader $reader -o comm,call,fd,file -- strace -qq -s 4096 -e trace=$calls -o strace.log "$@"
+		[ "$(straced_lookups | grep -vc ^open)" -gt 1 ]
+		same "$(awk 'NR > 1 && $1 != "strace" { print $2, $3, $4 }' rows)" "$(straced_lookups)"
+	done
+}
+
+@test "the lookups of Python's imports equal strace's" {
+	lookups_agree_with_strace /usr/bin/python3.11 -I -c 'import json'
+}
+
+@test "the lookups of a shell's PATH search equal strace's" {
+	lookups_agree_with_strace /bin/bash -c 'PATH=/none:/nor/here:/usr/bin; cd /; exec true'
+}
+
+@test "the lookups of nginx -t equal strace's" {
+	echo 'user root; pid nginx.pid; events {} include conf.d/*.conf; include plain.conf;' >nginx.conf
+	touch plain.conf
+	lookups_agree_with_strace "$DEPS/usr/sbin/nginx" -t -p "$PWD" -c nginx.conf -e error.log
+}

@@ -74,6 +74,26 @@ load ../helpers
 	has 'stat and access are not opens' log
 }
 
+@test "a run without rows names the filter that rejected them" {
+	capture opensnoop -x -f null -- opener open /dev/null open /missing
+	has 'saw [12] opens?, but -f let none through' log
+	capture opensnoop -f null zero -- opener open /dev/null open /missing
+	has 'saw 2 opens, but the regex let none through' log
+	capture opensnoop -n nobody -- opener open /missing
+	has 'no opens were seen from a task that -n matches' log
+}
+
+# bats test_tags=guest
+@test "a command without -- gets a hint, and the Tracing line shows the regex" {
+	trace opensnoop ls
+	stop
+	has '^Tracing .* matching "ls"' log
+	has 'use: opensnoop -- ls' log
+	trace opensnoop no-such-command
+	stop
+	lacks 'use: opensnoop' log
+}
+
 @test "--compat prints what perf-tools does" {
 	start opener wait dir / dir / dir / dir / dir / dir / dir / dir /dev open /missing
 	trace opensnoop --compat -p "$target" -d 600 'dev|miss'

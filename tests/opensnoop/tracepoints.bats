@@ -41,6 +41,27 @@ without_kprobes() {
 	has '1 name could not be repaired' log
 }
 
+@test "names that share a buffer and look alike never get each other's bytes" {
+	start opener wait reuse /第一章 reuse /第七章 reuse /第三章 wait
+	without_kprobes
+	eventually has 第三章
+	stop
+	rows_are '/第\xe4\xb8.章' '/第\xe4\xb8.章' /第三章
+	has '2 names could not be repaired' log
+}
+
+@test "a buffer that has held two such names is no longer trusted, but one with a single name is" {
+	start opener wait reuse /第一章 open /1 wait reuse /第一章 open /2 wait reuse /第七章 open /3 wait
+	without_kprobes
+	for step in 1 2; do
+		eventually has /$step
+		go
+	done
+	eventually has /3
+	stop
+	rows_are /第一章 /1 /第一章 /2 '/第\xe4\xb8.章' /3
+}
+
 @test "a long name is marked as cut" {
 	local long
 	long=/$(printf '%0164d' 0)

@@ -1,0 +1,72 @@
+/* A route is a way to see opens, and its hooks are the kprobes and tracepoints that it takes. */
+#pragma once
+
+#include "opensnoop.h"
+
+struct route {
+	/* The function that every open passes, or NULL for the system call tracepoints. */
+	const char *call;
+
+	/* Where the kernel's copy of the path is read. If NULL, the tracepoints have the path. */
+	const char *path;
+
+	/* Where in a function a kprobe may go, such as "+4"; NULL for its start. */
+	const char *offset;
+
+	/* The path's head is short and is fetched as an array, which needs Linux 4.20. */
+	bool is_compact;
+};
+
+enum role {
+	CALL_RETURN,
+	PATH_HEAD,
+	PATH_TAIL,
+	CALL_ENTRY,
+	CALL_NAME, /* tells which system call the next CALL_ENTRY serves */
+};
+
+struct system_call {
+	const char *name;
+	const char *event; /* after "sys_enter_", where that is not the name */
+	enum { OPEN, LOOKUP, EXEC } kind;
+};
+
+struct hook {
+	enum role role;
+	const struct system_call *system_call; /* NULL for a kprobe */
+	const char *kind;		       /* of a kprobe, such as "p" */
+	char *place;			       /* of a kprobe, with what it fetches */
+	char *event; /* "GROUP/EVENT"; a kprobe has one once it is defined */
+	const char *filter;
+	size_t tail_start; /* where in the path a PATH_TAIL begins */
+};
+
+struct hooks {
+	struct hook *items;
+	size_t count;
+};
+
+/* A sleeping call holds a slot of its return probe, and the kernel's default is only a few. */
+#define MANY_SLOTS "r4096"
+#define FEW_SLOTS "r"
+
+/* This touches nothing. A kernel need not have all of the tracepoints that it lists. */
+struct hooks hooks_plan(const struct route *route, const struct needs *needs, bool has_few_slots);
+void hooks_free(struct hooks *hooks);
+#define AUTO_HOOKS __attribute__((cleanup(hooks_free)))
+
+/* The register with a kernel function's argument, counted from 1, without "%". */
+const char *argument_register(size_t number);
+
+/*
+ * Defines a kprobe in the instance's group, adds it to `defined` and returns its "GROUP/EVENT".
+ * Returns NULL, but no error, if this kernel does not have the function or the syntax.
+ */
+const char *kprobe_define(const struct instance *instance, struct strings *defined,
+			  const char *kind, const char *label, const char *place,
+			  struct error *error);
+
+/* Has the system call tracepoints record paths. Returns the longest whole one, or 0 if they cannot.
+ */
+size_t tracepoints_record_paths(const struct instance *instance, enum reader reader,
+				struct error *error);

@@ -1,0 +1,128 @@
+/* The command line. */
+#include "opensnoop.h"
+
+#include <pwd.h>
+
+enum { KEY_COMPAT = KEY_AFTER_SESSION, KEY_LOOKUPS };
+
+static const struct flag flags[] = {
+	{ 'f', "file", "TEXT", "paths that contain this text" },
+	{ 'x', "failed", NULL, "failed opens only" },
+	{ 'u', "uid", "UID", "opens by this user" },
+	{ 'e', "extended", NULL, "add the columns ERR, FLAGS and MODE" },
+	{ 'F', "full-path", NULL, "make relative paths absolute" },
+	{ KEY_LOOKUPS, "lookups", NULL, "also show stat, access, readlink, chdir and exec" },
+	{ KEY_COMPAT, "compat", NULL, "print as perf-tools' opensnoop does" },
+	{ 0 },
+};
+
+static const struct conflict conflicts[] = {
+	{ { KEY_COMPAT },
+	  { 'c', 'o', KEY_JSON },
+	  "--compat has a fixed layout, so it cannot go with -c, -o or --json" },
+	{ { KEY_COMPAT },
+	  { KEY_LOOKUPS },
+	  "--compat has no column for the call, so it cannot go with --lookups" },
+	{ { 0 }, { 0 }, NULL },
+};
+
+static const struct cli cli = {
+	.synopsis =
+		"usage: opensnoop [-txeF] [-d secs] [-f text] [-p PID] [-L TID] [-n name] [regex] "
+		"[-- command...]\n\n"
+		"Show files as they are opened. The operand is an extended regex on the path.\n",
+	.examples = "  opensnoop -p 181 -f conf       which config files does process 181 read?\n"
+		    "  opensnoop -xe -- make          what does make fail to open, and why?\n"
+		    "  opensnoop --lookups -x -- app  where does app look in vain?\n"
+		    "  opensnoop -c -d 10 '\\.log$'    the logs opened most in ten seconds\n"
+		    "  opensnoop --container web -F   full paths, inside one container\n",
+	.tables = { flags, session_flags, table_flags },
+	.print_more_help = rows_print_help,
+};
+
+static bool add_user(struct options *options, const char *text, struct error *error)
+{
+	uint64_t uid;
+
+	if (!parse_number(text, 10, &uid) || uid > UINT32_MAX) {
+		const struct passwd *user = getpwnam(text);
+
+		if (!user)
+			return fail_usage(error, "-u takes a user id or name, not \"%s\"", text);
+		uid = user->pw_uid;
+	}
+	*APPEND(options->uids, options->uid_count) = (uint32_t)uid;
+	return true;
+}
+
+static bool is_program(const char *path)
+{
+	struct stat file;
+
+	return stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0;
+}
+
+static bool names_a_command(const char *word)
+{
+	const char *search_path = getenv("PATH");
+
+	if (strchr(word, '/'))
+		return is_program(word);
+	AUTO_FREE char *folders = text_copy(search_path ? search_path : "");
+
+	for (char *rest = folders; rest;) {
+		AUTO_FREE char *path = text_format("%s/%s", strsep(&rest, ":"), word);
+
+		if (is_program(path))
+			return true;
+	}
+	return false;
+}
+
+static bool take_regex(struct options *options, struct error *error)
+{
+	const struct strings *operands = &options->cli.operands;
+
+	if (!operands->count)
+		return true;
+	if (operands->count > 1)
+		return fail_usage(
+			error,
+			"only one regex is taken, and \"%s\" is a second; a command goes after --",
+			operands->items[1]);
+	options->regex_text = operands->items[0];
+	if (!options->cli.command && !cli_given(&options->cli, 'p') &&
+	    names_a_command(options->regex_text))
+		notice("\"%s\" is taken as a regex on the path; to run it as a command, use: "
+		       "opensnoop -- %s",
+		       options->regex_text, options->regex_text);
+	return compile_regex(&options->regex, options->regex_text, error);
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+	options->cli = cli;
+	for (int key; (key = cli_next(&options->cli, argc, argv, error));) {
+		if (key == 'f')
+			strings_take(&options->texts, text_copy(optarg));
+		else if (key == 'u')
+			add_user(options, optarg, error);
+		else if (key == 'x')
+			options->failures_only = true;
+		else if (key == 'e')
+			options->extended = true;
+		else if (key == 'F')
+			options->absolute = true;
+		else if (key == KEY_LOOKUPS)
+			options->lookups = true;
+		else if (key == KEY_COMPAT)
+			options->compat = true;
+		else
+			session_option(&options->session, key, optarg, error);
+	}
+	if (options->session.interval && !options->session.count)
+		fail_usage(error, "-i needs -c");
+	return cli_check_conflicts(&options->cli, conflicts, error) &&
+	       session_options_finish(&options->session, &options->cli, error) &&
+	       take_regex(options, error);
+}
