@@ -97,15 +97,18 @@ bool parse_duration(const char *text, uint64_t bare_unit, uint64_t *nanoseconds)
 
 bool skip(const char **cursor, const char *prefix)
 {
-	if (!starts_with(*cursor, prefix))
-		return false;
-	*cursor += strlen(prefix);
+	const char *at = *cursor;
+
+	for (; *prefix; prefix++, at++)
+		if (*at != *prefix)
+			return false;
+	*cursor = at;
 	return true;
 }
 
 bool starts_with(const char *text, const char *prefix)
 {
-	return strncmp(text, prefix, strlen(prefix)) == 0;
+	return skip(&text, prefix);
 }
 
 bool ends_with(const char *text, const char *suffix)
