@@ -60,17 +60,17 @@ CPU1=/sys/devices/system/cpu/cpu1/online
 
 # bats test_tags=guest
 @test "a CPU that first comes online in mid-session is read at once" {
-	clean_up() { echo 1 >$CPU1; }
-	echo 0 >$CPU1
+	clean_up() { echo 1 >"$CPU1"; }
+	echo 0 >"$CPU1"
 	capture opensnoop -o file ^/on/ -- sh -c "echo 1 >$CPU1; taskset 2 opener open /on/1; taskset 1 opener open /on/0"
 	rows_are /on/1 /on/0
 }
 
 # bats test_tags=guest
 @test "an absent CPU that reads as merely empty does not make an idle tracer spin" {
-	clean_up() { echo 1 >$CPU1; }
+	clean_up() { echo 1 >"$CPU1"; }
 	tracer_count() { awk -v key="$1:" '$1 == key { print $2 }' "/proc/$tracer/status" "/proc/$tracer/io"; }
-	echo 0 >$CPU1
+	echo 0 >"$CPU1"
 	start opener wait
 	trace with_faults NO_ENODEV=1 opensnoop -p "$target"
 	local sleeps reads
