@@ -18,8 +18,8 @@ static const struct flag flags[] = {
 
 static const struct conflict conflicts[] = {
 	{ { KEY_COMPAT },
-	  { 'c', 'o', KEY_JSON },
-	  "--compat has a fixed layout, so it cannot go with -c, -o or --json" },
+	  { 'c', 'o', KEY_JSON, KEY_SUM, KEY_HIST },
+	  "--compat has a fixed layout, so it cannot go with -c, -o, --json, --sum or --hist" },
 	{ { KEY_COMPAT },
 	  { KEY_LOOKUPS },
 	  "--compat has no column for the call, so it cannot go with --lookups" },
@@ -120,8 +120,6 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 		else
 			session_option(&options->session, key, optarg, error);
 	}
-	if (options->session.interval && !options->session.count)
-		fail_usage(error, "-i needs -c");
 	return cli_check_conflicts(&options->cli, conflicts, error) &&
 	       session_options_finish(&options->session, &options->cli, error) &&
 	       take_regex(options, error);

@@ -28,13 +28,13 @@ void rows_print_help(void)
 }
 
 /* -F learns directory descriptors from their flags, so it needs those. */
-static struct needs find_needs(const struct options *options, const struct table *table)
+static struct needs find_needs(const struct options *options, const struct session *session)
 {
 	return (struct needs){
-		.flags = options->absolute || table_shows(table, COLUMN_FLAGS) ||
-			 table_shows(table, COLUMN_MODE),
-		.beginning = options->absolute || table_shows(table, COLUMN_LAT),
-		.name = options->lookups || table_shows(table, COLUMN_CALL),
+		.flags = options->absolute || session_uses_column(session, COLUMN_FLAGS) ||
+			 session_uses_column(session, COLUMN_MODE),
+		.beginning = options->absolute || session_uses_column(session, COLUMN_LAT),
+		.name = options->lookups || session_uses_column(session, COLUMN_CALL),
 		.lookups = options->lookups,
 	};
 }
@@ -48,16 +48,16 @@ bool rows_prepare(struct snoop *snoop, struct error *error)
 		text_format("COMM,%s,%sFD,%sFILE", options->compat ? "TID" : "PID", call, extended);
 	AUTO_FREE char *key = text_format("%s%sFILE", call, extended);
 
-	snoop->session =
-		session_new(&options->session,
-			    &(struct layout){ columns, LENGTH(columns), defaults, key }, error);
+	snoop->session = session_new(
+		&options->session,
+		&(struct layout){ columns, LENGTH(columns), defaults, key, "FD LAT" }, error);
 	if (!snoop->session)
 		return false;
 	struct table *table = session_table(snoop->session);
 
 	if (options->uid_count)
 		session_need_column(snoop->session, COLUMN_UID);
-	snoop->needs = find_needs(options, table);
+	snoop->needs = find_needs(options, snoop->session);
 	/* What perf-tools calls PID is the thread. */
 	for (size_t i = 0; options->compat && i < table->count; i++)
 		if (table->shown[i].index == COLUMN_TID)
@@ -162,7 +162,6 @@ static struct cell mode_cell(const struct call *call, char text[static 8])
 void rows_print(struct snoop *snoop, const struct origin *origin, const struct call *call)
 {
 	struct cell *cells = session_cells(snoop->session);
-	const struct table *table = session_table(snoop->session);
 	bool in_hex = snoop->options->compat && call->result >= 0;
 	char error[16], flags[256], mode[8];
 
@@ -170,13 +169,13 @@ void rows_print(struct snoop *snoop, const struct origin *origin, const struct c
 		return;
 	snoop->damaged += call->damaged;
 	cells[COLUMN_FD] = number_cell(in_hex ? CELL_HEX : CELL_SIGNED, MAX(call->result, -1));
-	cells[COLUMN_LAT] = number_cell(call->began ? CELL_UNSIGNED : CELL_UNKNOWN,
-					(origin->time - call->began) / MICROSECOND);
+	cells[COLUMN_LAT] = number_cell(call->began ? CELL_MICROSECONDS : CELL_UNKNOWN,
+					origin->time - call->began);
 	cells[COLUMN_FILE] =
 		bytes_cell(call->has_path ? call->path.data : NULL, call->path.length, call->cut);
 	if (snoop->needs.name)
 		cells[COLUMN_CALL] = text_cell(call->name);
-	if (table_shows(table, COLUMN_ERR))
+	if (session_uses_column(snoop->session, COLUMN_ERR))
 		cells[COLUMN_ERR] = error_cell(call->result, error);
 	if (snoop->needs.flags) {
 		cells[COLUMN_FLAGS] = flags_cell(call, flags);

@@ -5,7 +5,7 @@ static const struct column name_column = { "MARKER", 25, "provider and name" };
 static const struct flag flags[] = {
 	{ 'l', "list", NULL, "list the markers of files, a process or the cache" },
 	{ KEY_SITES, "sites", NULL, "with -l, one row for each site" },
-	{ KEY_UNTIL, "until", "MARKER", "for --latency or --slower: where the time ends" },
+	{ KEY_UNTIL, "until", "MARKER", "for --latency, --slower or LAT: where the time ends" },
 	{ KEY_NESTED, "nested", NULL, "with --until, time a span that has others inside it too" },
 	{ KEY_ALL, "all", NULL, "trace all that a pattern matches, defined or not" },
 	{ KEY_SCAN, "scan", NULL, "import files or trees into the cache" },
@@ -57,7 +57,7 @@ static bool parse_options(struct options *options, int argc, char **argv, struct
 	}
 	if (probe_is_timed(&shared->probes) != (options->until != NULL))
 		fail_usage(error, "timing needs both its ends and a way to show it: A --until B, "
-				  "with --latency or --slower");
+				  "with --latency, --slower, --sum LAT or --hist LAT");
 	if (options->nested && !options->until)
 		fail_usage(error, "--nested is for A --until B");
 	return uprobes_options_finish(shared, error) &&

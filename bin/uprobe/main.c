@@ -18,8 +18,8 @@ static const struct flag flags[] = {
 
 static const struct conflict conflicts[] = {
 	{ { KEY_COMPAT },
-	  { 'c', 'o', KEY_JSON },
-	  "--compat has a fixed layout, so it cannot go with -c, -o or --json" },
+	  { 'c', 'o', KEY_JSON, KEY_SUM, KEY_HIST },
+	  "--compat has a fixed layout, so it cannot go with -c, -o, --json, --sum or --hist" },
 	{ { KEY_COMPAT },
 	  { KEY_LATENCY, KEY_SLOWER, KEY_FOLDED },
 	  "--compat has a fixed layout, so it cannot go with --latency, --slower or --folded" },

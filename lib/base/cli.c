@@ -73,6 +73,21 @@ static _Noreturn void answer(const struct cli *cli, int key)
 	exit(0);
 }
 
+static bool takes_list(const struct cli *cli, int key)
+{
+	const struct flag *flag;
+
+	for (size_t i = 0; (flag = nth_flag(cli, i)); i++)
+		if (flag->key == key)
+			return flag->argument && ends_with(flag->argument, "...");
+	return false;
+}
+
+static bool continues_list(const struct cli *cli, const char *operand)
+{
+	return cli->list_key && *operand && !operand[strspn(operand, "0123456789")];
+}
+
 int cli_next(struct cli *cli, int argc, char **argv, struct error *error)
 {
 	if (!cli->long_options) {
@@ -87,6 +102,9 @@ int cli_next(struct cli *cli, int argc, char **argv, struct error *error)
 			cli->command = word ? argv + optind : NULL;
 			break;
 		}
+		if (key == OPERAND && continues_list(cli, optarg))
+			return cli->list_key;
+		cli->list_key = takes_list(cli, key) ? key : 0;
 		if (key == OPERAND)
 			strings_take(&cli->operands, text_copy(optarg));
 		else if (key == 'h' || key == 'V')

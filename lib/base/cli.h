@@ -9,7 +9,10 @@ enum { KEY_LONG_ONLY = 256 };
 /* For cli_given() and in conflicts, this key stands for a command after "--". */
 enum { KEY_COMMAND = -1 };
 
-/* A table ends with a zeroed entry. */
+/*
+ * A table ends with a zeroed entry. If a flag's argument ends in "...", each operand of digits that
+ * follows it is another value for it.
+ */
 struct flag {
 	int key;
 	const char *name, *argument, *help;
@@ -25,6 +28,7 @@ struct cli {
 	char **command;
 	int *given; /* the key of each flag, in order */
 	size_t given_count;
+	int list_key; /* of the flag just before, if that takes a list */
 	struct option *long_options;
 	struct buffer letters;
 };

@@ -44,6 +44,8 @@ static void write_number(struct buffer *out, const struct cell *cell)
 		write_digits(out, cell->number / SECOND, 10, 1);
 		buffer_add_char(out, '.');
 		write_digits(out, cell->number % SECOND / MICROSECOND, 10, 6);
+	} else if (cell->kind == CELL_MICROSECONDS) {
+		write_digits(out, cell->number / MICROSECOND, 10, 1);
 	} else if (cell->kind == CELL_SIGNED && (int64_t)cell->number < 0) {
 		buffer_add_char(out, '-');
 		write_digits(out, -cell->number, 10, 1);

@@ -9,7 +9,8 @@ enum cell_kind {
 	CELL_SIGNED,
 	CELL_UNSIGNED,
 	CELL_HEX,
-	CELL_SECONDS, /* from nanoseconds */
+	CELL_SECONDS,	   /* from nanoseconds */
+	CELL_MICROSECONDS, /* likewise, so that a sum loses nothing */
 	CELL_REAL,
 	CELL_TEXT,
 	CELL_ARRAY,	/* {1,2} */

@@ -1,125 +1,184 @@
 #include "output/histogram.h"
-#include "output/cell.h"
 
-enum { STEP_BITS = 5, STEPS = 1 << STEP_BITS, BAR_WIDTH = 40 };
+#include <math.h>
 
-static uint64_t octave_start(size_t octave)
+/* The bias makes every octave of a double, however small, a positive number. */
+enum { STEPS = 32, OCTAVE_BIAS = 1100, BAR_WIDTH = 40, TEXT_SIZE = 32 };
+
+/* A long double holds every 64-bit integer exactly, except on 32-bit ARM. */
+struct step {
+	int32_t rank; /* rises with the value: its octave and its step, negated if it is negative */
+	uint64_t count;
+	long double largest;
+};
+
+/* A bar of the drawing: the values from one power of two up to the next. */
+struct bar {
+	long double from, to;
+	uint64_t count;
+};
+
+static long double value_of(const struct cell *number)
 {
-	return octave ? UINT64_C(1) << (octave - 1) : 0;
+	if (number->kind == CELL_REAL)
+		return number->real;
+	if (number->kind == CELL_SIGNED)
+		return (long double)(int64_t)number->number;
+	return (long double)number->number;
 }
 
-static unsigned step_shift(size_t octave)
+static int32_t rank_of(long double value)
 {
-	return octave > STEP_BITS ? (unsigned)octave - 1 - STEP_BITS : 0;
+	int exponent;
+	long double fraction = frexpl(value < 0 ? -value : value, &exponent);
+	int32_t rank =
+		(exponent + OCTAVE_BIAS - 1) * STEPS + (int32_t)((double)fraction * 2 * STEPS);
+
+	/* A fraction just below 1 may have been rounded up. */
+	rank = MIN(rank, (exponent + OCTAVE_BIAS + 1) * STEPS - 1);
+	return COMPARE(value, 0) * rank;
 }
 
-void histogram_add(struct histogram *histogram, uint64_t nanoseconds)
+size_t histogram_add(struct histogram *histogram, const struct cell *number)
 {
-	size_t octave = nanoseconds ? 64 - __builtin_clzll(nanoseconds) : 0;
+	long double value = value_of(number);
+	int32_t rank = rank_of(value);
+	size_t first = 0, count = histogram->step_count;
 
-	if (!histogram->octaves[octave])
-		histogram->octaves[octave] = allocate(STEPS, sizeof(uint64_t));
-	histogram->octaves[octave][(nanoseconds - octave_start(octave)) >> step_shift(octave)]++;
+	for (size_t end = count; first < end;) {
+		size_t middle = (first + end) / 2;
+
+		if (histogram->steps[middle].rank < rank)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	if (first == count || histogram->steps[first].rank != rank) {
+		(void)APPEND(histogram->steps, histogram->step_count);
+		memmove(&histogram->steps[first + 1], &histogram->steps[first],
+			(count - first) * sizeof(struct step));
+		histogram->steps[first] = (struct step){ rank, 0, value };
+	}
+	struct step *step = &histogram->steps[first];
+
+	step->count++;
+	step->largest = MAX(step->largest, value);
 	histogram->count++;
-	histogram->maximum = MAX(histogram->maximum, nanoseconds);
+	histogram->is_time = number->kind == CELL_MICROSECONDS;
+	histogram->is_real |= number->kind == CELL_REAL;
+	return (histogram->step_count - count) * sizeof(*step);
 }
 
 void histogram_free(struct histogram *histogram)
 {
-	for (size_t i = 0; i < LENGTH(histogram->octaves); i++)
-		free(histogram->octaves[i]);
-	free(histogram);
+	free(histogram->steps);
 }
 
-static uint64_t percentile(const struct histogram *histogram, uint64_t percent)
+static long double percentile(const struct histogram *histogram, uint64_t percent)
 {
-	uint64_t rank = (histogram->count * percent + 99) / 100, seen = 0;
+	uint64_t rank = (histogram->count * percent + 99) / 100;
+	const struct step *step = histogram->steps;
 
-	for (size_t octave = 0; octave < LENGTH(histogram->octaves); octave++)
-		for (uint64_t step = 0; histogram->octaves[octave] && step < STEPS; step++) {
-			uint64_t end = octave_start(octave) + ((step + 1) << step_shift(octave));
-
-			seen += histogram->octaves[octave][step];
-			if (seen >= rank)
-				return MIN(end - 1, histogram->maximum);
-		}
-	return histogram->maximum;
+	for (uint64_t seen = step->count; seen < rank; seen += step->count)
+		step++;
+	return step->largest;
 }
 
-static uint64_t octave_count(const struct histogram *histogram, size_t octave)
+/* The bar that holds the step at `*index`, which is moved past all of that bar's steps. */
+static struct bar next_bar(const struct histogram *histogram, size_t *index)
 {
-	uint64_t count = 0;
+	int32_t octave = histogram->steps[*index].rank / STEPS;
+	long double power = ldexpl(1, abs(octave) - OCTAVE_BIAS - 1);
+	struct bar bar = { 0, histogram->is_real ? 0 : 1, 0 };
 
-	for (size_t step = 0; histogram->octaves[octave] && step < STEPS; step++)
-		count += histogram->octaves[octave][step];
-	return count;
+	if (octave)
+		bar = octave > 0 ? (struct bar){ power, 2 * power, 0 }
+				 : (struct bar){ -2 * power, -power, 0 };
+	for (; *index < histogram->step_count && histogram->steps[*index].rank / STEPS == octave;
+	     ++*index)
+		bar.count += histogram->steps[*index].count;
+	return bar;
 }
 
-#define DURATION(nanoseconds) format_duration((char[32]){ 0 }, nanoseconds)
-
-static const char *format_duration(char text[static 32], uint64_t nanoseconds)
+static const char *format_duration(char text[static TEXT_SIZE], double nanoseconds)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
-	double value = (double)nanoseconds;
+	double value = nanoseconds;
 	size_t unit = 0;
 
 	for (; value >= 1000 && unit + 1 < LENGTH(units); unit++)
 		value /= 1000;
-	int decimals = value >= 10 ? 1 : 2;
+	int decimals = unit ? (value < 100) + (value < 10) : 0;
 
-	snprintf(text, 32, "%.*f%s", !unit || value >= 100 ? 0 : decimals, value, units[unit]);
+	snprintf(text, TEXT_SIZE, "%.*f%s", decimals, value, units[unit]);
 	return text;
+}
+
+#define EXACT(value) format_exact((char[TEXT_SIZE]){ 0 }, histogram, value)
+#define READABLE(value)                                                                            \
+	(histogram->is_time ? format_duration((char[TEXT_SIZE]){ 0 }, (double)(value))             \
+			    : EXACT(value))
+
+static const char *format_exact(char text[static TEXT_SIZE], const struct histogram *histogram,
+				long double value)
+{
+	snprintf(text, TEXT_SIZE, histogram->is_real ? "%Lg" : "%.0Lf", value);
+	return text;
+}
+
+static void draw_bar(const struct histogram *histogram, struct bar bar, uint64_t tallest,
+		     struct writer *out)
+{
+	buffer_printf(&out->pending, "%9s .. %-7s %9" PRIu64 " |%-*.*s|", READABLE(bar.from),
+		      READABLE(bar.to), bar.count, BAR_WIDTH,
+		      (int)((bar.count * BAR_WIDTH + tallest - 1) / tallest),
+		      "########################################");
+	writer_end_line(out);
 }
 
 void histogram_draw(const struct histogram *histogram, struct writer *out)
 {
-	const struct cell name = text_cell(histogram->name);
-	uint64_t tallest = 1, drawn = 0;
+	uint64_t tallest = 1;
+	long double drawn_to = 0;
 
-	cell_write_text(&out->pending, &name, ESCAPE_SPACE);
 	buffer_printf(&out->pending, " count=%" PRIu64 " median=%s p99=%s max=%s", histogram->count,
-		      DURATION(percentile(histogram, 50)), DURATION(percentile(histogram, 99)),
-		      DURATION(histogram->maximum));
+		      READABLE(percentile(histogram, 50)), READABLE(percentile(histogram, 99)),
+		      READABLE(percentile(histogram, 100)));
 	writer_end_line(out);
-	for (size_t octave = 0; octave < LENGTH(histogram->octaves); octave++)
-		tallest = MAX(tallest, octave_count(histogram, octave));
-	for (size_t octave = 0; drawn < histogram->count; octave++) {
-		uint64_t count = octave_count(histogram, octave);
+	for (size_t index = 0; index < histogram->step_count;) {
+		const struct bar bar = next_bar(histogram, &index);
 
-		drawn += count;
-		if (!drawn)
-			continue;
-		buffer_printf(&out->pending, "%9s .. %-7s %9" PRIu64 " |%-*.*s|",
-			      DURATION(octave_start(octave)),
-			      DURATION(MAX(2 * octave_start(octave), 1)), count, BAR_WIDTH,
-			      (int)((count * BAR_WIDTH + tallest - 1) / tallest),
-			      "########################################");
-		writer_end_line(out);
+		tallest = MAX(tallest, bar.count);
+	}
+	for (size_t index = 0; index < histogram->step_count;) {
+		const struct bar bar = next_bar(histogram, &index);
+
+		/* Empty bars keep the scale even, between positive integers. */
+		while (!histogram->is_real && drawn_to > 0 && drawn_to < bar.from) {
+			draw_bar(histogram, (struct bar){ drawn_to, 2 * drawn_to, 0 }, tallest,
+				 out);
+			drawn_to *= 2;
+		}
+		draw_bar(histogram, bar, tallest, out);
+		drawn_to = bar.to;
 	}
 }
 
-void histogram_write_json(const struct histogram *histogram, const char *key, uint64_t interval,
-			  struct writer *out)
+void histogram_write_json(const struct histogram *histogram, struct writer *out)
 {
-	const struct cell name = text_cell(histogram->name);
-	const char *separator = "";
+	const char *unit = histogram->is_time ? "_ns" : "";
 
-	buffer_add_char(&out->pending, '{');
-	if (interval)
-		buffer_printf(&out->pending, "\"interval\":%" PRIu64 ",", interval);
-	json_write_key(&out->pending, key);
-	cell_write_json(&out->pending, &name);
 	buffer_printf(&out->pending,
-		      ",\"count\":%" PRIu64 ",\"median_ns\":%" PRIu64 ",\"p99_ns\":%" PRIu64
-		      ",\"max_ns\":%" PRIu64 ",\"buckets\":[",
-		      histogram->count, percentile(histogram, 50), percentile(histogram, 99),
-		      histogram->maximum);
-	for (size_t octave = 0; octave < LENGTH(histogram->octaves); octave++) {
-		if (!histogram->octaves[octave])
-			continue;
-		buffer_printf(&out->pending, "%s{\"from_ns\":%" PRIu64 ",\"count\":%" PRIu64 "}",
-			      separator, octave_start(octave), octave_count(histogram, octave));
-		separator = ",";
+		      "\"count\":%" PRIu64
+		      ",\"median%s\":%s,\"p99%s\":%s,\"max%s\":%s,\"buckets\":[",
+		      histogram->count, unit, EXACT(percentile(histogram, 50)), unit,
+		      EXACT(percentile(histogram, 99)), unit, EXACT(percentile(histogram, 100)));
+	for (size_t index = 0; index < histogram->step_count;) {
+		const char *separator = index ? "," : "";
+		const struct bar bar = next_bar(histogram, &index);
+
+		buffer_printf(&out->pending, "%s{\"from%s\":%s,\"count\":%" PRIu64 "}", separator,
+			      unit, EXACT(bar.from), bar.count);
 	}
 	buffer_add_text(&out->pending, "]}");
 	writer_end_line(out);

@@ -1,18 +1,21 @@
-/* Durations, counted in 32 steps for each doubling: percentiles are at most 3% high. */
+/* Numbers, counted in 32 steps for each doubling: a percentile is at most 3% high. */
 #pragma once
 
+#include "output/cell.h"
 #include "output/writer.h"
 
+/* A zeroed one is empty. Only the steps that hold something take memory. */
 struct histogram {
-	const char *name;
-	uint64_t count, maximum;
-	uint64_t *octaves[65]; /* by the number of bits in the duration; NULL while empty */
+	struct step *steps; /* in ascending order */
+	size_t step_count;
+	uint64_t count;
+	bool is_time, is_real;
 };
 
-void histogram_add(struct histogram *histogram, uint64_t nanoseconds);
+/* The number must be finite. Returns how many bytes the histogram has grown by. */
+size_t histogram_add(struct histogram *histogram, const struct cell *number);
 void histogram_free(struct histogram *histogram);
-void histogram_draw(const struct histogram *histogram, struct writer *out);
 
-/* One object, with the name under `key`. An `interval` other than 0 numbers the report. */
-void histogram_write_json(const struct histogram *histogram, const char *key, uint64_t interval,
-			  struct writer *out);
+/* These go on from a title, or from the JSON members, that the caller has written. */
+void histogram_draw(const struct histogram *histogram, struct writer *out);
+void histogram_write_json(const struct histogram *histogram, struct writer *out);

@@ -26,26 +26,34 @@ bool table_shows(const struct table *table, size_t index)
 	return false;
 }
 
-static bool show(struct table *table, const char *name, struct error *error)
+bool table_find(const struct table *table, const char *name, size_t *index, struct error *error)
 {
 	AUTO_BUFFER struct buffer known = { 0 };
-	/* The heading that -t gives the time is a name for it too. */
-	bool is_times = strcasecmp(name, "TIMEs") == 0;
 
-	for (size_t i = 0; i < table->column_count; i++) {
-		struct column column = table->columns[i];
-
-		buffer_printf(&known, " %s", column.name);
-		if (strcasecmp(column.name, is_times && column.help ? "TIME" : name) != 0)
-			continue;
-		if (is_times && column.help && !table->json)
-			column.name = "TIMEs";
-		if (!table_shows(table, i))
-			*APPEND(table->shown, table->count) =
-				(struct shown_column){ .index = i, .column = column };
-		return true;
-	}
+	for (*index = table->column_count; *index > 0;)
+		if (strcasecmp(table->columns[--*index].name, name) == 0)
+			return true;
+	for (size_t i = 0; i < table->column_count; i++)
+		buffer_printf(&known, " %s", table->columns[i].name);
 	return fail_usage(error, "no column \"%s\"; the columns are:%s", name, known.data);
+}
+
+static bool show(struct table *table, const char *name, struct error *error)
+{
+	size_t index;
+	/* The heading that -t gives the time is a name for it too. */
+	bool is_times = strcmp(name, TIME_HEADING) == 0 || (strcasecmp(name, TIME_HEADING) == 0 &&
+							    !table_find(table, name, &index, NULL));
+
+	if (!table_find(table, is_times ? "TIME" : name, &index, error))
+		return false;
+	struct column column = table->columns[index];
+
+	if (is_times && !table->json)
+		column.name = TIME_HEADING;
+	if (!table_shows(table, index))
+		*APPEND(table->shown, table->count) = (struct shown_column){ index, column };
+	return true;
 }
 
 bool table_open(struct table *table, const struct column *columns, size_t count,

@@ -15,6 +15,7 @@ struct column {
 	const char *help; /* NULL for a probe's argument, which JSON puts under "args" */
 };
 
+#define TIME_HEADING "TIMEs"
 #define COLUMN_SEPARATORS "+," SPACES
 
 enum { KEY_NO_HEADER = KEY_LONG_ONLY, KEY_JSON, KEY_AFTER_TABLE };
@@ -47,6 +48,9 @@ struct table {
 bool table_open(struct table *table, const struct column *columns, size_t count,
 		const char *defaults, const struct table_options *options, struct error *error);
 bool table_close(struct table *table, struct error *error);
+
+/* Of two columns with one name, the later counts, so a new common column breaks no label. */
+bool table_find(const struct table *table, const char *name, size_t *index, struct error *error);
 bool table_shows(const struct table *table, size_t index);
 
 void table_header(struct table *table);

@@ -1,101 +1,197 @@
 #include "output/tally.h"
+#include "output/histogram.h"
+#include "output/sum.h"
 
-enum { MAX_KEYS = 100000, MAX_BYTES = 32 * MIB };
+#include <math.h>
 
-struct entry {
+enum { MAX_KEYS = 100000, MAX_BYTES = 32 * MIB, COUNT_WIDTH = 9, SUM_WIDTH = 13 };
+
+struct tally_entry {
 	uint64_t count;
+	struct sum sum;
+	struct histogram histogram;
 	size_t length;
 	char key[];
 };
 
-static void add(struct tally *tally, const char *key, size_t length, uint64_t count, bool bounded)
+static struct tally_entry *new_entry(const char *key, size_t length)
+{
+	struct tally_entry *entry = allocate(1, sizeof(*entry) + length + 1);
+
+	entry->length = length;
+	memcpy(entry->key, key, length);
+	return entry;
+}
+
+static struct tally_entry *find_entry(struct tally *tally, const char *key, size_t length)
 {
 	/* Traced programs choose the keys, so they must not know the hash. */
 	if (!tally->seed)
 		tally->seed = random_number();
 	uint64_t hash = hash_bytes(tally->seed, key, length);
-	struct entry *entry;
+	struct tally_entry *entry = map_get(&tally->entries, hash);
 
-	while ((entry = map_get(&tally->entries, hash)) &&
-	       (entry->length != length || memcmp(entry->key, key, length) != 0))
-		hash++;
-	if (!entry && bounded &&
-	    (tally->entries.count == MAX_KEYS || tally->bytes + length > MAX_BYTES)) {
-		tally->other += count;
-		return;
-	}
-	if (!entry) {
-		entry = allocate(1, sizeof(*entry) + length + 1);
-		entry->length = length;
-		memcpy(entry->key, key, length);
+	while (entry && (entry->length != length || memcmp(entry->key, key, length) != 0))
+		entry = map_get(&tally->entries, ++hash);
+	if (!entry && tally->entries.count < MAX_KEYS && tally->bytes + length <= MAX_BYTES) {
+		entry = new_entry(key, length);
 		map_put(&tally->entries, hash, entry);
 		tally->bytes += length;
 	}
-	entry->count += count;
+	/* Only histograms go on growing once there is no room for new keys. */
+	if (entry && tally->bytes <= 2 * (size_t)MAX_BYTES)
+		return entry;
+	if (!tally->other)
+		tally->other = new_entry("", 0);
+	return tally->other;
 }
 
-void tally_add(struct tally *tally, const char *key, size_t length)
+static bool is_number(const struct cell *cell)
 {
-	add(tally, length ? key : "", length, 1, true);
+	return cell->kind > CELL_NONE && cell->kind < CELL_TEXT &&
+	       (cell->kind != CELL_REAL || isfinite(cell->real));
+}
+
+void tally_add(struct tally *tally, const char *key, size_t length, const struct cell *number)
+{
+	if (tally->measure != MEASURE_COUNT && !is_number(number)) {
+		tally->left_out++;
+		return;
+	}
+	struct tally_entry *entry = find_entry(tally, length ? key : "", length);
+
+	entry->count++;
+	if (tally->measure == MEASURE_SUM)
+		sum_add(&entry->sum, number);
+	else if (tally->measure == MEASURE_HISTOGRAM)
+		tally->bytes += histogram_add(&entry->histogram, number);
 }
 
 static int largest_first(const void *left, const void *right)
 {
-	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
+	const struct tally_entry *a = *(struct tally_entry *const *)left,
+				 *b = *(struct tally_entry *const *)right;
+	int order = sum_compare(&b->sum, &a->sum);
 
-	return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->key, b->key);
+	if (!order)
+		order = COMPARE(b->count, a->count);
+	return order ? order : strcmp(a->key, b->key);
 }
 
 /* Hands over the entries, and a NULL after them. */
-static struct entry **take_sorted(struct tally *tally, const char *other_key, size_t length)
+static struct tally_entry **take_sorted(struct tally *tally, const char *other_key, size_t length)
 {
-	if (tally->other)
-		add(tally, other_key, length, tally->other, false);
-	struct entry **sorted = allocate(tally->entries.count + 1, sizeof(struct entry *));
+	struct tally_entry **sorted =
+		allocate(tally->entries.count + 2, sizeof(struct tally_entry *));
 	size_t position = 0, count = 0;
 
-	while ((sorted[count] = map_next(&tally->entries, &position)))
-		count++;
-	sort(sorted, count, sizeof(struct entry *), largest_first);
+	for (struct tally_entry *entry; (entry = map_next(&tally->entries, &position));)
+		sorted[count++] = entry;
+	if (tally->other) {
+		sorted[count] = new_entry(other_key, length);
+		*sorted[count++] = *tally->other;
+	}
+	sort(sorted, count, sizeof(struct tally_entry *), largest_first);
+	free(tally->other);
 	map_free(&tally->entries);
-	*tally = (struct tally){ 0 };
+	*tally = (struct tally){ tally->measure, .left_out = tally->left_out };
 	return sorted;
 }
 
-void tally_print_table(struct tally *tally, struct table *table, size_t most_rows,
-		       uint64_t interval)
+static void free_entries(struct tally_entry **entries)
+{
+	for (struct tally_entry **entry = entries; *entry; entry++) {
+		histogram_free(&(*entry)->histogram);
+		free(*entry);
+	}
+	free(entries);
+}
+
+static void print_text(const struct tally_entry *entry, enum measure measure, const char *untitled,
+		       struct writer *out)
+{
+	AUTO_BUFFER struct buffer sum = { 0 };
+
+	if (measure == MEASURE_HISTOGRAM) {
+		buffer_add_text(&out->pending, *entry->key ? entry->key : untitled);
+		histogram_draw(&entry->histogram, out);
+		return;
+	}
+	buffer_printf(&out->pending, "%-*" PRIu64 " ", COUNT_WIDTH, entry->count);
+	if (measure == MEASURE_SUM) {
+		sum_write(&sum, &entry->sum, false);
+		buffer_printf(&out->pending, "%-*s ", SUM_WIDTH, sum.data);
+	}
+	buffer_add_text(&out->pending, entry->key);
+	writer_end_line(out);
+}
+
+/* A key in JSON is an object without its opening brace. */
+static void print_json(const struct tally_entry *entry, enum measure measure, uint64_t interval,
+		       struct writer *out)
+{
+	buffer_add_char(&out->pending, '{');
+	if (interval)
+		buffer_printf(&out->pending, "\"interval\":%" PRIu64 ",", interval);
+	if (measure == MEASURE_HISTOGRAM) {
+		if (*entry->key)
+			buffer_printf(&out->pending, "%.*s,", (int)strlen(entry->key) - 1,
+				      entry->key);
+		histogram_write_json(&entry->histogram, out);
+		return;
+	}
+	buffer_printf(&out->pending, "\"count\":%" PRIu64 ",", entry->count);
+	if (measure == MEASURE_SUM) {
+		buffer_add_text(&out->pending, "\"sum\":");
+		sum_write(&out->pending, &entry->sum, true);
+		buffer_add_char(&out->pending, ',');
+	}
+	buffer_add_text(&out->pending, entry->key);
+	writer_end_line(out);
+}
+
+static void print_header(const struct tally *tally, struct table *table)
+{
+	if (table->json || table->no_header || tally->measure == MEASURE_HISTOGRAM)
+		return;
+	buffer_printf(&table->out.pending, "%-*s ", COUNT_WIDTH, "COUNT");
+	if (tally->measure == MEASURE_SUM)
+		buffer_printf(&table->out.pending, "%-*s ", SUM_WIDTH, "SUM");
+	table_header(table);
+}
+
+void tally_print(struct tally *tally, struct table *table, const char *untitled, size_t most,
+		 uint64_t interval)
 {
 	AUTO_FREE struct cell *cells = allocate(table->column_count, sizeof(*cells));
 	AUTO_BUFFER struct buffer other = { 0 };
-	struct buffer *out = &table->out.pending;
 
 	for (size_t i = 0; i < table->column_count; i++)
 		cells[i] = text_cell(TALLY_OTHER);
 	table_format(table, cells, &other);
-	AUTO_FREE struct entry **sorted = take_sorted(tally, other.data, other.length);
+	struct tally_entry **sorted = take_sorted(tally, other.data, other.length);
 
-	if (!table->json && !table->no_header)
-		buffer_printf(out, "%-9s ", "COUNT");
-	table_header(table);
-	for (size_t i = 0; sorted[i]; free(sorted[i++])) {
-		if (i >= most_rows)
-			continue;
-		if (table->json && interval)
-			buffer_printf(out, "{\"interval\":%" PRIu64 ",", interval);
-		else if (table->json)
-			buffer_add_char(out, '{');
-		buffer_printf(out, table->json ? "\"count\":%" PRIu64 ",%s" : "%-9" PRIu64 " %s",
-			      sorted[i]->count, sorted[i]->key);
-		writer_end_line(&table->out);
+	print_header(tally, table);
+	for (size_t i = 0; i < most && sorted[i]; i++) {
+		if (table->json)
+			print_json(sorted[i], tally->measure, interval, &table->out);
+		else
+			print_text(sorted[i], tally->measure, untitled, &table->out);
 	}
+	free_entries(sorted);
 }
 
-void tally_print_folded(struct tally *tally, struct writer *out)
+void tally_print_folded(struct tally *tally, struct writer *out, size_t most)
 {
-	AUTO_FREE struct entry **sorted = take_sorted(tally, TALLY_OTHER, strlen(TALLY_OTHER));
+	struct tally_entry **sorted = take_sorted(tally, TALLY_OTHER, strlen(TALLY_OTHER));
 
-	for (size_t i = 0; sorted[i]; free(sorted[i++])) {
-		buffer_printf(&out->pending, "%s %" PRIu64, sorted[i]->key, sorted[i]->count);
+	for (size_t i = 0; i < most && sorted[i]; i++) {
+		buffer_printf(&out->pending, "%s ", sorted[i]->key);
+		if (tally->measure == MEASURE_SUM)
+			sum_write(&out->pending, &sorted[i]->sum, false);
+		else
+			buffer_printf(&out->pending, "%" PRIu64, sorted[i]->count);
 		writer_end_line(out);
 	}
+	free_entries(sorted);
 }

@@ -1,4 +1,4 @@
-/* How often each distinct line occurred, in bounded memory. */
+/* For each distinct key, in bounded memory: how often it came, and a sum or a histogram. */
 #pragma once
 
 #include "base/map.h"
@@ -6,19 +6,28 @@
 
 #define TALLY_OTHER "(other)"
 
+enum measure { MEASURE_COUNT, MEASURE_SUM, MEASURE_HISTOGRAM };
+
 struct tally {
+	enum measure measure;
 	struct map entries;
+	struct tally_entry *other; /* takes what is past the limits */
 	size_t bytes;
-	uint64_t seed, other;
+	uint64_t seed;
+	uint64_t left_out; /* rows without a number to measure, in all reports */
 };
 
-void tally_add(struct tally *tally, const char *key, size_t length);
+/* `number` is ignored if the tally only counts. */
+void tally_add(struct tally *tally, const char *key, size_t length, const struct cell *number);
 
-/* These print the largest first, and empty the tally. */
+/*
+ * These print the largest first, up to `most`, and empty the tally. In JSON, an `interval` other
+ * than 0 numbers the report.
+ */
 
-/* The keys came from table_format(). In JSON, an `interval` other than 0 numbers the report. */
-void tally_print_table(struct tally *tally, struct table *table, size_t most_rows,
-		       uint64_t interval);
+/* The keys came from table_format(). An empty key's histogram has the title `untitled`. */
+void tally_print(struct tally *tally, struct table *table, const char *untitled, size_t most,
+		 uint64_t interval);
 
-/* "KEY COUNT", as flame graph tools read it. */
-void tally_print_folded(struct tally *tally, struct writer *out);
+/* Prints "KEY NUMBER", as flame graph tools read it. */
+void tally_print_folded(struct tally *tally, struct writer *out, size_t most);

@@ -11,8 +11,7 @@ struct site_hit {
 	uint32_t size; /* of the record */
 	uint64_t time;
 	uint64_t runtime_address;
-	uint64_t caller;  /* the address that the call returns to; 0 if it was not recorded */
-	bool is_repeated; /* its row was held back, and its stack is asked for again */
+	uint64_t caller; /* the address that the call returns to; 0 if it was not recorded */
 };
 
 struct calls {

@@ -2,7 +2,7 @@
 #include "probes/trace.h"
 
 static const struct column own_columns[] = {
-	{ "LAT", -8, "with --slower, the time taken, in microseconds" },
+	{ "LAT", -8, "with --slower, --sum or --hist, the time taken, in microseconds" },
 	{ "STACK", 40, "the stack, innermost first, joined by ;" },
 	{ "ARGS", 20, "every argument; each is also a column, by its label" },
 };
@@ -31,9 +31,10 @@ static size_t find_column(const struct column *columns, size_t count, const char
 	return index;
 }
 
+/* PPID is younger than labels are, so a label of that name wins over it. */
 static bool is_built_in(const struct columns *columns, const char *label)
 {
-	return find_column(common_columns, COMMON_COLUMNS, label) < COMMON_COLUMNS ||
+	return find_column(common_columns, COLUMN_PPID, label) < COLUMN_PPID ||
 	       find_column(columns->items, OWN_COLUMNS, label) < OWN_COLUMNS;
 }
 
@@ -128,6 +129,23 @@ static bool gather_columns(struct report *report, const struct plan *plan, struc
 	return true;
 }
 
+/* A label is a number if it is one in every probe that has it. */
+static char *list_numbers(const struct plan *plan, const struct columns *columns)
+{
+	AUTO_FREE bool *is_text = allocate(COMMON_COLUMNS + columns->count, sizeof(*is_text));
+	struct buffer list = { 0 };
+
+	for (size_t i = 0; i < plan->layout_count; i++)
+		FOR_EACH(const struct value *, value, plan->layouts[i]->values,
+			 plan->layouts[i]->value_count)
+			is_text[value->column] |= value->type.show > SHOW_REAL || value->type.count;
+	buffer_add_text(&list, "LAT");
+	for (size_t i = OWN_COLUMNS; i < columns->count; i++)
+		if (!is_text[COMMON_COLUMNS + i])
+			buffer_printf(&list, " %s", columns->items[i].name);
+	return list.data;
+}
+
 bool columns_open_session(struct report *report, const struct plan *plan, struct error *error)
 {
 	const struct probe_options *options = report->options;
@@ -138,10 +156,14 @@ bool columns_open_session(struct report *report, const struct plan *plan, struct
 	AUTO_FREE char *key = text_format("%s%s", name, stack);
 	struct columns columns = { 0 };
 
-	if (gather_columns(report, plan, &columns, error))
+	bool is_gathered = gather_columns(report, plan, &columns, error);
+	AUTO_FREE char *numbers = list_numbers(plan, &columns);
+
+	if (is_gathered)
 		report->session = session_new(
 			&options->session,
-			&(struct layout){ columns.items, columns.count, defaults, key }, error);
+			&(struct layout){ columns.items, columns.count, defaults, key, numbers },
+			error);
 	if (report->session)
 		report->arguments = allocate(2 * columns.count, sizeof(*report->arguments));
 	free(columns.items);

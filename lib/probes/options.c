@@ -21,6 +21,10 @@ static const struct conflict conflicts[] = {
 	{ { KEY_LATENCY, KEY_FOLDED },
 	  { 'c', 'o', 't' },
 	  "--latency and --folded have no columns, so they cannot go with -c, -o or -t" },
+	{ { KEY_LATENCY, KEY_FOLDED },
+	  { KEY_HIST },
+	  "--hist cannot go with --latency or --folded" },
+	{ { KEY_LATENCY }, { KEY_SUM }, "--latency draws histograms, so it cannot go with --sum" },
 	{ { KEY_FOLDED },
 	  { KEY_JSON },
 	  "--folded is a format of its own; for JSON, use -c -o COMM,STACK --json" },
@@ -61,22 +65,30 @@ void probe_option(struct probe_options *options, int key, const char *value, str
 bool probe_options_finish(struct probe_options *options, bool takes_filter, struct error *error)
 {
 	struct strings *operands = &options->cli.operands;
+	struct session_options *session = &options->session;
 
 	if (!options->string_size)
 		options->string_size = DEFAULT_STRING_SIZE;
 	if (takes_filter && operands->count > 1 &&
 	    looks_like_filter(operands->items[operands->count - 1]))
 		set_filter(options, operands->items[--operands->count], error);
-	if (options->session.interval && !options->latency && !options->folded &&
-	    !options->session.count)
-		fail_usage(error, "-i needs -c, --latency or --folded");
+	session->folded = options->folded;
+	session->count |= options->folded || options->latency;
+	if (options->latency) {
+		session->measure = MEASURE_HISTOGRAM;
+		session->measured = "LAT";
+		buffer_add_text(&session->table.columns, "+");
+	}
 	return !error->status && cli_check_conflicts(&options->cli, conflicts, error) &&
 	       session_options_finish(&options->session, &options->cli, error);
 }
 
 bool probe_is_timed(const struct probe_options *options)
 {
-	return options->latency || options->slower;
+	const char *measured = options->session.measured;
+
+	return options->latency || options->slower ||
+	       (measured && strcasecmp(measured, "LAT") == 0);
 }
 
 bool probe_wants_stack(const struct probe_options *options)

@@ -42,15 +42,6 @@ struct site_follower {
 
 	/* No probe has fired in a traced task. This says why that may be. */
 	void (*explain_silence)(struct site_follower *follower);
-
-	/*
-	 * stack() sets this if its names hold only unless events up to that time say otherwise. The
-	 * row is then held back, and stack() is called again after those events.
-	 */
-	uint64_t stack_settles_at;
-
-	/* This is set before after_round(). Every row up to that time has been made. */
-	uint64_t rows_made_until;
 };
 
 void trace_print_columns(const struct column *name_column);

@@ -1,5 +1,4 @@
-/* From hits to rows, histograms and folded stacks. */
-#include "output/histogram.h"
+/* From hits to rows. */
 #include "probes/trace.h"
 
 /* A call's arguments come from its beginning, and its result from its end. */
@@ -50,19 +49,6 @@ static bool passes_filter(struct report *report, const struct origin *origin)
 	return verdict == YES;
 }
 
-static void add_to_histogram(struct report *report, const char *name, uint64_t elapsed)
-{
-	uint64_t key = hash_text(0, name);
-	struct histogram *histogram = map_get(&report->histograms, key);
-
-	if (!histogram) {
-		histogram = allocate(1, sizeof(*histogram));
-		histogram->name = name;
-		map_put(&report->histograms, key, histogram);
-	}
-	histogram_add(histogram, elapsed);
-}
-
 static void fold(struct report *report, const struct origin *origin)
 {
 	const struct cell *stack = &session_cells(report->session)[COLUMN_STACK];
@@ -77,7 +63,7 @@ static void fold(struct report *report, const struct origin *origin)
 		buffer_add_char(line, ';');
 		cell_write_text(line, &stack->items[i], ESCAPE_SEMICOLON);
 	}
-	tally_add(&report->folded, line->data, line->length);
+	session_fold(report->session, origin, line);
 }
 
 /* Whether a call that has ended makes a row, as far as its times tell. */
@@ -101,49 +87,24 @@ static struct cell latency_cell(const struct report *report, const struct site_h
 {
 	if (!probe_is_timed(report->options))
 		return NONE_CELL;
-	return end ? number_cell(CELL_UNSIGNED, (end->time - beginning->time) / MICROSECOND)
-		   : UNKNOWN_CELL;
+	return end ? number_cell(CELL_MICROSECONDS, end->time - beginning->time) : UNKNOWN_CELL;
 }
 
 /* The row's arguments and its stack are in the cells. */
 static void put_out(struct report *report, const struct site_hit *beginning,
 		    const struct site_hit *end, const struct origin *origin)
 {
-	const struct probe_options *options = report->options;
 	const struct row_printer *printer = report->style->printer;
 	struct cell *cells = session_cells(report->session);
 
 	cells[COLUMN_NAME] = text_cell(beginning->site->name);
 	cells[COLUMN_LAT] = latency_cell(report, beginning, end);
-	if (!options->latency && !options->folded && !printer)
-		session_emit(report->session, origin);
-	else if (!session_take_row(report->session))
-		return;
-	else if (printer)
-		printer->row(printer, report->session, beginning, end, origin);
-	else if (options->folded)
+	if (report->options->folded)
 		fold(report, origin);
-	else if (end)
-		add_to_histogram(report, beginning->site->name, end->time - beginning->time);
-}
-
-/* Returns the time until which the stack's names are not sure, or 0. */
-static uint64_t set_stack(struct report *report, const struct site_hit *beginning,
-			  const struct origin *origin)
-{
-	struct site_follower *follower = report->follower;
-
-	follower->stack_settles_at = 0;
-	session_cells(report->session)[COLUMN_STACK] = follower->stack(follower, beginning, origin);
-	return follower->stack_settles_at;
-}
-
-void report_held_row(struct report *report, const struct site_hit *beginning,
-		     const struct site_hit *end, const struct origin *origin)
-{
-	set_arguments(report, beginning, end, origin);
-	set_stack(report, beginning, origin);
-	put_out(report, beginning, end, origin);
+	else if (!printer)
+		session_emit(report->session, origin);
+	else if (session_take_row(report->session))
+		printer->row(printer, report->session, beginning, end, origin);
 }
 
 static void make_row(struct calls *calls, const struct site_hit *beginning,
@@ -152,31 +113,23 @@ static void make_row(struct calls *calls, const struct site_hit *beginning,
 	struct report *report = (struct report *)calls;
 	struct origin origin;
 
-	if ((end ? !is_wanted_pair(report, beginning, end) : report->options->latency) ||
+	if ((end && !is_wanted_pair(report, beginning, end)) ||
 	    !session_admit(report->session, report->task, report->event, &origin))
 		return;
 	set_arguments(report, beginning, end, &origin);
 	if (!passes_filter(report, &origin))
 		return;
-	uint64_t settles_at = report->wants_stack ? set_stack(report, beginning, &origin) : 0;
-
-	if (report->held.first || settles_at > origin.time)
-		held_add(&report->held, beginning, end, &origin, settles_at);
-	else
-		put_out(report, beginning, end, &origin);
+	if (report->wants_stack)
+		session_cells(report->session)[COLUMN_STACK] =
+			report->follower->stack(report->follower, beginning, &origin);
+	put_out(report, beginning, end, &origin);
 }
 
-void report_end_round(struct report *report, uint64_t horizon)
+void report_end_round(struct report *report)
 {
-	struct site_follower *follower = report->follower;
-
-	held_release(&report->held, report, horizon);
-	if (report->held.first)
-		session_hurry(report->session);
 	report->page_check = (struct page_check){ 0 };
-	follower->rows_made_until = MIN(horizon, held_since(&report->held) - 1);
-	if (follower->after_round)
-		follower->after_round(follower);
+	if (report->follower->after_round)
+		report->follower->after_round(report->follower);
 }
 
 void report_hit(struct report *report, const struct site_hit *hit, const struct event *event,
@@ -184,7 +137,6 @@ void report_hit(struct report *report, const struct site_hit *hit, const struct 
 {
 	bool is_traced = session_judge(report->session, task, event->time) != NO;
 
-	held_release(&report->held, report, event->time);
 	report->event = event;
 	report->task = task;
 	report->hits += is_traced;
@@ -231,46 +183,6 @@ void report_start(struct report *report)
 								  .forked = on_fork,
 								  .execed = on_exec,
 								  .forgotten = on_forgotten });
-}
-
-static int busiest_first(const void *left, const void *right)
-{
-	const struct histogram *a = *(struct histogram *const *)left,
-			       *b = *(struct histogram *const *)right;
-
-	return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->name, b->name);
-}
-
-static void print_histograms(struct report *report)
-{
-	struct table *table = session_table(report->session);
-	uint64_t intervals = session_counts(report->session).intervals;
-	AUTO_FREE struct histogram **all =
-		allocate(report->histograms.count + 1, sizeof(struct histogram *));
-	size_t position = 0, count = 0;
-
-	while ((all[count] = map_next(&report->histograms, &position)))
-		count++;
-	map_free(&report->histograms);
-	sort(all, count, sizeof(struct histogram *), busiest_first);
-	for (size_t i = 0; i < count; i++) {
-		if (table->json)
-			histogram_write_json(all[i], report->style->name_column->name, intervals,
-					     &table->out);
-		else
-			histogram_draw(all[i], &table->out);
-		histogram_free(all[i]);
-	}
-	if (!count && !intervals)
-		notice("nothing was seen to finish, so there is no histogram");
-}
-
-void report_summarize(struct report *report)
-{
-	if (report->options->folded)
-		tally_print_folded(&report->folded, session_output(report->session));
-	else
-		print_histograms(report);
 }
 
 static void explain_no_rows(const struct report *report)

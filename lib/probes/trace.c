@@ -75,14 +75,10 @@ static void after_round(void *context, uint64_t horizon)
 	struct trace *trace = context;
 	struct report *report = &trace->report;
 
-	report_end_round(report, horizon);
+	(void)horizon;
+	report_end_round(report);
 	if (session_counts(report->session).rows)
 		readers_find(&trace->readers, report->session);
-}
-
-static void summarize(void *context)
-{
-	report_summarize(&((struct trace *)context)->report);
 }
 
 bool trace_run(struct trace *trace, const char *subject, struct site_follower *follower,
@@ -98,7 +94,6 @@ bool trace_run(struct trace *trace, const char *subject, struct site_follower *f
 		.has_banner = has_printer,
 		.after_release = after_release,
 		.after_round = after_round,
-		.summarize = report->options->latency || report->options->folded ? summarize : NULL,
 	};
 
 	report->follower = follower;

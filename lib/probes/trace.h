@@ -2,20 +2,7 @@
 #pragma once
 
 #include "fetch/filter.h"
-#include "output/tally.h"
 #include "probes/probes.h"
-
-/* held.c keeps rows until the time is past `until`, and then gives them to report_held_row(). */
-struct held_rows {
-	struct held_row *first, *last;
-};
-
-struct report;
-
-void held_add(struct held_rows *held, const struct site_hit *beginning, const struct site_hit *end,
-	      const struct origin *origin, uint64_t until);
-void held_release(struct held_rows *held, struct report *report, uint64_t time);
-uint64_t held_since(const struct held_rows *held);
 
 /* report.c turns hits into rows. */
 struct report {
@@ -29,9 +16,6 @@ struct report {
 
 	struct cell *arguments; /* the items of the column ARGS */
 	struct page_check page_check;
-	struct held_rows held;
-	struct map histograms;
-	struct tally folded;
 	struct buffer folded_line;
 
 	/* The event that is being handled. */
@@ -46,10 +30,7 @@ struct report {
 void report_start(struct report *report);
 void report_hit(struct report *report, const struct site_hit *hit, const struct event *event,
 		const struct task *task);
-void report_held_row(struct report *report, const struct site_hit *beginning,
-		     const struct site_hit *end, const struct origin *origin);
-void report_end_round(struct report *report, uint64_t horizon);
-void report_summarize(struct report *report);
+void report_end_round(struct report *report);
 void report_finish(const struct report *report);
 
 /* columns.c gives each label a column, and each field of the filter its cell. */

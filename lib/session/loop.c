@@ -77,7 +77,7 @@ static void begin(struct loop *loop)
 	notices_release(is_repeat ? NULL : line.data);
 	if (loop->tool->begin)
 		loop->tool->begin(loop->tool->context);
-	if (!options->count && !loop->tool->summarize)
+	if (!options->count)
 		table_header(&session->table);
 	writer_flush(out);
 	if (!options->selection.command || stop_time())
@@ -91,11 +91,20 @@ static void begin(struct loop *loop)
 static void print_counts(struct session *session, const struct winsize *screen)
 {
 	struct table *table = &session->table;
+	const struct session_options *options = session->options;
+	size_t most = options->top ? (size_t)options->top : SIZE_MAX;
 
+	if (options->measure == MEASURE_HISTOGRAM && !session->tally.entries.count &&
+	    !session->counts.intervals)
+		notice("nothing was measured, so there is no histogram");
+	if (screen->ws_row > 2)
+		most = MIN(most, screen->ws_row - 2U);
 	table->out.width = screen->ws_col;
-	tally_print_table(&session->tally, table,
-			  screen->ws_row > 2 ? screen->ws_row - 2U : SIZE_MAX,
-			  session->counts.intervals);
+	if (options->folded)
+		tally_print_folded(&session->tally, &table->out, most);
+	else
+		tally_print(&session->tally, table, session->columns[session->measured].name, most,
+			    session->counts.intervals);
 	table->out.width = 0;
 }
 
@@ -111,9 +120,7 @@ static void report(struct loop *loop)
 	loop->rows_reported = session->counts.rows;
 	if (redraw)
 		buffer_add_text(&table->out.pending, CLEAR_SCREEN);
-	if (loop->tool->summarize)
-		loop->tool->summarize(loop->tool->context);
-	else if (session->options->count)
+	if (session->options->count)
 		print_counts(session, &screen);
 }
 

@@ -3,7 +3,7 @@
 enum { MAX_BUFFER_KB = 4 * 1024 * 1024 };
 
 const struct flag session_flags[] = {
-	{ 'p', "pid", "PID", "this process and all its threads; may be a list" },
+	{ 'p', "pid", "PID...", "these processes, with all their threads" },
 	{ KEY_CHILDREN, "children", NULL, "its descendants too" },
 	{ 'L', "tid", "TID", "this thread" },
 	{ 'n', "name", "REGEX", "tasks whose name matches" },
@@ -13,6 +13,10 @@ const struct flag session_flags[] = {
 	{ 'M', "max-rows", "N", "stop after this many rows" },
 	{ 't', "time", NULL, "add a first column with the time" },
 	{ 'c', "count", NULL, "count each distinct row instead of printing it" },
+	{ KEY_SUM, "sum", "COLUMN", "as -c, and add up this column too" },
+	{ KEY_HIST, "hist", "COLUMN",
+	  "draw a histogram of this column, for each distinct row of -o" },
+	{ KEY_TOP, "top", "N", "only the first rows of a count or sum" },
 	{ 'i', "interval", "SECS", "print the counts afresh this often" },
 	{ 'w', "write", "FILE", "write the rows to a file" },
 	{ 'b', "buffer", "KB", "the kernel's buffer for each CPU" },
@@ -26,6 +30,9 @@ static const struct conflict conflicts[] = {
 	{ { KEY_COMMAND },
 	  { 'p', 'L' },
 	  "give either a command or -p or -L: a new command is none of those" },
+	{ { KEY_HIST },
+	  { KEY_SUM, 'c' },
+	  "--hist draws histograms, so it cannot go with --sum or -c" },
 	{ { 0 }, { 0 }, NULL },
 };
 
@@ -46,6 +53,16 @@ static void set_reader(struct session_options *options, const char *value, struc
 	options->reader = strcasecmp(value, "text") == 0 ? READER_TEXT : READER_RAW;
 	if (options->reader == READER_RAW && strcasecmp(value, "raw") != 0)
 		fail_usage(error, "--reader takes raw or text, not \"%s\"", value);
+}
+
+static void set_measure(struct session_options *options, enum measure measure, const char *column,
+			struct error *error)
+{
+	if (options->measure == measure)
+		fail_usage(error, "only one column can be measured; give --sum or --hist once");
+	options->count = true;
+	options->measure = measure;
+	options->measured = column;
 }
 
 bool session_option(struct session_options *options, int key, const char *value,
@@ -72,6 +89,9 @@ bool session_option(struct session_options *options, int key, const char *value,
 	case 'b': cli_number("-b", value, 1, MAX_BUFFER_KB, &options->buffer_kb, error); break;
 	case 't': options->timestamps = true; break;
 	case 'c': options->count = true; break;
+	case KEY_SUM: set_measure(options, MEASURE_SUM, value, error); break;
+	case KEY_HIST: set_measure(options, MEASURE_HISTOGRAM, value, error); break;
+	case KEY_TOP: cli_number("--top", value, 1, INT32_MAX, &options->top, error); break;
 	case 'w': options->output_file = value; break;
 	case KEY_READER: set_reader(options, value, error); break;
 	case KEY_DRY_RUN: options->dry_run = true; break;
@@ -90,10 +110,14 @@ static bool check_usage(const struct session_options *options, const struct cli 
 	for (size_t i = 0;
 	     i < cli->operands.count && (selection->pids.count || selection->tids.count); i++)
 		if (parse_number(cli->operands.items[i], 10, &number))
-			return fail_usage(error,
-					  "\"%s\" looks like another PID; quote the list: -p "
-					  "\"$(pidof NAME)\"",
-					  cli->operands.items[i]);
+			return fail_usage(
+				error,
+				"\"%s\" looks like another PID; put all of them just after -p",
+				cli->operands.items[i]);
+	if ((options->interval || options->top) && !options->count)
+		return fail_usage(error,
+				  "%s needs -c, --sum or another summary, and not single rows",
+				  options->top ? "--top" : "-i");
 	if (selection->command && !*selection->command)
 		return fail_usage(error, "no command follows --");
 	if (selection->children && !selection->pids.count && !selection->command)

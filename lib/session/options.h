@@ -1,7 +1,7 @@
 /* The options that every tracer takes. */
 #pragma once
 
-#include "output/table.h"
+#include "output/tally.h"
 #include "stream/stream.h"
 #include "tasks/selection.h"
 
@@ -12,6 +12,9 @@ enum {
 	KEY_READER,
 	KEY_DRY_RUN,
 	KEY_CLEANUP,
+	KEY_SUM,
+	KEY_HIST,
+	KEY_TOP,
 	KEY_AFTER_SESSION,
 };
 
@@ -22,7 +25,14 @@ struct session_options {
 	const char *duration_text; /* as typed */
 	uint64_t duration, interval, most_rows, buffer_kb;
 	enum reader reader;
-	bool timestamps, count, dry_run, cleanup;
+	bool timestamps, dry_run, cleanup;
+
+	/* With `count`, rows are tallied and not printed. A sum or a histogram is of `measured`. */
+	bool count;
+	bool folded; /* the tool makes the keys, and they are printed as flame graphs want them */
+	enum measure measure;
+	const char *measured;
+	uint64_t top;
 };
 
 extern const struct flag session_flags[];

@@ -15,7 +15,26 @@ const struct column common_columns[COMMON_COLUMNS] = {
 	[COLUMN_UID] = { "UID", 6, "the real user id" },
 	[COLUMN_CPU] = { "CPU", 3, "the processor" },
 	[COLUMN_CONTAINER] = { "CONTAINER", 12, "the container's short id or hostname" },
+	[COLUMN_PPID] = { "PPID", 7, "the parent process" },
 };
+
+static bool choose_measured(struct session *session, const char *own_numbers, struct error *error)
+{
+	const char *name = session->options->measured;
+	AUTO_FREE char *numbers = text_format("PID,TID,NSPID,UID,CPU,PPID,%s", own_numbers);
+	size_t index;
+
+	session->tally.measure = session->options->measure;
+	if (!name)
+		return true;
+	if (!table_find(&session->table, name, &session->measured, error))
+		return false;
+	for (char *rest = numbers, *number; (number = strsep(&rest, COLUMN_SEPARATORS));)
+		if (table_find(&session->table, number, &index, NULL) && index == session->measured)
+			return true;
+	return fail_usage(error, "%s is not a number that can be added up or drawn%s%s", name,
+			  *own_numbers ? "; these are: " : "", own_numbers);
+}
 
 struct session *session_new(const struct session_options *options, const struct layout *layout,
 			    struct error *error)
@@ -33,10 +52,11 @@ struct session *session_new(const struct session_options *options, const struct 
 	memcpy(session->columns, common_columns, sizeof(common_columns));
 	memcpy(session->columns + COMMON_COLUMNS, layout->columns,
 	       layout->count * sizeof(*layout->columns));
-	buffer_printf(&list, "%s,%s,%s", options->timestamps ? "TIMEs" : "",
+	buffer_printf(&list, "%s,%s,%s", options->timestamps ? TIME_HEADING : "",
 		      *asked == '+' ? usual : "", asked);
 	shown.columns = list;
-	if (!table_open(&session->table, session->columns, count, "", &shown, error)) {
+	if (!table_open(&session->table, session->columns, count, "", &shown, error) ||
+	    !choose_measured(session, layout->numbers, error)) {
 		free(session->table.shown);
 		free(session->columns);
 		free(session->cells);
@@ -44,8 +64,15 @@ struct session *session_new(const struct session_options *options, const struct 
 		return NULL;
 	}
 	for (size_t i = 0; i < COMMON_COLUMNS; i++)
-		session->needs[i] = table_shows(&session->table, i);
+		session->needs[i] = session_uses_column(session, i);
 	return session;
+}
+
+bool session_uses_column(const struct session *session, size_t column)
+{
+	return (column < COMMON_COLUMNS && session->needs[column]) ||
+	       table_shows(&session->table, column) ||
+	       (session->options->measured && column == session->measured);
 }
 
 void session_need_column(struct session *session, size_t column)
@@ -127,15 +154,14 @@ static struct cell container_cell(const struct origin *origin)
 	return *origin->container ? text_cell(origin->container) : NONE_CELL;
 }
 
-void session_emit(struct session *session, const struct origin *origin)
+static void set_common_cells(struct session *session, const struct origin *origin,
+			     char wall[static WALL_SIZE])
 {
 	struct cell *cells = session->cells;
-	char wall[WALL_SIZE];
 
-	if (!session_take_row(session))
-		return;
 	cells[COLUMN_TIME] = number_cell(CELL_SECONDS, origin->time);
 	session_set_task_cells(session, origin);
+	cells[COLUMN_PPID] = id_cell(origin->parent_pid);
 	cells[COLUMN_NSPID] = id_cell(origin->ns_pid);
 	cells[COLUMN_UID] =
 		number_cell(origin->has_uid ? CELL_UNSIGNED : CELL_UNKNOWN, origin->uid);
@@ -145,13 +171,37 @@ void session_emit(struct session *session, const struct origin *origin)
 		format_wall(session, origin->time, wall);
 		cells[COLUMN_WALL] = text_cell(wall);
 	}
-	if (session->options->count) {
-		session->key.length = 0;
-		table_format(&session->table, cells, &session->key);
-		tally_add(&session->tally, session->key.data, session->key.length);
-	} else {
-		table_row(&session->table, cells);
+}
+
+void session_emit(struct session *session, const struct origin *origin)
+{
+	const struct session_options *options = session->options;
+	char wall[WALL_SIZE];
+
+	if (!session_take_row(session))
+		return;
+	set_common_cells(session, origin, wall);
+	if (!options->count) {
+		table_row(&session->table, session->cells);
+		return;
 	}
+	session->key.length = 0;
+	/* Without -o, all rows go into one histogram. */
+	if (options->measure != MEASURE_HISTOGRAM || options->table.columns.data ||
+	    options->timestamps)
+		table_format(&session->table, session->cells, &session->key);
+	tally_add(&session->tally, session->key.data, session->key.length,
+		  &session->cells[session->measured]);
+}
+
+void session_fold(struct session *session, const struct origin *origin, const struct buffer *key)
+{
+	char wall[WALL_SIZE];
+
+	if (!session_take_row(session))
+		return;
+	set_common_cells(session, origin, wall);
+	tally_add(&session->tally, key->data, key->length, &session->cells[session->measured]);
 }
 
 struct cell *session_cells(struct session *session)

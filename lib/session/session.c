@@ -87,9 +87,12 @@ static void report_gaps(const struct session *session, struct error *error)
 		notice("lost %" PRIu64
 		       " line%s of trace_pipe that could not be parsed; use --reader raw",
 		       session->stream.garbled, PLURAL(session->stream.garbled));
+	if (session->tally.left_out)
+		notice("left out %" PRIu64 " row%s whose %s was unknown", session->tally.left_out,
+		       PLURAL(session->tally.left_out), session->options->measured);
 	if (counts->unjudged)
 		notice("left out %" PRIu64 " row%s that a filter could not judge: the task was "
-					   "gone, or a value was unknown or cut",
+		       "gone, or a value was unknown or cut",
 		       counts->unjudged, PLURAL(counts->unjudged));
 }
 

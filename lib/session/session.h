@@ -30,6 +30,7 @@ enum {
 	COLUMN_UID,
 	COLUMN_CPU,
 	COLUMN_CONTAINER,
+	COLUMN_PPID,
 	COMMON_COLUMNS,
 };
 
@@ -40,6 +41,7 @@ struct layout {
 	const struct column *columns;
 	size_t count;
 	const char *defaults, *count_key;
+	const char *numbers; /* the list of those that --sum and --hist can take */
 };
 
 /* What a tool does beside handling its events. Any of the functions may be NULL. */
@@ -59,9 +61,6 @@ struct tool {
 
 	/* Every event up to `horizon` has been handled; it is UINT64_MAX at the end. */
 	void (*after_round)(void *context, uint64_t horizon);
-
-	/* For output that is not rows: called every -i seconds, and at the end. */
-	void (*summarize)(void *context);
 };
 
 /* From start to end. */
@@ -170,6 +169,9 @@ struct origin {
 /* Has origins carry a common column that is not shown, for a filter. Call it before opening. */
 void session_need_column(struct session *session, size_t column);
 
+/* Whether the column is shown, measured or needed. */
+bool session_uses_column(const struct session *session, size_t column);
+
 /* Whether the task's event should make a row. If so, fills `origin`. */
 bool session_admit(struct session *session, const struct task *task, const struct event *event,
 		   struct origin *origin);
@@ -182,6 +184,9 @@ void session_set_task_cells(struct session *session, const struct origin *origin
 
 /* Prints or counts a row, whose other cells the tool has set. */
 void session_emit(struct session *session, const struct origin *origin);
+
+/* With the option `folded`, this counts the row under a key of the tool's making. */
+void session_fold(struct session *session, const struct origin *origin, const struct buffer *key);
 
 /* Counts a row that the tool puts out itself. False once -M has been reached. */
 bool session_take_row(struct session *session);

@@ -27,6 +27,7 @@ struct session {
 	struct table table;
 	struct tally tally;
 	struct buffer key;
+	size_t measured; /* the column of a sum or a histogram */
 	bool needs[COMMON_COLUMNS];
 
 	struct watch *watches;

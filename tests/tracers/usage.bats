@@ -5,7 +5,7 @@ load ../helpers
 	fails 2 '-p needs a value' opensnoop -p
 	fails 2 'not "12x"' opensnoop -p 12x
 	fails 2 'no id' opensnoop -p ''
-	fails 2 'quote the list' opensnoop -p $$ 123
+	fails 2 'just after -p' opensnoop -p $$ -x 123
 	fails 2 'seconds above 0' opensnoop -d -1
 	fails 2 'seconds above 0' opensnoop -d 1,5
 	fails 2 'whole number' opensnoop -M 0
