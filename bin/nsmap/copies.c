@@ -39,7 +39,7 @@ static uint64_t richness(const struct elf *elf)
 	uint64_t symbols = symtab ? symtab->sh_size : 0;
 
 	return 4 * MIN(symbols, (uint64_t)elf->file.st_size) +
-	       (elf_section(elf, ".debug_info") ? 2 : 0) + (elf->section_count != 0);
+	       (elf_section(elf, ".debug_info") ? 2 : 0) + (elf->header.e_shoff != 0);
 }
 
 static bool put_unless_poorer(const struct cache *cache, const char *folder, const char *name,

@@ -21,15 +21,9 @@ struct saving {
 };
 
 /* A file that is too large is left out, so that the others can still be named. */
-static const char *copy_module(struct saving *saving, const struct region *region,
-			       struct error *error)
+/* Returns the key of the file's copy, or NULL. */
+static char *copy_binary(struct saving *saving, struct binary *binary, struct error *error)
 {
-	char *key = map_get(&saving->keys, (uintptr_t)region->module);
-
-	if (key || !region->module)
-		return key ? key : "";
-	struct binary *binary = region->module->binary;
-
 	binary_find_debug_file(binary);
 	uint64_t size = binary->elf.file.st_size, debug_size = binary->debug.file.st_size;
 
@@ -37,11 +31,29 @@ static const char *copy_module(struct saving *saving, const struct region *regio
 	    saving->bytes + size + debug_size > MAX_SAVED_BYTES) {
 		notice("%s is left out: the limit is %" PRIu64 " MiB for a file, and %" PRIu64
 		       " MiB for a process",
-		       region->path, MAX_COPY_SIZE / MIB, MAX_SAVED_BYTES / MIB);
+		       binary->elf.path, MAX_COPY_SIZE / MIB, MAX_SAVED_BYTES / MIB);
 		saving->nsmap->failed = true;
+		return NULL;
+	}
+	saving->bytes += size + debug_size;
+	return copy_add(saving->cache, binary, error);
+}
+
+static const char *copy_module(struct saving *saving, const struct region *region,
+			       struct error *error)
+{
+	char *key = map_get(&saving->keys, (uintptr_t)region->module);
+
+	if (key || !region->module)
+		return key ? key : "";
+	struct binary *binary = module_open(region->module);
+
+	if (binary) {
+		key = copy_binary(saving, binary, error);
+		module_release(region->module);
 	} else {
-		saving->bytes += size + debug_size;
-		key = copy_add(saving->cache, binary, error);
+		notice("%s is left out, as it can no longer be opened", region->path);
+		saving->nsmap->failed = true;
 	}
 	if (!key)
 		key = text_copy("");

@@ -130,7 +130,9 @@ static int carry_out(const struct file_plan *plan, const struct matches *matches
 			   .unfinished =
 				   "still running, left by an exception or longjmp, or lost" },
 		.subject = plan->function_count == 1 ? first->name : several,
-		.silence = "there was no call during the trace, or the compiler inlined the calls",
+		.silence = matches->items->is_bypassed ? "see the warning above"
+						       : "there was no call during the trace, or "
+							 "the compiler inlined the calls",
 		.only_formats = options->shows_format,
 	};
 

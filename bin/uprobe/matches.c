@@ -1,4 +1,5 @@
 /* Finds the files and the functions that a definition means. */
+#include "symbols/symbolizer.h"
 #include "uprobe.h"
 
 /* The file that the loader would bind the name to: the program, else the first that exports it. */
@@ -84,18 +85,41 @@ static bool read_operand(struct definition *definition, const char *operand,
 }
 
 static void warn_if_interposed(struct plan *plan, const struct uprobes_options *options,
-			       const struct match *match)
+			       struct match *match)
 {
 	const char *name = match->functions.items[0].name;
+
+	if (!binary_exports(match->binary, name))
+		return;
 	struct interposers interposers = interposers_find(options, match->binary);
 	const char *first = interposer_of(&interposers, name);
 
-	if (first && binary_exports(match->binary, name))
+	match->is_bypassed |= first != NULL;
+	if (first)
 		plan_warn(plan,
 			  "%s comes before %s and defines %s too, so calls go there; probe %s:%s "
 			  "instead",
 			  first, match->binary->elf.path, name, first, name);
 	interposers_free(&interposers);
+}
+
+/* Some programs move their code onto huge pages, which are anonymous memory. */
+static void warn_if_remapped(struct plan *plan, const struct uprobes_options *options,
+			     struct match *match)
+{
+	const struct function *function = &match->functions.items[match->functions.count / 2];
+
+	FOR_EACH(const struct file_search *, search, options->searches, options->search_count) {
+		if (!search->root.pid ||
+		    !binary_is_remapped(match->binary, search->root.pid, function->vaddr))
+			continue;
+		match->is_bypassed = true;
+		plan_warn(plan,
+			  "process %d has moved the code of %s off its file, as loaders for huge "
+			  "pages do, so a probe there cannot fire; probe a library that it calls, "
+			  "or restart it without that option",
+			  search->root.pid, match->binary->elf.path);
+	}
 }
 
 static void follow_ifuncs(struct plan *plan, const struct uprobes_options *options,
@@ -134,6 +158,7 @@ static bool add_match(struct matches *matches, struct match match, const struct 
 		return false;
 	}
 	functions_examine(&match.functions, match.binary);
+	warn_if_remapped(&plan->plan, shared, &match);
 	if (definition->symbol && !match.functions.from_glob) {
 		follow_ifuncs(&plan->plan, shared, &match);
 		if (definition->target)

@@ -41,6 +41,7 @@ struct match {
 	struct functions functions;
 	struct arguments arguments;
 	bool is_return;
+	bool is_bypassed; /* a warning has said why calls do not pass these functions */
 };
 
 struct matches {

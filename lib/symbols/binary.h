@@ -5,7 +5,7 @@
  *	locate.h	finds the binary that a user means
  *	symbolizer.h	names an address of a process, through its binaries and its JIT map
  *	history.h	does so as of an earlier time
- *	store.h		keeps copies of binaries in the cache
+ *	copy.h		keeps copies of binaries in the cache
  */
 #pragma once
 

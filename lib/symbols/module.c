@@ -145,7 +145,7 @@ void module_release(struct module *module)
 
 static void look_in_cache(struct module *module, const struct cache *cache)
 {
-	struct binary *richer = cache->fd < 0 ? NULL : store_find_richer(cache, module->binary);
+	struct binary *richer = cache->fd < 0 ? NULL : copy_find_richer(cache, module->binary);
 
 	if (richer) {
 		binary_free(module->binary);

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "proc/maps.h"
-#include "symbols/store.h"
+#include "symbols/copy.h"
 
 struct module {
 	struct binary *binary; /* NULL if a saved copy is gone */

@@ -1,6 +1,8 @@
 #include "tracefs/watcher.h"
 #include "tracefs/sweep.h"
+#include "tracefs/tracefs.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -37,6 +39,47 @@ static void close_all_but(int tracefs, int claim, int link)
 	}
 }
 
+/* One byte, and room for one descriptor beside it. */
+struct message {
+	struct msghdr header;
+	struct iovec part;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	char byte;
+};
+
+static struct msghdr *message_prepare(struct message *message)
+{
+	*message = (struct message){ .header = { .msg_iov = &message->part,
+						 .msg_iovlen = 1,
+						 .msg_control = message->control,
+						 .msg_controllen = sizeof(message->control) },
+				     .part = { &message->byte, 1 } };
+	return &message->header;
+}
+
+/* The tracer sends a bare byte when it ends in good order. If it dies, the link just closes. */
+static bool await_good_end(int tracefs, int link, const char *name)
+{
+	AUTO_FREE char *enable = text_format("instances/%s/events/enable", name);
+	struct pollfd polled[] = { { link, POLLIN, 0 }, { -1, POLLIN, 0 } }, *alarm = &polled[1];
+	struct message message;
+
+	for (;;) {
+		poll(polled, LENGTH(polled), -1);
+		if (alarm->revents) {
+			tracefs_write(tracefs, enable, "0");
+			alarm->fd = -1;
+		}
+		if (!polled[0].revents)
+			continue;
+		if (recvmsg(link, message_prepare(&message), 0) != 1)
+			return false;
+		if (!message.header.msg_controllen)
+			return true;
+		memcpy(&alarm->fd, CMSG_DATA(CMSG_FIRSTHDR(&message.header)), sizeof(int));
+	}
+}
+
 static _Noreturn void watch(int tracefs, int claim, int link, const char *name)
 {
 	sigset_t all;
@@ -50,8 +93,7 @@ static _Noreturn void watch(int tracefs, int claim, int link, const char *name)
 	if (chdir("/") != 0 || write(link, &byte, 1) != 1)
 		_exit(STATUS_FAILURE);
 
-	/* The tracer sends a byte when it ends in good order. If it dies, the link just closes. */
-	int attempts = read(link, &byte, 1) == 1 ? 1 : ATTEMPTS;
+	int attempts = await_good_end(tracefs, link, name) ? 1 : ATTEMPTS;
 
 	/* The instance is busy until the dying tracer's other files are closed too. */
 	for (int attempt = 1; !name_remove(tracefs, name) && attempt < attempts; attempt++)
@@ -82,6 +124,19 @@ bool watcher_start(struct watcher *watcher, int tracefs, int claim, const char *
 		while (got < 0 && errno == EINTR);
 	}
 	return got == 1 || fail_errno(error, "cannot start the clean-up process");
+}
+
+void watcher_set_alarm(const struct watcher *watcher, int fd)
+{
+	struct message message;
+	struct msghdr *header = message_prepare(&message);
+	struct cmsghdr *rights = CMSG_FIRSTHDR(header);
+
+	rights->cmsg_level = SOL_SOCKET;
+	rights->cmsg_type = SCM_RIGHTS;
+	rights->cmsg_len = CMSG_LEN(sizeof(fd));
+	memcpy(CMSG_DATA(rights), &fd, sizeof(fd));
+	sendmsg(watcher->link, header, MSG_NOSIGNAL);
 }
 
 void watcher_stop(struct watcher *watcher)

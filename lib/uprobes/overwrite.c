@@ -59,6 +59,7 @@ bool watch_for_overwriting(struct trace *trace, const struct file_plan *plan, st
 	*watch = (struct overwrite_watch){ trace, binaries, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
 					   false };
 	session_watch(trace_session(trace), watch->fd, on_write, watch);
+	watcher_set_alarm(&session_instance(trace_session(trace))->watcher, watch->fd);
 	for (size_t i = 0; i < binaries->count; i++) {
 		const struct elf *elf = &binaries->items[i]->elf;
 		AUTO_FREE char *path = descriptor_path(elf->fd);

@@ -113,3 +113,11 @@ load ../helpers
 	capture uprobe ./prog:add -- ./prog add 1 1
 	lacks 'no rows|no probe' log
 }
+
+@test "code that was moved off its file is said to be out of a probe's reach" {
+	own places.pie
+	start ./places.pie
+	capture uprobe -d 0.01 -p "$target" moved
+	has "process $target has moved the code of .*/places.pie off its file" log
+	has 'no probe fired: see the warning above' log
+}

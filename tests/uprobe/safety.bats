@@ -153,3 +153,18 @@ load ../helpers
 	same $status 1
 	has 'libeach.so is being overwritten' log
 }
+
+# bats test_tags=kernel
+@test "the probes in an overwritten file are disarmed even while the tracer is stopped" {
+	own libeach.so
+	own calls.pie prog
+	start ./prog wait
+	trace uprobe -p "$target" ./libeach.so:each
+	local state=("$TRACEFS/instances/snoopkit_$tracer"_*/events/snoopkit_"$tracer"_*/enable)
+	has 1 "${state[0]}"
+	kill -STOP "$tracer"
+	echo >>libeach.so
+	eventually has 0 "${state[0]}"
+	kill -CONT "$tracer"
+	eventually has 'libeach.so is being overwritten' log
+}
