@@ -49,7 +49,7 @@ static bool lay_out(const struct planning *planning, struct file_site *site,
 			       planning->error))
 		return false;
 	if (probe_wants_stack(&planning->sdtprobe->options.shared.probes))
-		stack_record(site, false);
+		stack_record(site, &planning->sdtprobe->options.shared, false);
 	return true;
 }
 

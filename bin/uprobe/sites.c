@@ -265,7 +265,7 @@ static bool add_site(const struct planning *planning, struct layouts *layouts,
 	if ((spot->roles & ROLES_WITH_CALLER) || (begins && options->compat && match->is_return))
 		site_record_caller(&site->site);
 	if (begins && probe_wants_stack(&options->shared.probes))
-		stack_record(site, true);
+		stack_record(site, &options->shared, true);
 	return plan_add(&planning->plan->plan, &site->site, error);
 }
 

@@ -22,6 +22,11 @@ static const struct flag *nth_flag(const struct cli *cli, size_t n)
 	return NULL;
 }
 
+static bool is_optional(const struct flag *flag)
+{
+	return flag->argument && starts_with(flag->argument, "[=");
+}
+
 static void prepare(struct cli *cli)
 {
 	const struct flag *flag;
@@ -30,12 +35,15 @@ static void prepare(struct cli *cli)
 	/* Operands come back in order, so that only the command is left after "--". */
 	buffer_add_text(&cli->letters, "-:");
 	for (size_t i = 0; (flag = nth_flag(cli, i)); i++) {
+		int takes = flag->argument ? required_argument : no_argument;
+
 		if (flag->key < KEY_LONG_ONLY)
 			buffer_printf(&cli->letters, "%c%s", flag->key, flag->argument ? ":" : "");
 		if (flag->name)
 			*APPEND(cli->long_options, count) =
-				(struct option){ flag->name, flag->argument != NULL, NULL,
-						 flag->key };
+				(struct option){ flag->name,
+						 is_optional(flag) ? optional_argument : takes,
+						 NULL, flag->key };
 	}
 	*APPEND(cli->long_options, count) = (struct option){ 0 };
 }
@@ -53,7 +61,7 @@ static void print_help(const struct cli *cli)
 		if (flag->name)
 			width += printf("--%s", flag->name);
 		if (flag->argument)
-			width += printf(" %s", flag->argument);
+			width += printf("%s%s", is_optional(flag) ? "" : " ", flag->argument);
 		printf("%*s %s\n", MAX(0, 27 - width), "", flag->help);
 	}
 	cli->print_more_help();

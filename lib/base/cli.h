@@ -11,7 +11,7 @@ enum { KEY_COMMAND = -1 };
 
 /*
  * A table ends with a zeroed entry. If a flag's argument ends in "...", each operand of digits that
- * follows it is another value for it.
+ * follows it is another value for it. A long flag's argument such as "[=KB]" may be left out.
  */
 struct flag {
 	int key;

@@ -151,7 +151,8 @@ static bool handle_refusal(struct trace *trace, struct batch batch, int cause, s
 	trace->installed.skipped++;
 	if (!site->is_optional || trace->installed.skipped == trace->plan->count)
 		return fail(error, "cannot probe %s: %s", site->name, reason);
-	notice("skipped %s: %s", site->name, reason);
+	if (!site->is_auxiliary)
+		notice("skipped %s: %s", site->name, reason);
 	return true;
 }
 

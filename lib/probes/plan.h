@@ -46,8 +46,9 @@ struct site {
 	uint64_t address;     /* by which jumps name it */
 	uint64_t jump_target; /* the address of the site that its loop or tail call leads to */
 	struct frame_slots frame;
-	bool is_return;	  /* it is the kernel's return probe */
-	bool is_optional; /* a glob chose it, so it may be skipped */
+	bool is_return;	   /* it is the kernel's return probe */
+	bool is_optional;  /* a glob chose it, so it may be skipped */
+	bool is_auxiliary; /* it only records more for another site at the same place */
 	struct existing_event *existing;
 };
 

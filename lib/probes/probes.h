@@ -40,6 +40,9 @@ struct site_follower {
 	void (*after_release)(struct site_follower *follower);
 	void (*after_round)(struct site_follower *follower);
 
+	/* This sees each hit first, and may lengthen its record. False drops the hit. */
+	bool (*complete)(struct site_follower *follower, struct site_hit *hit, pid_t kernel_tid);
+
 	/* No probe has fired in a traced task. This says why that may be. */
 	void (*explain_silence)(struct site_follower *follower);
 };

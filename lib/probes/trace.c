@@ -45,7 +45,10 @@ void on_site_event(void *context, const struct event *event)
 		hit.caller = event_number(event, source->caller_field);
 	else if (hit.site->frame.has_caller)
 		hit.caller = hit_number(&hit.hit, hit.site->frame.caller);
-	report_hit(&trace->report, &hit, event, task);
+	struct site_follower *follower = trace->report.follower;
+
+	if (!follower->complete || follower->complete(follower, &hit, event_tid(event)))
+		report_hit(&trace->report, &hit, event, task);
 }
 
 static void begin(void *context)

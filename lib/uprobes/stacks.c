@@ -27,8 +27,9 @@ static uint8_t add_slot(struct file_site *site, struct place place, uint32_t siz
 	return (uint8_t)layout_add_slot(site->site.layout, place, size);
 }
 
-void stack_record(struct file_site *site, bool at_entry)
+void stack_record(struct file_site *site, const struct uprobes_options *options, bool at_entry)
 {
+	(void)options;
 	const struct machine *machine = site->binary->elf.machine;
 	const struct place stack = place_of_register(machine, machine->stack_pointer);
 	struct place link = place_of_register(machine, machine->frame_pointer),

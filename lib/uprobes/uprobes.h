@@ -58,7 +58,7 @@ void file_site_write(struct buffer *out, const struct file_site *site, const cha
 /* stacks.c */
 
 /* Makes the site record its stack. Inside a function, the unwind table says where that starts. */
-void stack_record(struct file_site *site, bool at_entry);
+void stack_record(struct file_site *site, const struct uprobes_options *options, bool at_entry);
 
 struct stacks *stacks_open(const struct uprobes_options *options, struct session *session,
 			   bool with_names);
