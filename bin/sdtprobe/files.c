@@ -50,9 +50,10 @@ bool site_offset(const struct elf *elf, const struct sdt_note *note, uint64_t *f
 	if (!note->vaddr || !elf_file_offset(elf, note->vaddr, PF_X, file_offset))
 		*problem = "site outside the code";
 	else if (!elf->machine ||
-		 !read_at(elf->fd, &instruction, elf->machine->marker_nop_size, *file_offset) ||
-		 instruction != elf->machine->marker_nop)
+		 !read_at(elf->fd, &instruction, sizeof(instruction), *file_offset))
 		*problem = "site is not a nop";
+	else
+		*problem = machine_marker_problem(elf->machine, instruction);
 	return !*problem;
 }
 

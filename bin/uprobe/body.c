@@ -30,6 +30,11 @@ bool step_jumps_directly(const struct step *step)
 	       !step->instruction.is_indirect;
 }
 
+uint32_t step_pops(const struct step *step)
+{
+	return step->instruction.control == CONTROL_RETURN ? step->instruction.stack_change : 0;
+}
+
 bool step_is_filler(const struct step *step)
 {
 	return step->instruction.is_padding || step->instruction.control == CONTROL_TRAP ||
@@ -73,10 +78,20 @@ static void protect_exclusive_run(struct part *part)
 		if (!first->instruction.begins_exclusive)
 			continue;
 		for (struct step *step = first + 1; step < last; step++)
-			step->instruction.hazard =
-				"it lies inside an atomic sequence, which a probe "
-				"would make the program repeat for ever";
+			step->instruction.hazard = INSIDE_ATOMIC;
 		return;
+	}
+}
+
+/* RISC-V reaches far with two instructions: one sets a register, and the next jumps through it. */
+static void resolve_far_jump(const struct instruction *before, struct instruction *jump)
+{
+	if (jump->is_indirect && jump->operation == OPERATION_SET &&
+	    jump->sum.index == NO_REGISTER && before->operation == OPERATION_SET &&
+	    !before->is_conditional && before->destination == jump->sum.base &&
+	    before->sum.base == NO_REGISTER && before->sum.index == NO_REGISTER) {
+		jump->is_indirect = false;
+		jump->target = before->sum.offset + jump->sum.offset;
 	}
 }
 
@@ -103,6 +118,8 @@ static void decode(struct body *body, struct part *part, const uint8_t *bytes, s
 			body_fail(body, TOO_COMPLEX);
 		if (step->instruction.ends_exclusive)
 			protect_exclusive_run(part);
+		if (done && set->link_register != NO_REGISTER)
+			resolve_far_jump(&step[-1].instruction, &step->instruction);
 		done += step->instruction.length;
 	}
 }
@@ -123,7 +140,7 @@ static void mark_references(const struct body *body, const struct step *step)
 
 void body_add_part(struct body *body, const struct extent *extent)
 {
-	uint64_t size = extent->end - extent->start;
+	size_t size = (size_t)MIN(extent->end - extent->start, MAX_PART_SIZE + 1);
 
 	if (body->part_count == MAX_PARTS || size > MAX_PART_SIZE ||
 	    !code_spend(body->code, size / 16)) {
@@ -182,7 +199,7 @@ enum verdict body_is_popped(const struct body *body, const struct step *step)
 {
 	if (step->stack.kind != VALUE_STACK)
 		return is_popped_by_unwind_table(body, step);
-	if (step->stack.number == 0)
+	if (step->stack.number + step_pops(step) == 0)
 		return YES;
 	return body->has_call && is_popped_by_unwind_table(body, step) == YES ? UNSURE : NO;
 }
@@ -210,8 +227,9 @@ static bool may_be_data(const struct body *body, const struct step *step)
 static void check_reference(struct body *body, const struct step *step)
 {
 	const struct instruction *instruction = &step->instruction;
+	/* ARM has no absolute operands: such a sum is an index from the program counter. */
 	bool is_absolute = body->code->binary->elf.header.e_type == ET_EXEC &&
-			   instruction->sum.base == NO_REGISTER;
+			   !body->code->set->mixes_in_data && instruction->sum.base == NO_REGISTER;
 
 	if (instruction->operation == OPERATION_OTHER ||
 	    (!instruction->is_relative && !is_absolute))

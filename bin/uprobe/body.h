@@ -74,10 +74,13 @@ struct step *step_next(const struct step *step);
 struct step *step_past_padding(struct step *step);
 bool step_jumps_directly(const struct step *step);
 
+/* The bytes that a return such as ARM's "pop {r4, pc}" takes off the stack, or 0. */
+uint32_t step_pops(const struct step *step);
+
 /* Whether it needs no explanation if nothing leads to it. */
 bool step_is_filler(const struct step *step);
 
-/* Whether the stack pointer before a step that was reached is what it was at the entry. */
+/* Whether the stack pointer at a step that was reached, or past a return, is the entry's. */
 enum verdict body_is_popped(const struct body *body, const struct step *step);
 
 #define FOR_EACH_STEP(step, body)                                                                  \
@@ -97,6 +100,9 @@ enum course body_follow_jump(struct body *body, const struct step *jump);
 
 /* The cases of a switch, each once. The last few may come from what follows the table. */
 struct steps body_read_table(struct body *body, const struct value *table);
+
+/* The cases of a switch that leads into the row of jumps at `vaddr`. */
+struct steps body_read_jumps(const struct body *body, uint64_t vaddr);
 
 /* walk.c */
 void body_walk(struct body *body);

@@ -23,7 +23,7 @@ size_t code_read_bytes(const struct code *code, uint64_t vaddr, uint32_t flags, 
 		if (segment->p_type != PT_LOAD || (segment->p_flags & flags) != flags ||
 		    vaddr < segment->p_vaddr || offset >= segment->p_filesz)
 			continue;
-		size = MIN(size, segment->p_filesz - offset);
+		size = (size_t)MIN(size, segment->p_filesz - offset);
 		return read_at(elf->fd, bytes, size, segment->p_offset + offset) ? size : 0;
 	}
 	return 0;
@@ -37,11 +37,30 @@ bool code_read_instruction(const struct code *code, uint64_t vaddr, struct instr
 	return code->set->read(bytes, size, vaddr, instruction);
 }
 
+/* Only a function's symbol tells ARM code from Thumb, or from the data between functions. */
+const char *code_problem_at(const struct code *code, uint64_t vaddr)
+{
+	if (!code->set)
+		return "we cannot read the instructions of its machine";
+	if (!code->binary->elf.machine->has_thumb)
+		return NULL;
+	const struct symbol *symbol = binary_symbol_at(code->binary, vaddr);
+
+	if (!symbol || symbol->kind > SYMBOL_IFUNC || vaddr - symbol->vaddr >= MAX(symbol->size, 1))
+		return "no function's symbol covers it, so it may be Thumb code, which the kernel "
+		       "cannot probe";
+	return symbol->is_thumb
+		       ? "it is Thumb code, and the kernel probes only what was built with -marm"
+		       : NULL;
+}
+
 bool code_extent(struct code *code, uint64_t vaddr, struct extent *extent)
 {
 	const struct symbol *symbol = binary_symbol_at(code->binary, vaddr);
 	struct frame_rule rule;
 
+	if (code_problem_at(code, vaddr))
+		return false;
 	if (!code->binary->has_unwind)
 		binary_frame_rule(code->binary, vaddr, &rule);
 	*extent = (struct extent){ .symbol = symbol };

@@ -47,6 +47,9 @@ uint64_t code_pointer_at(struct code *code, uint64_t vaddr);
 bool code_read_instruction(const struct code *code, uint64_t vaddr,
 			   struct instruction *instruction);
 
+/* Why we cannot read the code at this address, whatever its bytes are, or NULL. */
+const char *code_problem_at(const struct code *code, uint64_t vaddr);
+
 /* False if neither a symbol nor the unwind table covers the address. */
 bool code_extent(struct code *code, uint64_t vaddr, struct extent *extent);
 bool extent_is_cold_part(const struct extent *part, const struct extent *function);

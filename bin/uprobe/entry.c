@@ -24,7 +24,7 @@ static bool grows_stack(const struct body *body, const struct step *step)
 	return false;
 }
 
-/* Returns the first step if there is no such check. */
+/* Returns the first step if there is no such check. On RISC-V its branch leads past the growing. */
 static const struct step *past_stack_check(const struct body *body)
 {
 	const struct step *step = body->first, *past = step;
@@ -32,11 +32,17 @@ static const struct step *past_stack_check(const struct body *body)
 	for (size_t i = 0; step_next(step) && i < MAX_STACK_CHECK; i++, step = step_next(step)) {
 		const struct instruction *instruction = &step->instruction;
 
-		if (instruction->control == CONTROL_BRANCH &&
-		    grows_stack(body, body_step_at(body, instruction->target)))
-			past = step_next(step);
-		else if (instruction->control != CONTROL_NEXT)
+		if (instruction->control == CONTROL_NEXT)
+			continue;
+		if (instruction->control != CONTROL_BRANCH)
 			break;
+		const struct step *target = body_step_at(body, instruction->target);
+
+		if (target && grows_stack(body, step_next(step)))
+			return target;
+		if (!grows_stack(body, target))
+			break;
+		past = step_next(step);
 	}
 	return past;
 }

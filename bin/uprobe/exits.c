@@ -35,7 +35,7 @@ bool flow_add_jump(struct flow *flow, const struct step *jump, struct point poin
 {
 	if (jump->instruction.hazard)
 		return false;
-	if (jump->instruction.control == CONTROL_BRANCH &&
+	if (jump->instruction.control == CONTROL_BRANCH && !jump->instruction.is_conditional &&
 	    !flow_add_not_taken(flow, step_next(jump)))
 		return false;
 	add_point(flow, jump, point);
@@ -93,7 +93,8 @@ static void add_jump_out(const struct body *body, const struct step *jump, struc
 	const struct instruction *instruction = &jump->instruction;
 	enum verdict is_popped = body_is_popped(body, jump);
 	struct point point = { .kind = POINT_ESCAPE,
-			       .always_leaves = instruction->control == CONTROL_JUMP,
+			       .always_leaves = instruction->control == CONTROL_JUMP ||
+						instruction->is_conditional,
 			       .frame_is_popped = is_popped == YES && jump->has_return_address };
 
 	if (instruction->is_indirect && jump->result.kind == VALUE_SLOT) {
@@ -200,7 +201,7 @@ static void check_stack(const struct body *body, const struct step *step, struct
 		 step->result.kind == VALUE_STACK && !step->result.number)
 		give_up_on_stack(flow, "it overwrites its return address");
 	else if (control == CONTROL_RETURN &&
-		 (!step->has_return_address ||
+		 ((!step->has_return_address && !step_pops(step)) ||
 		  (step->stack.kind == VALUE_STACK && body_is_popped(body, step) == NO)))
 		give_up_on_stack(flow, "it returns to an address of its own choosing");
 }
@@ -212,6 +213,18 @@ static bool is_entered_by_call(const struct body *body)
 	return !binary_frame_rule(body->code->binary, body->vaddr, &rule) || rule.ordinary_entry;
 }
 
+/* Where no path is guessed, a landing pad or a switch that we could not read may lead here. */
+static bool may_be_unseen_exit(const struct body *body, const struct step *step)
+{
+	const struct instruction *instruction = &step->instruction;
+
+	if (step->is_reached || step->is_literal)
+		return false;
+	return instruction->control == CONTROL_RETURN ||
+	       (instruction->control == CONTROL_JUMP && !instruction->is_conditional &&
+		!body_is_own_address(body, instruction->target));
+}
+
 void body_find_exits(const struct body *body, struct flow *flow)
 {
 	if (body->problem) {
@@ -220,6 +233,8 @@ void body_find_exits(const struct body *body, struct flow *flow)
 	}
 	FOR_EACH_STEP(step, body)
 	{
+		if (body->code->set->mixes_in_data && may_be_unseen_exit(body, step))
+			give_up(flow, "it may leave by code that we cannot tell from data");
 		if (!step->is_reached || !body->code->budget)
 			continue;
 		check_stack(body, step, flow);
@@ -229,7 +244,8 @@ void body_find_exits(const struct body *body, struct flow *flow)
 			continue;
 		if (step->instruction.hazard)
 			give_up(flow, UNSAFE_EXIT);
-		add_point(flow, step, (struct point){ .kind = POINT_RETURN });
+		add_point(flow, step,
+			  (struct point){ .kind = POINT_RETURN, .pops = step_pops(step) });
 	}
 	FOR_EACH(const struct part *, part, body->parts, body->part_count)
 		add_fall_through(body, part, flow);

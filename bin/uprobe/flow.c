@@ -3,8 +3,6 @@
 
 enum { MAX_FOLLOWED = 64, MAX_POINTS = 1024 };
 
-#define NO_READER "we cannot read the instructions of its machine"
-
 /* The functions that a call may pass through. The first is the one that was asked for. */
 struct chain {
 	uint64_t vaddrs[MAX_FOLLOWED];
@@ -140,10 +138,12 @@ static void sort_points(struct flow *flow)
 
 struct flow flow_read(struct code *code, uint64_t vaddr, bool with_exits)
 {
-	if (!code->set)
+	const char *problem = code_problem_at(code, vaddr);
+
+	if (problem)
 		return (struct flow){ .entry_vaddr = vaddr,
-				      .entry_problem = NO_READER,
-				      .exit_problem = NO_READER };
+				      .entry_problem = problem,
+				      .exit_problem = problem };
 	struct flow flow =
 		with_exits ? follow_tail_calls(code, vaddr) : read_function(code, vaddr, false);
 
@@ -160,12 +160,13 @@ struct flow flow_read(struct code *code, uint64_t vaddr, bool with_exits)
 
 const char *code_hazard_at(struct code *code, uint64_t vaddr)
 {
+	const char *problem = code_problem_at(code, vaddr);
 	struct instruction instruction;
 	struct extent extent;
 	struct body body;
 
-	if (!code->set)
-		return NO_READER;
+	if (problem)
+		return problem;
 	if (!code_read_instruction(code, vaddr, &instruction))
 		return "it is data, or an instruction that we do not know";
 	if (instruction.hazard || !code_extent(code, vaddr, &extent) || extent.start == vaddr)
@@ -174,6 +175,10 @@ const char *code_hazard_at(struct code *code, uint64_t vaddr)
 	const struct step *step = body_step_holding(&body, vaddr);
 	const char *hazard = step ? step->instruction.hazard : NULL;
 
+	if (code->set->mixes_in_data)
+		body_walk(&body);
+	if (code->set->mixes_in_data && (!step || !step->is_reached || body.problem))
+		hazard = "no path that we know of leads there, so it may be data";
 	if (step && step->vaddr != vaddr && !body.problem)
 		hazard = "it lies inside an instruction, and a probe there would corrupt the "
 			 "program";

@@ -20,6 +20,9 @@ struct point {
 	uint64_t vaddr;
 	enum point_kind kind;
 
+	/* A return that pops the frame by itself sees a stack pointer that is lower by so much. */
+	uint32_t pops;
+
 	/*
 	 * These describe a tail call. One through a slot of the GOT may be sent to another file by
 	 * the loader, and then never arrives. So it vouches only for a hit at `arrival_vaddr` that

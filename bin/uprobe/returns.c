@@ -29,6 +29,8 @@ static const char *forbids_fallback(struct planning *planning, const struct func
 
 	if (shared->probes.unsafe)
 		return NULL;
+	if (planning->match->binary->elf.machine->kernel_return_hazard)
+		return planning->match->binary->elf.machine->kernel_return_hazard;
 	if (kernel_returns_can_trip_seccomp())
 		return "on this kernel it kills processes that run under a seccomp filter";
 	if (function->uses_return_address)
@@ -136,8 +138,10 @@ static void add_points(struct planning *planning, const struct flow *flow, struc
 	entry.roles = ROLE_BEGINS;
 	planning_add_spot(planning, entry);
 	FOR_EACH(const struct point *, point, flow->points, flow->count) {
-		const struct spot spot = { point->vaddr, point->arrival_vaddr, roles[point->kind],
-					   entry.pairing, .convention = entry.convention };
+		const struct spot spot = {
+			point->vaddr,  point->arrival_vaddr,	       roles[point->kind],
+			entry.pairing, .convention = entry.convention, .pops = point->pops
+		};
 
 		if (point->kind == POINT_ESCAPE ||
 		    map_get(&planning->odd_slots.interposed, point->slot_vaddr))

@@ -120,7 +120,7 @@ const char *hazard_of_kernel_return(const struct binary *binary, const struct fu
 		return "it is not an ordinary function entry: it uses its return address, which "
 		       "the "
 		       "kernel's return probe would replace";
-	return NULL;
+	return binary->elf.machine->kernel_return_hazard;
 }
 
 /*

@@ -22,6 +22,7 @@ void planning_add_spot(struct planning *planning, struct spot spot)
 	struct spot *known = &planning->spots[number - 1];
 
 	known->roles |= spot.roles;
+	known->pops = MAX(known->pops, spot.pops);
 	known->function = spot.function ? spot.function : known->function;
 	known->jump_target = spot.jump_target ? spot.jump_target : known->jump_target;
 }
@@ -254,6 +255,7 @@ static bool add_site(const struct planning *planning, struct layouts *layouts,
 				    .address = spot->vaddr,
 				    .jump_target = spot->jump_target,
 				    .is_return = spot->is_return,
+				    .frame.pops = spot->pops,
 				    .is_optional = match->functions.from_glob };
 	if (spot->function) {
 		site->symbol = spot->function->name;

@@ -108,3 +108,14 @@ struct steps body_read_table(struct body *body, const struct value *table)
 	map_free(&seen);
 	return cases;
 }
+
+struct steps body_read_jumps(const struct body *body, uint64_t vaddr)
+{
+	struct step *step = body_step_at(body, vaddr);
+	struct steps cases = { 0 };
+
+	for (; step && step_jumps_directly(step) && code_spend(body->code, 1);
+	     step = step_next(step))
+		*APPEND(cases.items, cases.count) = step;
+	return cases;
+}

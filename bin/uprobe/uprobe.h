@@ -147,6 +147,7 @@ struct spot {
 	enum convention convention;
 	bool is_return;
 	const struct function *function; /* the one that starts here, if it was asked for */
+	uint32_t pops;			 /* as in struct point */
 };
 
 struct planning {

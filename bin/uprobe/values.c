@@ -26,7 +26,7 @@ static struct value add(struct value a, struct value b)
 		return add(b, a);
 	if (b.kind != VALUE_CONSTANT)
 		return of_kind(value_is_in_stack(a) ? VALUE_NEAR_STACK : VALUE_UNKNOWN, 0);
-	if (a.kind == VALUE_CONSTANT || a.kind == VALUE_STACK)
+	if (a.kind == VALUE_CONSTANT || a.kind == VALUE_STACK || a.kind == VALUE_INDEXED)
 		a.number += b.number;
 	else if (a.kind == VALUE_ENTRY)
 		a.base += b.number;
@@ -59,8 +59,15 @@ static struct value index_of(const struct values *values, const struct sum *sum)
 
 struct value values_sum(const struct values *values, const struct sum *sum)
 {
-	return add(add(values->of[sum->base], index_of(values, sum)),
-		   of_kind(VALUE_CONSTANT, sum->offset));
+	struct value base = values->of[sum->base], index = index_of(values, sum);
+	struct value total = add(base, index);
+
+	if (total.kind == VALUE_UNKNOWN && sum->index != NO_REGISTER && base.kind == VALUE_CONSTANT)
+		total = of_kind(VALUE_INDEXED, base.number);
+	else if (total.kind == VALUE_UNKNOWN && sum->index != NO_REGISTER &&
+		 index.kind == VALUE_CONSTANT)
+		total = of_kind(VALUE_INDEXED, index.number);
+	return add(total, of_kind(VALUE_CONSTANT, sum->offset));
 }
 
 static struct value load(const struct values *values, const struct instruction *instruction)
@@ -70,12 +77,11 @@ static struct value load(const struct values *values, const struct instruction *
 
 	if (value_is_in_stack(address))
 		return of_kind(VALUE_SAVED, 0);
-	if (sum->index == NO_REGISTER)
-		return address.kind == VALUE_CONSTANT ? of_kind(VALUE_SLOT, address.number)
-						      : of_kind(VALUE_UNKNOWN, 0);
-	if (table.kind != VALUE_CONSTANT && !sum->shift)
+	if (sum->index == NO_REGISTER && address.kind == VALUE_CONSTANT)
+		return of_kind(VALUE_SLOT, address.number);
+	if (sum->index != NO_REGISTER && table.kind != VALUE_CONSTANT && !sum->shift)
 		table = values->of[sum->index];
-	if (table.kind != VALUE_CONSTANT)
+	if (table.kind != (sum->index == NO_REGISTER ? VALUE_INDEXED : VALUE_CONSTANT))
 		return of_kind(VALUE_UNKNOWN, 0);
 	return (struct value){ .kind = VALUE_ENTRY,
 			       .number = table.number + sum->offset,

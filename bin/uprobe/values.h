@@ -13,6 +13,7 @@ enum value_kind {
 	VALUE_NEAR_STACK, /* some address in the same stack */
 	VALUE_SAVED,	  /* the return address, or whatever was read from the stack */
 	VALUE_SLOT,	  /* the word at the address `number` */
+	VALUE_INDEXED,	  /* `number`, plus some index */
 	VALUE_ENTRY,	  /* base + (entry << shift), for some entry of the table at `number` */
 };
 

@@ -101,7 +101,9 @@ static void follow_jump(struct walk *walk, struct step *jump, const struct value
 
 static void follow_table(struct walk *walk, struct step *jump, const struct values *values)
 {
-	struct steps cases = body_read_table(walk->body, &jump->result);
+	struct steps cases = jump->result.kind == VALUE_ENTRY
+				     ? body_read_table(walk->body, &jump->result)
+				     : body_read_jumps(walk->body, jump->result.number);
 
 	for (size_t i = 0; i < cases.count; i++) {
 		struct step *target = cases.items[i];
@@ -118,7 +120,9 @@ static void follow_table(struct walk *walk, struct step *jump, const struct valu
 
 static void follow_indirect_jump(struct walk *walk, struct step *jump, const struct values *values)
 {
-	if (jump->result.kind == VALUE_ENTRY)
+	if (jump->result.kind == VALUE_ENTRY ||
+	    (jump->result.kind == VALUE_INDEXED &&
+	     1 << jump->instruction.sum.shift == walk->set->fixed_length))
 		follow_table(walk, jump, values);
 	jump->leaves_body = !jump->is_switch && (jump->result.kind == VALUE_SLOT ||
 						 body_is_popped(walk->body, jump) != NO);
@@ -200,15 +204,29 @@ static bool take_step(struct walk *walk, struct step *step, struct values *value
 	return control == CONTROL_NEXT || control == CONTROL_BRANCH || control == CONTROL_CALL;
 }
 
+/* The next instruction also follows one whose condition fails. */
+static void take_conditional_step(struct walk *walk, struct step *step, struct values *values)
+{
+	struct values taken = *values;
+
+	if (take_step(walk, step, &taken))
+		values_merge(values, &taken);
+}
+
 static void walk_from(struct walk *walk, struct step *step)
 {
 	struct values values = *step->values;
 
 	step->is_pending = false;
-	while (!walk->body->problem && take_step(walk, step, &values)) {
+	while (!walk->body->problem) {
+		if (step->instruction.is_conditional)
+			take_conditional_step(walk, step, &values);
+		else if (!take_step(walk, step, &values))
+			return;
 		struct step *next = step_next(step);
 
-		if (step->instruction.control == CONTROL_CALL) {
+		if (step->instruction.control == CONTROL_CALL &&
+		    !step->instruction.is_conditional) {
 			const struct step *joined = step_past_padding(next);
 
 			if (!joined || joined->is_literal)
@@ -264,7 +282,7 @@ static struct values values_by_unwind_table(const struct walk *walk, const struc
  */
 static bool may_run(const struct walk *walk, const struct step *step)
 {
-	if (step_is_filler(step))
+	if (step_is_filler(step) || walk->set->mixes_in_data)
 		return false;
 	if (code_is_go(walk->body->code, step->vaddr) && step->instruction.control == CONTROL_CALL)
 		return true;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "arch/hwcaps.h"
 #include "arch/instruction.h"
 
 /* A register, or a part of one. The name is the kernel's, and is empty for a zero register. */
@@ -33,6 +34,13 @@ struct operand {
 
 #define UNKNOWN_OPERAND "unknown form"
 
+/* An instruction that an assembler may put at an SDT marker. */
+struct marker_nop {
+	uint32_t code;
+	unsigned size;	     /* in bytes */
+	const char *problem; /* why such a marker cannot be probed, or NULL */
+};
+
 struct machine {
 	const char *name;
 	uint16_t elf_machine;
@@ -46,16 +54,25 @@ struct machine {
 	const char *goroutine; /* where Go keeps the running goroutine, or NULL */
 	struct call_registers c_calls, go_calls;
 
+	/* The caller's frame pointer and the return address lie this far from the frame pointer. */
+	int frame_link_offset;
+
 	/* Takes a name of any width, such as "rdi", "di", "ah" or "w3", without "%". */
 	bool (*find_register)(const char *name, struct machine_register *found);
 
 	/* Returns why the operand cannot be fetched, or NULL. */
 	const char *(*parse_operand)(const char *text, struct operand *operand);
-	uint32_t marker_nop;
-	unsigned marker_nop_size;
+	struct marker_nop marker_nops[4];
 
 	/* NULL if we cannot read this machine's instructions. */
 	const struct instruction_set *instructions;
+
+	/* A function's address is odd if its code is Thumb, which we neither read nor probe. */
+	bool has_thumb;
+
+	/* The folder of its libraries under Debian's /lib, and those for particular CPUs. */
+	const char *library_folder;
+	const struct hwcap *hwcaps; /* NULL, or a list whose last has no name */
 
 	/* The numbers that unwind tables, relocations and open() use. */
 	unsigned dwarf_stack_pointer, dwarf_frame_pointer;
@@ -67,17 +84,34 @@ struct machine {
 
 	/* Since Linux 6.11, the kernel's return probe comes back through a system call. */
 	bool returns_by_system_call;
+
+	/* Why the kernel's return probe can kill even a program that never unwinds, or NULL. */
+	const char *kernel_return_hazard;
 };
 
-extern const struct machine machine_x86_64, machine_i386, machine_arm64;
+extern const struct machine machine_x86_64, machine_i386, machine_arm64, machine_arm,
+	machine_riscv64;
 
-#if defined(__x86_64__)
+/* All of them, and then NULL. */
+extern const struct machine *const machines[];
+
+#if defined(__x86_64__) && defined(__LP64__)
 #define OWN_MACHINE (&machine_x86_64)
-#elif defined(__aarch64__)
+#elif defined(__AARCH64EL__)
 #define OWN_MACHINE (&machine_arm64)
+#elif defined(__ARMEL__)
+#define OWN_MACHINE (&machine_arm)
+#elif defined(__riscv) && __riscv_xlen == 64
+#define OWN_MACHINE (&machine_riscv64)
 #else
 #error "This machine is not supported yet: add lib/arch/MACHINE.c, as lib/arch/arch.h describes"
 #endif
 
 /* NULL if we have no table for that ELF machine number. */
 const struct machine *machine_find(uint16_t elf_machine);
+
+/* Why a marker whose code begins with these four bytes cannot be probed, or NULL. */
+const char *machine_marker_problem(const struct machine *machine, uint32_t code);
+
+/* The parse_operand of both ARM machines. */
+const char *parse_arm_operand(const char *text, struct operand *operand);

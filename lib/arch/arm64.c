@@ -23,7 +23,7 @@ static bool find_register(const char *name, struct machine_register *found)
 }
 
 /* The forms are "x3", "5", "#5" and "[sp, 16]". */
-static const char *parse_operand(const char *at, struct operand *operand)
+const char *parse_arm_operand(const char *at, struct operand *operand)
 {
 	int64_t number = 0;
 
@@ -50,6 +50,12 @@ static const char *parse_operand(const char *at, struct operand *operand)
 static const char *const arguments[] = { "x0", "x1", "x2",  "x3",  "x4",  "x5",	 "x6",	"x7",
 					 "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15" };
 
+static const struct hwcap hwcaps[] = {
+	{ HWCAP_PLATFORM, "aarch64", "" },
+	{ HWCAP_FEATURE, "atomics", "atomics" },
+	{ 0 },
+};
+
 const struct machine machine_arm64 = {
 	.name = "arm64",
 	.elf_machine = EM_AARCH64,
@@ -62,10 +68,11 @@ const struct machine machine_arm64 = {
 	.c_calls = { arguments, 8, "x0" },
 	.go_calls = { arguments, LENGTH(arguments), "x0" },
 	.find_register = find_register,
-	.parse_operand = parse_operand,
-	.marker_nop = 0xd503201f,
-	.marker_nop_size = 4,
+	.parse_operand = parse_arm_operand,
+	.marker_nops = { { 0xd503201f, 4, NULL } },
 	.instructions = &instructions_arm64,
+	.library_folder = "aarch64-linux-gnu",
+	.hwcaps = hwcaps,
 	.dwarf_stack_pointer = 31,
 	.dwarf_frame_pointer = 29,
 	.relative_relocation = R_AARCH64_RELATIVE,

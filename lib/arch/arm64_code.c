@@ -2,19 +2,9 @@
  * Reads the instructions of 64-bit ARM. Each is one word. Register 31 is the stack pointer in some
  * places, and zero in the others.
  */
-#include "arch/instruction.h"
+#include "arch/words.h"
 
 enum { FP = 29, LR, SP, SCRATCH = (1 << 18) - 1 };
-
-static unsigned bits(uint32_t word, unsigned lowest, unsigned count)
-{
-	return word >> lowest & ((1U << count) - 1);
-}
-
-static uint64_t signed_bits(uint32_t word, unsigned lowest, unsigned count)
-{
-	return sign_extend(word >> lowest, count);
-}
 
 static uint8_t register_or_sp(uint32_t word, unsigned lowest)
 {
@@ -24,19 +14,6 @@ static uint8_t register_or_sp(uint32_t word, unsigned lowest)
 static uint8_t register_or_zero(uint32_t word, unsigned lowest)
 {
 	return bits(word, lowest, 5) == SP ? NO_REGISTER : register_or_sp(word, lowest);
-}
-
-static void clobber(struct instruction *out, unsigned number)
-{
-	out->clobbers |= REGISTER_BIT(number);
-}
-
-static void set(struct instruction *out, uint8_t destination, uint8_t base, uint64_t offset)
-{
-	out->operation = OPERATION_SET;
-	out->destination = destination;
-	out->sum.base = base;
-	out->sum.offset = offset;
 }
 
 /* Additions that set the flags cannot write the stack pointer. */
@@ -150,14 +127,6 @@ static bool read_control(uint32_t word, uint64_t vaddr, struct instruction *out)
 		return (word & 0xffe00000) == 0xd5000000;
 	}
 	return true;
-}
-
-static void load(struct instruction *out, uint8_t destination, unsigned size, bool is_signed)
-{
-	out->operation = OPERATION_LOAD;
-	out->destination = destination;
-	out->load_size = (uint8_t)size;
-	out->load_is_signed = is_signed;
 }
 
 /* Mode 1 moves the base after the access, and mode 3 before it. */
@@ -281,9 +250,7 @@ static bool read_instruction(const uint8_t *bytes, size_t size, uint64_t vaddr,
 	uint32_t word = (uint32_t)load_unsigned(bytes, 4);
 	unsigned class = bits(word, 25, 4);
 
-	*out = (struct instruction){ .length = 4,
-				     .destination = NO_REGISTER,
-				     .sum = { .base = NO_REGISTER, .index = NO_REGISTER } };
+	*out = plain_instruction(4);
 	if ((class & 14) == 10)
 		return read_control(word, vaddr, out);
 	if ((class & 14) == 8) {

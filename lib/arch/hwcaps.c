@@ -1,29 +1,4 @@
-#include "arch/hwcaps.h"
-
-#include <elf.h>
-
-#define X86_V2 "cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3"
-#define X86_V3 X86_V2 " avx avx2 bmi1 bmi2 f16c fma abm movbe xsave"
-#define X86_V4 X86_V3 " avx512f avx512bw avx512cd avx512dq avx512vl"
-
-static const struct hwcap {
-	uint16_t elf_machine;
-	enum hwcap_kind kind;
-	const char *name;
-	const char *needs; /* words of /proc/cpuinfo */
-} hwcaps[] = {
-	{ EM_X86_64, HWCAP_LEVEL, "x86-64-v4", X86_V4 },
-	{ EM_X86_64, HWCAP_LEVEL, "x86-64-v3", X86_V3 },
-	{ EM_X86_64, HWCAP_LEVEL, "x86-64-v2", X86_V2 },
-	{ EM_X86_64, HWCAP_PLATFORM, "haswell", "GenuineIntel " X86_V3 },
-	{ EM_X86_64, HWCAP_PLATFORM, "x86_64", "" },
-	{ EM_X86_64, HWCAP_FEATURE, "avx512_1", "GenuineIntel " X86_V4 },
-	{ EM_X86_64, HWCAP_FEATURE, "x86_64", "" },
-	{ EM_386, HWCAP_PLATFORM, "i686", "" },
-	{ EM_386, HWCAP_FEATURE, "sse2", "sse2" },
-	{ EM_AARCH64, HWCAP_PLATFORM, "aarch64", "" },
-	{ EM_AARCH64, HWCAP_FEATURE, "atomics", "atomics" },
-};
+#include "arch/arch.h"
 
 static struct strings split_words(char *text)
 {
@@ -66,6 +41,8 @@ static bool has_all(const struct strings *words, const char *needs, const char *
 struct strings hwcaps_list(uint16_t elf_machine, enum hwcap_kind kind, const char *tunables)
 {
 	AUTO_CLOSE int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
+	const struct machine *machine = machine_find(elf_machine);
+	const struct hwcap *hwcap = machine ? machine->hwcaps : NULL;
 	struct strings names = { 0 };
 	char first_cpus[8192] = "";
 
@@ -73,9 +50,8 @@ struct strings hwcaps_list(uint16_t elf_machine, enum hwcap_kind kind, const cha
 		*first_cpus = '\0';
 	AUTO_STRINGS struct strings words = split_words(first_cpus);
 
-	for (size_t i = 0; i < LENGTH(hwcaps); i++)
-		if (hwcaps[i].elf_machine == elf_machine && hwcaps[i].kind == kind &&
-		    has_all(&words, hwcaps[i].needs, tunables))
-			strings_take(&names, text_copy(hwcaps[i].name));
+	for (; hwcap && hwcap->name; hwcap++)
+		if (hwcap->kind == kind && has_all(&words, hwcap->needs, tunables))
+			strings_take(&names, text_copy(hwcap->name));
 	return names;
 }

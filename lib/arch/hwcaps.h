@@ -9,6 +9,12 @@ enum hwcap_kind {
 	HWCAP_FEATURE,	/* part of a folder's name before glibc 2.37 */
 };
 
+struct hwcap {
+	enum hwcap_kind kind;
+	const char *name;
+	const char *needs; /* words of /proc/cpuinfo */
+};
+
 /*
  * The names that this CPU earns for programs of that ELF machine, best first. `tunables` is the
  * value of GLIBC_TUNABLES, which can switch features off, or NULL.

@@ -49,9 +49,14 @@ struct instruction {
 	uint8_t destination;
 	uint8_t load_size;
 	bool load_is_signed;
-	bool is_relative;     /* the sum's offset is an address, counted from this instruction */
-	uint32_t clobbers;    /* a bit for each other register that may change */
-	int32_t stack_change; /* added to the stack pointer afterwards; 0 for a call or a return */
+	bool is_relative;  /* the sum's offset is an address, counted from this instruction */
+	uint32_t clobbers; /* a bit for each other register that may change */
+
+	/* Added to the stack pointer afterwards. What x86's call and ret move is not counted. */
+	int32_t stack_change;
+
+	/* Unless the flags allow it, it does nothing, and a probe on it does not fire. */
+	bool is_conditional;
 
 	bool is_padding;    /* it does nothing */
 	bool is_landing;    /* it only marks where an indirect call may land */
@@ -73,8 +78,12 @@ struct instruction_set {
 	uint32_t call_clobbers;
 	bool calls_to_read_pc; /* its code learns its own address from a return address */
 	uint8_t fixed_length;  /* 0 if instructions differ in length */
+	bool mixes_in_data;    /* even compilers put tables among a function's instructions */
 };
 
-extern const struct instruction_set instructions_x86_64, instructions_i386, instructions_arm64;
+extern const struct instruction_set instructions_x86_64, instructions_i386, instructions_arm64,
+	instructions_arm, instructions_riscv64;
 
 #define REFUSED_BY_KERNEL "the kernel cannot probe that kind of instruction"
+#define INSIDE_ATOMIC                                                                              \
+	"it lies inside an atomic sequence, which a probe would make the program repeat for ever"

@@ -117,6 +117,23 @@ static const char *const go_arguments[] = {
 	"ax", "bx", "cx", "di", "si", "r8", "r9", "r10", "r11"
 };
 
+#define X86_V2 "cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3"
+#define X86_V3 X86_V2 " avx avx2 bmi1 bmi2 f16c fma abm movbe xsave"
+#define X86_V4 X86_V3 " avx512f avx512bw avx512cd avx512dq avx512vl"
+
+static const struct hwcap hwcaps_64[] = {
+	{ HWCAP_LEVEL, "x86-64-v4", X86_V4 }, { HWCAP_LEVEL, "x86-64-v3", X86_V3 },
+	{ HWCAP_LEVEL, "x86-64-v2", X86_V2 }, { HWCAP_PLATFORM, "haswell", "GenuineIntel " X86_V3 },
+	{ HWCAP_PLATFORM, "x86_64", "" },     { HWCAP_FEATURE, "avx512_1", "GenuineIntel " X86_V4 },
+	{ HWCAP_FEATURE, "x86_64", "" },      { 0 },
+};
+
+static const struct hwcap hwcaps_32[] = {
+	{ HWCAP_PLATFORM, "i686", "" },
+	{ HWCAP_FEATURE, "sse2", "sse2" },
+	{ 0 },
+};
+
 const struct machine machine_x86_64 = {
 	.name = "x86-64",
 	.elf_machine = EM_X86_64,
@@ -130,9 +147,10 @@ const struct machine machine_x86_64 = {
 	.go_calls = { go_arguments, LENGTH(go_arguments), "ax" },
 	.find_register = find_register_64,
 	.parse_operand = parse_operand,
-	.marker_nop = 0x90,
-	.marker_nop_size = 1,
+	.marker_nops = { { 0x90, 1, NULL } },
 	.instructions = &instructions_x86_64,
+	.library_folder = "x86_64-linux-gnu",
+	.hwcaps = hwcaps_64,
 	.dwarf_stack_pointer = 7,
 	.dwarf_frame_pointer = 6,
 	.relative_relocation = R_X86_64_RELATIVE,
@@ -151,9 +169,10 @@ const struct machine machine_i386 = {
 	.c_calls.result = "ax",
 	.find_register = find_register_32,
 	.parse_operand = parse_operand,
-	.marker_nop = 0x90,
-	.marker_nop_size = 1,
+	.marker_nops = { { 0x90, 1, NULL } },
 	.instructions = &instructions_i386,
+	.library_folder = "i386-linux-gnu",
+	.hwcaps = hwcaps_32,
 	.dwarf_stack_pointer = 4,
 	.dwarf_frame_pointer = 5,
 	.relative_relocation = R_386_RELATIVE,

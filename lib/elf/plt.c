@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "elf/symtab.h"
 
-enum { MAX_NAME = 4096, MAX_NAME_BYTES = 16 * MIB };
+enum { MAX_STUB = 24, MAX_NAME = 4096, MAX_NAME_BYTES = 16 * MIB };
 
 struct stub {
 	uint64_t size, slot_vaddr; /* the slot is 0 if these bytes are no stub */
@@ -46,21 +46,26 @@ static struct stub decode_x86(const struct elf *elf, struct cursor code, uint64_
 	return stub;
 }
 
-/* [bti c] adrp x16, PAGE; ldr x17, [x16, OFFSET]; add; [autia1716] br x17 */
-static struct stub decode_arm64(struct cursor code, uint64_t vaddr)
+/* Elsewhere a stub builds the slot's address in a register, loads from there, and jumps. */
+static struct stub decode_steps(const struct instruction_set *set, struct cursor code,
+				uint64_t vaddr)
 {
-	uint64_t landing = skip_bytes(&code, "\x5f\x24\x03\xd5") ? 4 : 0;
-	uint64_t adrp = take(&code, 4), load = take(&code, 4);
-	uint64_t pages = sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21);
+	struct instruction step;
+	uint64_t address = 0, slot_vaddr = 0;
 
-	if ((adrp & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
-		return (struct stub){ .size = 4 };
-	take(&code, 4);
-	uint64_t authentication = skip_bytes(&code, "\x9f\x21\x03\xd5") ? 4 : 0;
-
-	return (struct stub){ landing + 16 + authentication,
-			      (((vaddr + landing) >> 12) + pages) * 4096 +
-				      (load >> 10 & 0xfff) * 8 };
+	for (size_t at = 0; at < MAX_STUB && at < code.left; at += step.length) {
+		if (!set->read(code.at + at, code.left - at, vaddr + at, &step) ||
+		    (!at && !step.is_landing &&
+		     (step.operation != OPERATION_SET || step.is_padding ||
+		      step.sum.base != NO_REGISTER)))
+			break;
+		address = step.sum.offset + (step.sum.base == NO_REGISTER ? 0 : address);
+		if (step.operation == OPERATION_LOAD)
+			slot_vaddr = address;
+		if (step.control != CONTROL_NEXT)
+			return (struct stub){ at + step.length, slot_vaddr };
+	}
+	return (struct stub){ .size = 4 };
 }
 
 /* Maps the address of each slot to its relocation. An IFUNC's gets the name of its resolver. */
@@ -97,8 +102,9 @@ static void add_stubs(struct symtab *stubs, const struct elf *elf, const Elf64_S
 	for (uint64_t at = 0; at < code.length && name_bytes < MAX_NAME_BYTES; at += stub.size) {
 		uint64_t vaddr = section->sh_addr + at;
 
-		if (elf->machine == &machine_arm64)
-			stub = decode_arm64(cursor_over(&code, at), vaddr);
+		if (elf->machine->link_register)
+			stub = decode_steps(elf->machine->instructions, cursor_over(&code, at),
+					    vaddr);
 		else
 			stub = decode_x86(elf, cursor_over(&code, at), vaddr,
 					  got ? got->sh_addr : 0);

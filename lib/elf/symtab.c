@@ -146,6 +146,9 @@ static bool add_symbols(struct symtab *symtab, const struct elf *elf, const stru
 		symbol.length = (uint32_t)length;
 		if (*at_sign && at_sign > symbol.name)
 			split_version(symtab, &symbol, at_sign);
+		symbol.is_thumb = elf->machine && elf->machine->has_thumb &&
+				  symbol.kind <= SYMBOL_IFUNC && symbol.vaddr % 2;
+		symbol.vaddr -= symbol.is_thumb;
 		symbol.takes_stack_arguments = is_go && ends_with(symbol.name, ".abi0");
 		*APPEND(symtab->items, symtab->count) = symbol;
 	}

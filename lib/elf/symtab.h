@@ -18,6 +18,7 @@ struct symbol {
 	uint8_t kind;	 /* an enum symbol_kind */
 	bool is_local : 1, is_old_version : 1, from_debug_file : 1;
 	bool takes_stack_arguments : 1; /* Go assembly */
+	bool is_thumb : 1;
 };
 
 struct symtab {

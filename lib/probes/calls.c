@@ -187,7 +187,7 @@ static uint64_t frame_key(struct calls *calls, const struct site_hit *hit, uint6
 	if (!calls->seed)
 		calls->seed = random_number();
 	if (slots->has_stack_pointer)
-		parts[1] = hit_number(&hit->hit, slots->stack_pointer) - popped;
+		parts[1] = hit_number(&hit->hit, slots->stack_pointer) + slots->pops - popped;
 	if (slots->has_goroutine) {
 		parts[1] -= hit_number(&hit->hit, slots->stack_top);
 		parts[2] = hit_number(&hit->hit, slots->goroutine);

@@ -28,6 +28,7 @@ enum role {
 struct frame_slots {
 	bool has_stack_pointer, has_goroutine, has_caller;
 	uint8_t stack_pointer, goroutine, stack_top, caller;
+	uint32_t pops; /* the probed return has yet to add this to the stack pointer */
 };
 
 /* An event that the kernel has already, and that serves for a site. */

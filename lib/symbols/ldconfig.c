@@ -2,13 +2,11 @@
  * Each distribution builds its own folders into glibc's loader, and each release has its own
  * rules for subfolders. We read both from the strings in the loader's file.
  */
-#include "arch/hwcaps.h"
+#include "arch/arch.h"
 #include "symbols/loader.h"
 
 #define MUSL_FOLDERS "/lib:/usr/local/lib:/usr/lib"
-#define USUAL_FOLDERS                                                                              \
-	"/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib:/lib/x86_64-linux-gnu:"                    \
-	"/usr/lib/x86_64-linux-gnu:/lib/aarch64-linux-gnu:/usr/lib/aarch64-linux-gnu"
+#define USUAL_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
 
 enum { MAX_WORDS = 1024, MAX_CONF_FILES = 128, MAX_LOADER_MIB = 4, MAX_CACHE_MIB = 8 };
 
@@ -23,6 +21,15 @@ void add_words(struct strings *words, const char *list, const char *separators)
 	     words->count < MAX_WORDS && (word = strsep(&rest, separators));)
 		if (*word && strlen(word) < PATH_MAX)
 			strings_take(words, text_copy(word));
+}
+
+static void add_common_folders(struct strings *folders)
+{
+	add_words(folders, USUAL_FOLDERS, ":");
+	for (const struct machine *const *machine = machines; *machine; machine++) {
+		strings_take(folders, text_format("/lib/%s", (*machine)->library_folder));
+		strings_take(folders, text_format("/usr/lib/%s", (*machine)->library_folder));
+	}
 }
 
 static struct buffer read_inside(const struct root *root, const char *path, size_t limit)
@@ -146,7 +153,7 @@ void loader_config_read(struct loader_config *config, const struct root *root,
 		config->preloads = read_inside(root, "/etc/ld.so.preload", MIB).data;
 	}
 	if (!config->system_folders.count && !config->is_musl)
-		add_words(&config->system_folders, USUAL_FOLDERS, ":");
+		add_common_folders(&config->system_folders);
 	strings_take(&config->subfolders, text_copy(""));
 }
 
@@ -181,5 +188,5 @@ void add_usual_folders(struct strings *folders, const struct root *root)
 		if (ends_with(path, ".conf"))
 			add_listed_folders(folders, root, path);
 	}
-	add_words(folders, USUAL_FOLDERS, ":");
+	add_common_folders(folders);
 }

@@ -55,7 +55,7 @@ void stack_record(struct file_site *site, const struct uprobes_options *options,
 	/* The kernel follows pointers as 64 bits, which in a 32-bit program leads nowhere. */
 	slots->link_count = machine->word == 8 ? STACK_LINKS - link.depth : 0;
 	for (size_t i = 0; i < slots->link_count; i++) {
-		link = place_behind(link, 0);
+		link = place_behind(link, machine->frame_link_offset);
 		slots->links[i] = add_slot(site, link, 16);
 	}
 }
@@ -181,8 +181,9 @@ static bool is_plausible_link(uint64_t link, uint64_t below)
 /* Returns whether the chain goes on past the links that were recorded. */
 static bool follow_links(struct walk *walk, const struct stack_slots *slots, const struct hit *hit)
 {
+	int64_t offset = walk->binary->elf.machine->frame_link_offset;
 	uint64_t below = hit_number(hit, slots->stack_pointer),
-		 link = hit_number(hit, slots->frame_pointer);
+		 link = hit_number(hit, slots->frame_pointer) + offset;
 
 	for (size_t i = 0; i < slots->link_count; i++) {
 		const uint8_t *words = hit->record + hit->bindings[slots->links[i]].offset;
@@ -191,7 +192,7 @@ static bool follow_links(struct walk *walk, const struct stack_slots *slots, con
 		    !add_frame(walk, load_unsigned(words + 8, 8), true))
 			return false;
 		below = link + 16;
-		link = load_unsigned(words, 8);
+		link = load_unsigned(words, 8) + offset;
 	}
 	return is_plausible_link(link, below);
 }

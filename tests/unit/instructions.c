@@ -43,7 +43,45 @@ static enum control control_of(const char *mnemonic, const char *operand)
 	return is_one_of(mnemonic, " hlt ud0 ud1 ud2 brk udf ") ? CONTROL_TRAP : CONTROL_NEXT;
 }
 
-static void parse_line(char *text)
+static enum control control_of_riscv(const char *mnemonic, const char *operand)
+{
+	if (is_one_of(mnemonic, " ret ") ||
+	    (is_one_of(mnemonic, " jr ") && is_one_of(operand, " ra t0 ")))
+		return CONTROL_RETURN;
+	if (is_one_of(mnemonic, " j jr "))
+		return CONTROL_JUMP;
+	if (is_one_of(mnemonic, " jal jalr "))
+		return CONTROL_CALL;
+	if (is_one_of(mnemonic, " beq bne blt bge bltu bgeu beqz bnez blez bgez bltz bgtz "))
+		return CONTROL_BRANCH;
+	return is_one_of(mnemonic, " ebreak unimp ") ? CONTROL_TRAP : CONTROL_NEXT;
+}
+
+/* Whether the mnemonic is the stem, with or without one of ARM's conditions. */
+static bool is_form_of(const char *mnemonic, const char *stem)
+{
+	return skip(&mnemonic, stem) &&
+	       (!*mnemonic || is_one_of(mnemonic, " eq ne hs lo mi pl vs vc hi ls ge lt gt le "));
+}
+
+static enum control control_of_arm(const char *mnemonic, const char *operands)
+{
+	if (is_form_of(mnemonic, "b"))
+		return mnemonic[1] ? CONTROL_BRANCH : CONTROL_JUMP;
+	if (is_form_of(mnemonic, "bl") || is_form_of(mnemonic, "blx"))
+		return CONTROL_CALL;
+	if (is_form_of(mnemonic, "bx"))
+		return starts_with(operands, "lr") ? CONTROL_RETURN : CONTROL_JUMP;
+	if (starts_with(operands, "pc, lr") || starts_with(operands, "pc, [sp], #") ||
+	    (is_form_of(mnemonic, "pop") && strstr(operands, "pc}")))
+		return CONTROL_RETURN;
+	if ((starts_with(operands, "pc,") && !starts_with(mnemonic, "st")) ||
+	    (starts_with(mnemonic, "ldm") && strstr(operands, "pc}")))
+		return CONTROL_JUMP;
+	return is_one_of(mnemonic, " udf bkpt trap ") ? CONTROL_TRAP : CONTROL_NEXT;
+}
+
+static void parse_line(const struct machine *machine, char *text)
 {
 	static const char prefixes[] =
 		" lock rep repz repnz bnd notrack cs ds data16 addr32 rex.W ";
@@ -53,19 +91,28 @@ static void parse_line(char *text)
 	if (rest == text || *rest != ':')
 		return;
 	line.is_bad = strstr(rest, "(bad)") || strstr(rest, "<unknown>");
-	rest[strcspn(rest, "<\n")] = '\0';
+	char *end = rest + strcspn(rest, "<@\n");
+
+	*end = '\0';
 	for (word = strtok(rest + 1, " \t"); word && is_one_of(word, prefixes);)
 		word = strtok(NULL, " \t");
 	snprintf(line.mnemonic, sizeof(line.mnemonic), "%s", word ? word : "");
 	line.is_bad |= !word || *word == '.';
+	if (machine == &machine_arm && word && word + strlen(word) < end)
+		line.control = control_of_arm(word, word + strlen(word) + 1);
 	const char *first = strtok(NULL, " \t,"), *last = first;
 
 	for (word = strtok(NULL, " \t,"); word && strcmp(word, "#") != 0;
 	     word = strtok(NULL, " \t,"))
 		last = word;
-	line.control = control_of(line.mnemonic, first ? first : "");
+	if (machine == &machine_riscv64)
+		line.control = control_of_riscv(line.mnemonic, first ? first : "");
+	else if (machine != &machine_arm)
+		line.control = control_of(line.mnemonic, first ? first : "");
 	line.target = last ? strtoull(last, NULL, 16) : 0;
-	line.is_indirect = line.control == CONTROL_JUMP && first && strchr("*x", *first);
+	line.is_indirect = line.control == CONTROL_JUMP && first &&
+			   (strchr("*x", *first) || is_one_of(line.mnemonic, " jr ") ||
+			    (machine == &machine_arm && !starts_with(first, "0x")));
 	/* An x86 listing names the destination last, and an ARM one first. */
 	if (last)
 		snprintf(line.output, sizeof(line.output), "%s", *last == '%' ? last : first);
@@ -94,6 +141,32 @@ static void expect(bool holds, uint64_t vaddr, const char *what)
 		printf("%" PRIx64 " %s: %s\n", vaddr, line ? line->mnemonic : "?", what);
 }
 
+/* Beside those that all machines have, these name first a register that they do not write. */
+static bool only_reads(const char *mnemonic)
+{
+	return is_one_of(mnemonic, " sb sh sw sd fsflags fsrm fscsr ") ||
+	       is_form_of(mnemonic, "cmp") || is_form_of(mnemonic, "cmn") ||
+	       is_form_of(mnemonic, "tst") || is_form_of(mnemonic, "teq") ||
+	       starts_with(mnemonic, "ldm") || starts_with(mnemonic, "vldm") ||
+	       starts_with(mnemonic, "vstm");
+}
+
+/* ARM and RISC-V name their registers by use. The numbers are found by asking for each in turn. */
+static unsigned number_of(const struct machine *machine, const char *name)
+{
+	struct machine_register found;
+
+	for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+		char numbered[8];
+
+		snprintf(numbered, sizeof(numbered), "%c%u", machine->word == 4 ? 'r' : 'x',
+			 number);
+		if (machine->find_register(numbered, &found) && strcmp(found.name, name) == 0)
+			return number;
+	}
+	return NO_REGISTER;
+}
+
 /* The number of the integer register that a line writes, or NO_REGISTER. */
 static unsigned written_register(const struct machine *machine, const struct line *line)
 {
@@ -111,6 +184,8 @@ static unsigned written_register(const struct machine *machine, const struct lin
 			  strchr("cesu", line->mnemonic[2]) && line->mnemonic[3] != 'r'))) ||
 	    !machine->find_register(line->output + is_x86, &found) || !found.name[0])
 		return NO_REGISTER;
+	if (machine == &machine_arm || machine == &machine_riscv64)
+		return only_reads(line->mnemonic) ? NO_REGISTER : number_of(machine, found.name);
 	if (strcmp(found.name, "sp") == 0)
 		return machine->instructions->stack_pointer;
 	for (unsigned i = 0; i < LENGTH(x86); i++)
@@ -285,13 +360,13 @@ int main(int argc, char **argv)
 
 	if (argc != 2)
 		return STATUS_USAGE;
-	while (getline(&text, &capacity, stdin) > 0)
-		parse_line(text);
+	struct binary *binary = binary_open(&OWN_ROOT, argv[1], &error);
+
+	while (binary && getline(&text, &capacity, stdin) > 0)
+		parse_line(binary->elf.machine, text);
 	sort(lines, line_count, sizeof(*lines), by_address);
 	APPEND(lines, line_count)->vaddr = UINT64_MAX;
 	line_count--;
-	struct binary *binary = binary_open(&OWN_ROOT, argv[1], &error);
-
 	if (binary && binary_read_symbols(binary, &error))
 		compare_file(binary);
 	printf("functions %zu unread %zu escaping %zu instructions %zu wrong %zu\n", function_count,
