@@ -60,6 +60,49 @@ static void add_entry(struct hooks *hooks, const struct route *route, const stru
 	add_kprobe(hooks, CALL_ENTRY, "p", place.data);
 }
 
+static size_t head_bytes(const struct route *route)
+{
+	return route->is_compact ? COMPACT_HEAD_BYTES : PLAIN_HEAD_BYTES;
+}
+
+static void add_head(struct hooks *hooks, const struct route *route, const char *function,
+		     bool with_caller)
+{
+	const char *name = argument_register(2);
+	struct buffer place = { 0 };
+
+	buffer_printf(&place, "%s%s", function, route->offset ? route->offset : "");
+	if (with_caller && OWN_MACHINE->link_register)
+		buffer_printf(&place, " caller=%%%s", OWN_MACHINE->link_register);
+	else if (with_caller)
+		buffer_add_text(&place, " caller=$stack0");
+	/* The other functions may be handed an error number in place of the pointer. */
+	if (strcmp(function, "do_filp_open") != 0)
+		buffer_printf(&place, " name=%%%s", name);
+	if (route->is_compact)
+		buffer_printf(&place, " at0=+0(+0(%%%s)):u64[%zu]", name, head_bytes(route) / 8);
+	for (size_t at = 0; !route->is_compact && at < head_bytes(route); at += 8)
+		buffer_printf(&place, " at%zu=+%zu(+0(%%%s)):u64", at, at, name);
+	add_kprobe(hooks, PATH_HEAD, "p", place.data);
+}
+
+/* The kernel drops empty tails for us. Linux 4.4 refuses "" in a filter, so it tests a byte. */
+static void add_tail(struct hooks *hooks, const struct route *route, const char *function)
+{
+	const char *name = argument_register(2);
+	size_t start = head_bytes(route) - 1;
+	struct buffer place = { 0 };
+
+	buffer_printf(&place, "%s%s", function, route->offset ? route->offset : "");
+	if (!route->is_compact)
+		buffer_printf(&place, " more=+%zu(+0(%%%s)):u8", start, name);
+	buffer_printf(&place, " tail=+%zu(+0(%%%s)):string", start, name);
+	struct hook *hook = add_kprobe(hooks, PATH_TAIL, "p", place.data);
+
+	hook->filter = route->is_compact ? "tail != \"\"" : "more != 0";
+	hook->tail_start = start;
+}
+
 /*
  * The function's second argument is a struct filename, which starts with a pointer to the path.
  * The kernel silently drops a record that does not fit a page, as the longest paths would not. So
@@ -69,30 +112,8 @@ static void add_entry(struct hooks *hooks, const struct route *route, const stru
 static void add_path(struct hooks *hooks, const struct route *route, const char *function,
 		     bool with_caller)
 {
-	const char *name = argument_register(2), *offset = route->offset ? route->offset : "";
-	size_t head_bytes = route->is_compact ? COMPACT_HEAD_BYTES : PLAIN_HEAD_BYTES;
-	struct buffer head = { 0 };
-
-	buffer_printf(&head, "%s%s", function, offset);
-	if (with_caller && OWN_MACHINE->link_register)
-		buffer_printf(&head, " caller=%%%s", OWN_MACHINE->link_register);
-	else if (with_caller)
-		buffer_add_text(&head, " caller=$stack0");
-	/* The others may be handed an error number in place of the pointer. */
-	if (strcmp(function, "do_filp_open") != 0)
-		buffer_printf(&head, " name=%%%s", name);
-	if (route->is_compact)
-		buffer_printf(&head, " at0=+0(+0(%%%s)):u64[%zu]", name, head_bytes / 8);
-	for (size_t at = 0; !route->is_compact && at < head_bytes; at += 8)
-		buffer_printf(&head, " at%zu=+%zu(+0(%%%s)):u64", at, at, name);
-	add_kprobe(hooks, PATH_HEAD, "p", head.data);
-
-	struct hook *tail = add_kprobe(hooks, PATH_TAIL, "p",
-				       text_format("%s%s tail=+%zu(+0(%%%s)):string", function,
-						   offset, head_bytes - 1, name));
-
-	tail->filter = "tail != \"\"";
-	tail->tail_start = head_bytes - 1;
+	add_head(hooks, route, function, with_caller);
+	add_tail(hooks, route, function);
 }
 
 static void add_tracepoints(struct hooks *hooks, const struct route *route,
