@@ -43,6 +43,11 @@ struct reading {
 	int fd;
 	uint64_t from, until, checked_at;
 	char *path; /* NULL if it could not be read */
+
+	/* The reading before, if no event so far explains why it differs. One may be yet to come.
+	 */
+	char *former;
+	uint64_t former_from;
 };
 
 struct directories {
@@ -85,6 +90,7 @@ static struct reading *reading_of(const struct snoop *snoop, const struct task *
 
 	if (reading->owner != owner || reading->fd != fd) {
 		free(reading->path);
+		free(reading->former);
 		*reading = (struct reading){ .owner = owner, .fd = fd };
 	}
 	return reading;
@@ -94,7 +100,13 @@ static struct reading *reading_of(const struct snoop *snoop, const struct task *
 static void set_reading(struct reading *reading, char *path, uint64_t from, uint64_t until)
 {
 	free(reading->path);
-	*reading = (struct reading){ reading->owner, reading->fd, from, until, until, path };
+	free(reading->former);
+	*reading = (struct reading){ .owner = reading->owner,
+				     .fd = reading->fd,
+				     .from = from,
+				     .until = until,
+				     .checked_at = until,
+				     .path = path };
 }
 
 /* /proc also names a directory that was deleted, unmounted, covered or left outside a chroot. */
@@ -148,9 +160,14 @@ static const struct reading *look_up(const struct snoop *snoop, const struct tas
 	if (holds && reading->path && (!path || strcmp(path, reading->path) == 0)) {
 		reading->checked_at = until;
 		free(path);
-	} else {
-		set_reading(reading, path, from, until);
+		return reading;
 	}
+	char *former = holds && reading->path ? text_copy(reading->path) : NULL;
+	uint64_t former_from = reading->from;
+
+	set_reading(reading, path, from, until);
+	reading->former = former;
+	reading->former_from = former_from;
 	return reading;
 }
 
@@ -206,6 +223,9 @@ struct prefix absolute_propose(struct snoop *snoop, const struct task *task,
 	if (reading->until > time) {
 		prefix.from = from;
 		prefix.confirm_at = reading->until;
+		if (reading->former && is_unchanged(snoop, task->pid, prefix.fd, reading->former,
+						    MIN(reading->former_from, call->began)))
+			prefix.former = text_copy(reading->former);
 	} else {
 		learn_descriptor(snoop, task, call, prefix.path, time);
 	}
@@ -214,15 +234,17 @@ struct prefix absolute_propose(struct snoop *snoop, const struct task *task,
 
 void absolute_apply(struct snoop *snoop, struct prefix *prefix, struct call *call)
 {
-	AUTO_FREE char *directory = prefix->path;
+	AUTO_FREE char *latest = prefix->path;
+	AUTO_FREE char *former = prefix->former;
+	const char *directory = latest;
 
-	if (!directory)
-		return;
 	if (prefix->confirm_at) {
 		absolute_advance(snoop, prefix->confirm_at);
-		if (!is_unchanged(snoop, prefix->pid, prefix->fd, directory, prefix->from))
-			return;
+		if (!is_unchanged(snoop, prefix->pid, prefix->fd, latest, prefix->from))
+			directory = former;
 	}
+	if (!directory)
+		return;
 	const struct buffer path = join(directory, call);
 
 	buffer_free(&call->path);
@@ -417,8 +439,15 @@ bool absolute_start(struct snoop *snoop, struct error *error)
 	return true;
 }
 
-void absolute_stop(struct snoop *snoop, struct error *error)
+void absolute_stop(struct snoop *snoop)
+{
+	if (snoop->directories)
+		renames_stop(snoop->directories->renames);
+}
+
+bool absolute_close(struct snoop *snoop, struct error *error)
 {
 	if (snoop->directories)
 		renames_close(snoop->directories->renames, error);
+	return !error->status;
 }

@@ -10,14 +10,21 @@
 
 /* The directory that a call's relative path starts from, if nothing turns out to have changed. */
 struct prefix {
-	char *path; /* NULL if there is none */
+	char *path;   /* NULL if there is none */
+	char *former; /* what the directory was at the call, if something does turn out to change */
 	pid_t pid;
 	int fd;
 	uint64_t from, confirm_at; /* the time in which nothing may change; 0 once that is known */
 };
 
 bool absolute_start(struct snoop *snoop, struct error *error);
-void absolute_stop(struct snoop *snoop, struct error *error);
+
+/*
+ * The first comes before session_close(), and the second after. Old kernels remove no instance
+ * while any instance is being read.
+ */
+void absolute_stop(struct snoop *snoop);
+bool absolute_close(struct snoop *snoop, struct error *error);
 
 /* `time` is that of the call's return. */
 struct prefix absolute_propose(struct snoop *snoop, const struct task *task,

@@ -55,6 +55,17 @@ static bool attach(struct snoop *snoop, struct error *error)
 	       (!snoop->options->absolute || absolute_start(snoop, error));
 }
 
+/* Returns the exit status. */
+static int finish(struct snoop *snoop, struct error *error)
+{
+	struct error late = { 0 };
+
+	absolute_stop(snoop);
+	int status = session_close(snoop->session, error);
+
+	return absolute_close(snoop, &late) ? status : error_report(&late);
+}
+
 int main(int argc, char **argv)
 {
 	static struct options options;
@@ -71,6 +82,5 @@ int main(int argc, char **argv)
 		routes_print(&snoop);
 	else if (attach(&snoop, &error))
 		trace(&snoop, &error);
-	absolute_stop(&snoop, &error);
-	return session_close(snoop.session, &error);
+	return finish(&snoop, &error);
 }

@@ -26,9 +26,14 @@ static const struct function function_sets[][3] = {
 	  { "filename_unlinkat", { 2 } } },
 };
 
-/* Before Linux 5.11 those functions have no copy of the paths. */
-static const struct function nameless_functions[] = { { .name = "vfs_rename" },
+/*
+ * Before Linux 5.11 those functions have no copy of the paths. No harmless call can prove
+ * these, but the callers of the first two lie in other files, so they are not inlined.
+ */
+static const struct function nameless_functions[] = { { .name = "d_move" },
+						      { .name = "d_exchange" },
 						      { .name = "vfs_rmdir" } };
+
 static const char *const system_calls[] = { "rename", "renameat", "renameat2",
 					    "rmdir",  "unlink",	  "unlinkat" };
 
@@ -36,7 +41,7 @@ static const char *const system_calls[] = { "rename", "renameat", "renameat2",
 struct step {
 	uint64_t time, keys[KEYS_PER_CHANGE];
 	pid_t kernel_tid;
-	bool is_end;
+	bool is_end, is_removal;
 };
 
 struct renames {
@@ -85,7 +90,9 @@ static void on_beginning(void *context, const struct event *event)
 {
 	const struct listener *listener = context;
 	struct renames *renames = listener->renames;
-	struct step step = { event->time, { EVERYTHING, EVERYTHING }, event_tid(event), false };
+	struct step step = { .time = event->time,
+			     .keys = { EVERYTHING, EVERYTHING },
+			     .kernel_tid = event_tid(event) };
 
 	for (size_t i = 0; listener->count && i < KEYS_PER_CHANGE; i++)
 		step.keys[i] =
@@ -95,11 +102,14 @@ static void on_beginning(void *context, const struct event *event)
 
 static void on_end(void *context, const struct event *event)
 {
-	struct renames *renames = context;
+	const struct listener *listener = context;
+	struct renames *renames = listener->renames;
 
-	*APPEND(renames->steps, renames->step_count) = (struct step){
-		.time = event->time, .kernel_tid = event_tid(event), .is_end = true
-	};
+	*APPEND(renames->steps, renames->step_count) =
+		(struct step){ .time = event->time,
+			       .kernel_tid = event_tid(event),
+			       .is_end = true,
+			       .is_removal = listener->count == 1 };
 }
 
 static bool enable(struct renames *renames, const char *event, struct error *error)
@@ -123,7 +133,7 @@ static bool follow(struct renames *renames, const char *beginning, const char *e
 	FOR_EACH(const struct field *, field, format->fields, format->count)
 		if (field->kind == FIELD_STRING && listener->count < KEYS_PER_CHANGE)
 			listener->paths[listener->count++] = field;
-	return stream_subscribe(&renames->stream, end, on_end, renames, error) &&
+	return stream_subscribe(&renames->stream, end, on_end, listener, error) &&
 	       enable(renames, end, error) && enable(renames, beginning, error);
 }
 
@@ -185,10 +195,10 @@ static bool follow_kprobes(struct renames *renames, struct error *error)
 	renames->path_limit = PATH_MAX;
 	for (size_t i = 0; !works && i < LENGTH(function_sets); i++)
 		works = follow_set(renames, function_sets[i], error);
-	if (!works) {
-		works = follow_function(renames, &nameless_functions[0], error);
-		follow_function(renames, &nameless_functions[1], error);
-	}
+	if (works)
+		return true;
+	for (size_t i = 0; i < LENGTH(nameless_functions); i++)
+		works |= follow_function(renames, &nameless_functions[i], error);
 	return works;
 }
 
@@ -202,7 +212,9 @@ static bool follow_tracepoints(struct renames *renames, enum reader reader, stru
 		AUTO_FREE char *beginning = text_format("syscalls/sys_enter_%s", name);
 		AUTO_FREE char *end = text_format("syscalls/sys_exit_%s", name);
 
-		works |= follow(renames, beginning, end, error);
+		/* Without its name, each file that anyone removes would put every path in doubt. */
+		if (renames->path_limit || !starts_with(name, "unlink"))
+			works |= follow(renames, beginning, end, error);
 	}
 	return works;
 }
@@ -221,9 +233,13 @@ struct renames *renames_open(const struct snoop *snoop, struct error *error)
 	return renames;
 }
 
-void renames_close(struct renames *renames, struct error *error)
+void renames_stop(struct renames *renames)
 {
 	stream_close(&renames->stream);
+}
+
+void renames_close(struct renames *renames, struct error *error)
+{
 	instance_destroy(&renames->instance, error);
 }
 
@@ -258,10 +274,11 @@ void renames_advance(struct renames *renames, uint64_t time)
 			break;
 		if (step->time < renames->changes.last_loss)
 			continue;
-		/* A beginning vanishes without a trace if its paths do not fit one record. */
+		/* A rename's beginning vanishes if its two paths do not fit one record. */
 		if (!step->is_end)
 			changes_begin(&renames->changes, step->kernel_tid, step->keys, step->time);
-		else if (!changes_end(&renames->changes, step->kernel_tid, step->time))
+		else if (!changes_end(&renames->changes, step->kernel_tid, step->time) &&
+			 !step->is_removal)
 			changes_note(&renames->changes, EVERYTHING, step->time);
 	}
 }

@@ -9,8 +9,9 @@
 
 struct renames;
 
-/* Close the result even if `error` is set. */
+/* Stop and then close the result, even if `error` is set. */
 struct renames *renames_open(const struct snoop *snoop, struct error *error);
+void renames_stop(struct renames *renames);
 void renames_close(struct renames *renames, struct error *error);
 
 /* Takes in the events up to that time. */

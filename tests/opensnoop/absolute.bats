@@ -122,3 +122,13 @@ load ../helpers
 	kill -KILL "$tracer"
 	eventually nothing_left
 }
+
+@test "-F still knows a directory that was idle for long, and is left just after the open" {
+	mkdir a b
+	start opener chdir a wait sleep 1100 open x chdir ../b wait
+	trace opensnoop -F -p "$target" -o file
+	go
+	eventually has x
+	stop
+	rows_are "$PWD/a/x"
+}
