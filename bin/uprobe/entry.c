@@ -38,10 +38,8 @@ static const struct step *past_stack_check(const struct body *body)
 			break;
 		const struct step *target = body_step_at(body, instruction->target);
 
-		if (target && grows_stack(body, step_next(step)))
-			return target;
 		if (!grows_stack(body, target))
-			break;
+			return target && grows_stack(body, step_next(step)) ? target : past;
 		past = step_next(step);
 	}
 	return past;
@@ -135,7 +133,9 @@ static bool add_loops(const struct body *body, const struct step *first, struct 
 
 	FOR_EACH_STEP(step, body)
 	{
-		if (!step->is_reached)
+		bool checks_stack = step->vaddr >= body->vaddr && step->vaddr < first->vaddr;
+
+		if (!step->is_reached || checks_stack)
 			continue;
 		if (step_next(step) == body->first && step->instruction.control == CONTROL_NEXT)
 			return false;
