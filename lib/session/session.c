@@ -38,6 +38,14 @@ static bool start_tasks(struct session *session, bool own_events, struct error *
 	return tasks_start(tasks, error);
 }
 
+/* We name the kernel's registers as those of our own machine, and a wider kernel has others. */
+static bool check_kernel_word(const struct session *session, struct error *error)
+{
+	return session->stream.word_size <= sizeof(long) ||
+	       fail(error, "this is a 32-bit build, and the kernel has 64 bits; use a build for "
+			   "the kernel's machine");
+}
+
 bool session_open(struct session *session, bool own_events, struct error *error)
 {
 	const struct session_options *options = session->options;
@@ -52,7 +60,7 @@ bool session_open(struct session *session, bool own_events, struct error *error)
 	session->opened = true;
 	return instance_create(&session->instance, options->buffer_kb, error) &&
 	       stream_open(&session->stream, session->instance.directory, options->reader, error) &&
-	       start_tasks(session, own_events, error);
+	       check_kernel_word(session, error) && start_tasks(session, own_events, error);
 }
 
 static uint64_t count_lost(const struct session *session, struct error *error)
