@@ -79,3 +79,10 @@ void map_free(struct map *map)
 	free(map->slots);
 	*map = (struct map){ 0 };
 }
+
+void map_free_with_values(struct map *map)
+{
+	for (size_t i = 0; i < map->capacity; i++)
+		free(map->slots[i].value);
+	map_free(map);
+}

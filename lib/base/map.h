@@ -23,3 +23,4 @@ bool set_add(struct map *map, uint64_t key);
 /* Each value in turn, from a `position` of 0; NULL after the last. */
 void *map_next(const struct map *map, size_t *position);
 void map_free(struct map *map);
+void map_free_with_values(struct map *map);

@@ -29,6 +29,32 @@ struct unwind_range {
 	bool has_landing_pads;	      /* the unwinder may enter it, to catch or to clean up */
 };
 
+/* How the caller's value of one register is found. The base is what DWARF calls the CFA. */
+struct register_rule {
+	enum {
+		RULE_SAME,
+		RULE_UNDEFINED,
+		RULE_AT_OFFSET, /* it is in memory, that far from the base */
+		RULE_IS_OFFSET,
+		RULE_IN_REGISTER,
+		RULE_AT_EXPRESSION, /* the operand is the expression's offset in the table */
+		RULE_IS_EXPRESSION,
+	} kind;
+	int32_t operand;
+};
+
+/* Registers with higher numbers hold floats and vectors, which lead to no caller. */
+enum { UNWIND_REGISTERS = 33, BY_EXPRESSION = UNWIND_REGISTERS };
+
+/* All that the table says of one instruction. */
+struct unwind_row {
+	uint32_t base_register; /* or BY_EXPRESSION */
+	int32_t base_offset, base_expression;
+	uint32_t return_register;
+	bool is_signal_frame; /* its caller made no call, but was interrupted */
+	struct register_rule registers[UNWIND_REGISTERS];
+};
+
 /* A missing or damaged table covers less, and is no error. */
 void unwind_read(struct unwind *unwind, const struct elf *elf);
 void unwind_free(struct unwind *unwind);
@@ -36,3 +62,6 @@ void unwind_free(struct unwind *unwind);
 /* Both are false if the table does not cover the address. */
 bool unwind_range(const struct unwind *unwind, uint64_t vaddr, struct unwind_range *range);
 bool unwind_rule(const struct unwind *unwind, uint64_t vaddr, struct frame_rule *rule);
+
+/* This is also false if the entry is damaged, or has an instruction that we do not follow. */
+bool unwind_row(const struct unwind *unwind, uint64_t vaddr, struct unwind_row *row);

@@ -46,6 +46,7 @@ void binary_free(struct binary *binary)
 	symtab_free(&binary->symtab);
 	symtab_free(&binary->stubs);
 	unwind_free(&binary->unwind);
+	map_free_with_values(&binary->ways);
 	ranges_free(&binary->by_address);
 	free(binary->wrong_debug_file);
 	free(binary);
@@ -144,10 +145,15 @@ bool binary_read_symbols(struct binary *binary, struct error *error)
 	return !binary->debug.path || symtab_add(symtab, &binary->debug, SHT_SYMTAB, true, error);
 }
 
-bool binary_frame_rule(struct binary *binary, uint64_t vaddr, struct frame_rule *rule)
+const struct unwind *binary_unwind(struct binary *binary)
 {
 	if (!binary->has_unwind)
 		unwind_read(&binary->unwind, &binary->elf);
 	binary->has_unwind = true;
-	return unwind_rule(&binary->unwind, vaddr, rule);
+	return &binary->unwind;
+}
+
+bool binary_frame_rule(struct binary *binary, uint64_t vaddr, struct frame_rule *rule)
+{
+	return unwind_rule(binary_unwind(binary), vaddr, rule);
 }

@@ -6,9 +6,11 @@
  *	symbolizer.h	names an address of a process, through its binaries and its JIT map
  *	history.h	does so as of an earlier time
  *	copy.h		keeps copies of binaries in the cache
+ *	callers.h	steps from a frame of a stack to its caller
  */
 #pragma once
 
+#include "base/map.h"
 #include "elf/symtab.h"
 #include "elf/unwind.h"
 #include "proc/root.h"
@@ -25,6 +27,7 @@ struct binary {
 	struct symtab stubs;	  /* of the PLT; they name addresses, but are no functions */
 	struct ranges by_address; /* the indices count through `symtab`, then through `stubs` */
 	struct unwind unwind;
+	struct map ways; /* that callers.c has found, by address */
 };
 
 struct binaries {
@@ -50,6 +53,7 @@ bool binary_read_symbols(struct binary *binary, struct error *error);
 const char *binary_symbol_source(struct binary *binary);
 bool binary_is_stripped(struct binary *binary);
 
+const struct unwind *binary_unwind(struct binary *binary);
 bool binary_frame_rule(struct binary *binary, uint64_t vaddr, struct frame_rule *rule);
 
 /* Gives back its descriptors. What has been read stays, and nothing more can be. */

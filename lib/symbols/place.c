@@ -131,7 +131,7 @@ struct location space_locate_in_files(const struct symbolizer *symbolizer,
 {
 	struct location location = { .file = region->path, .is_code = region->executable };
 	struct region owner = *region;
-	uint64_t vaddr;
+	uint64_t vaddr = 0;
 
 	if (region->path)
 		location.offset = runtime_address - region->start + region->file_offset;
@@ -142,10 +142,16 @@ struct location space_locate_in_files(const struct symbolizer *symbolizer,
 	struct binary *binary = module_binary(symbolizer, owner.module);
 	const struct symbol *symbol = binary ? binary_symbol_at(binary, vaddr) : NULL;
 
-	if (!symbol)
-		return location;
-	return (struct location){ symbol->name, owner.path, symbol->length, vaddr - symbol->vaddr,
-				  region->executable };
+	location.binary = binary;
+	location.vaddr = vaddr;
+	location.is_generated = region->executable && !region->path && !owner.module;
+	if (symbol) {
+		location.symbol = symbol->name;
+		location.symbol_length = symbol->length;
+		location.file = owner.path;
+		location.offset = vaddr - symbol->vaddr;
+	}
+	return location;
 }
 
 void space_locate_in_jit(const struct symbolizer *symbolizer, struct address_space *space,
@@ -154,10 +160,14 @@ void space_locate_in_jit(const struct symbolizer *symbolizer, struct address_spa
 	space_read_jit(symbolizer, space);
 	const struct jit_symbol *compiled = perfmap_find(&space->jit, runtime_address);
 
-	if (compiled)
-		*location =
-			(struct location){ compiled->name, space->jit_path, strlen(compiled->name),
-					   runtime_address - compiled->start, true };
+	if (!compiled)
+		return;
+	location->symbol = compiled->name;
+	location->symbol_length = strlen(compiled->name);
+	location->file = space->jit_path;
+	location->offset = runtime_address - compiled->start;
+	location->is_code = true;
+	location->is_generated = !location->binary;
 }
 
 /* Overlayfs and btrfs show other devices in maps than in stat, so only the inode is compared. */

@@ -49,6 +49,9 @@ struct location {
 	size_t symbol_length;
 	uint64_t offset; /* in the symbol, else in the file */
 	bool is_code;
+	bool is_generated;     /* it is code that belongs to no ELF file */
+	struct binary *binary; /* NULL unless the address is in one, at `vaddr` */
+	uint64_t vaddr;
 };
 
 /* Never NULL; without regions if the process cannot be read. Valid until the next call. */

@@ -1,6 +1,9 @@
 #include "uprobes/options.h"
 
+enum { DEFAULT_UNWIND_KB = 8, MAX_UNWIND_KB = 64 };
+
 const struct flag uprobes_flags[] = {
+	{ KEY_UNWIND, "unwind", "[=KB]", "walk this much stack (8) without frame pointers" },
 	{ 'C', "demangle", NULL, "show C++ and Rust names as in the source" },
 	{ KEY_ADD, "add", NULL, "define persistent events, for perf or trace-cmd" },
 	{ KEY_GROUP, "group", "NAME", "the group to add them to" },
@@ -22,6 +25,11 @@ void uprobes_option(struct uprobes_options *options, int key, const char *value,
 {
 	switch (key) {
 	case 'C': options->demangle = true; break;
+	case KEY_UNWIND:
+		options->unwind_kb = DEFAULT_UNWIND_KB;
+		if (value)
+			cli_number("--unwind", value, 1, MAX_UNWIND_KB, &options->unwind_kb, error);
+		break;
 	case KEY_GROUP: options->group = value; break;
 	case KEY_CACHE_DIR: options->cache_directory = value; break;
 	case KEY_ADD:
@@ -36,8 +44,10 @@ static bool check_mode(const struct uprobes_options *options, struct error *erro
 
 	if (options->group && options->mode != KEY_ADD && options->mode != KEY_DELETE)
 		return fail_usage(error, "--group is for --add and --del");
-	if (options->mode && (probes->filter || probe_is_timed(probes) || probes->folded ||
-			      probes->stacks || probes->session.count))
+	if (options->unwind_kb && !probe_wants_stack(probes))
+		return fail_usage(error, "--unwind needs -s, --folded or the column STACK");
+	if (options->mode && (options->unwind_kb || probes->filter || probe_is_timed(probes) ||
+			      probes->folded || probes->stacks || probes->session.count))
 		return fail_usage(error, "filters, stacks, counts and times are for tracing only");
 	return true;
 }

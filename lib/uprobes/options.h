@@ -5,12 +5,20 @@
 #include "probes/options.h"
 #include "symbols/locate.h"
 
-enum { KEY_ADD = KEY_AFTER_PROBES, KEY_DELETE, KEY_GROUP, KEY_CACHE_DIR, KEY_AFTER_UPROBES };
+enum {
+	KEY_ADD = KEY_AFTER_PROBES,
+	KEY_DELETE,
+	KEY_GROUP,
+	KEY_CACHE_DIR,
+	KEY_UNWIND,
+	KEY_AFTER_UPROBES
+};
 
 struct uprobes_options {
 	struct probe_options probes;
 	const char *group, *cache_directory;
 	bool demangle;
+	uint64_t unwind_kb; /* 0 without --unwind */
 
 	/* What to do instead of tracing: the key of that flag, or 0. */
 	int mode;

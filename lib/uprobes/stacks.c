@@ -1,5 +1,7 @@
 /*
- * User stacks, by frame pointer. The probe fetches the chain itself rather than use ftrace's
+ * User stacks. With --unwind, they are walked over a copy of the stack: see pieces.h.
+ *
+ * Otherwise they follow frame pointers. The probe fetches the chain itself rather than use ftrace's
  * userstacktrace: that misses the immediate caller, comes as a separate record for every event
  * of the instance, and does not exist on arm64 before 6.10.
  *
@@ -7,19 +9,21 @@
  * gives zeros, and those behind it stale bytes, so each is checked before the next is believed.
  */
 #include "uprobes/changes.h"
-#include "uprobes/uprobes.h"
+#include "uprobes/labels.h"
+#include "uprobes/pieces.h"
 
 #include <sys/auxv.h>
 
-/* A stack holds the site, its caller, and the frames that are linked from there. */
-enum { MAX_FRAMES = 2 + STACK_LINKS, MAX_FRAME_SIZE = 16 * MIB, SMALLEST_PAGE = 4096 };
+enum { MAX_FRAME_SIZE = 16 * MIB, SMALLEST_PAGE = 4096 };
 
 struct stacks {
 	struct session *session;
 	struct history *history; /* NULL if /proc does not show the traced processes */
 	uint64_t latest_time;	 /* of a row, monotonic */
-	bool with_names;
-	struct cell frames[MAX_FRAMES];
+	bool with_names, demangles;
+	struct labels labels;
+	size_t most_frames;
+	struct cell frames[];
 };
 
 static uint8_t add_slot(struct file_site *site, struct place place, uint32_t size)
@@ -27,9 +31,8 @@ static uint8_t add_slot(struct file_site *site, struct place place, uint32_t siz
 	return (uint8_t)layout_add_slot(site->site.layout, place, size);
 }
 
-void stack_record(struct file_site *site, const struct uprobes_options *options, bool at_entry)
+static void record_links(struct file_site *site, bool at_entry)
 {
-	(void)options;
 	const struct machine *machine = site->binary->elf.machine;
 	const struct place stack = place_of_register(machine, machine->stack_pointer);
 	struct place link = place_of_register(machine, machine->frame_pointer),
@@ -60,16 +63,29 @@ void stack_record(struct file_site *site, const struct uprobes_options *options,
 	}
 }
 
+void stack_record(struct file_site *site, const struct uprobes_options *options, bool at_entry)
+{
+	site->stack.at_entry = at_entry;
+	if (options->unwind_kb)
+		pieces_record_start(site);
+	else
+		record_links(site, at_entry);
+}
+
 /* Mappings can be read only while a process lives, and it may not outlive its hits. */
 struct stacks *stacks_open(const struct uprobes_options *options, struct session *session,
 			   bool with_names)
 {
-	struct stacks *stacks = allocate(1, sizeof(*stacks));
+	/* After the site and its caller, each frame takes a link, or a word of the copy. */
+	size_t most_frames = 2 + MAX(STACK_LINKS, options->unwind_kb * 1024 / 8);
+	struct stacks *stacks = allocate(1, sizeof(*stacks) + most_frames * sizeof(struct cell));
 	const struct ids *roots = session_roots(session);
 	struct error ignored = { 0 };
 
 	stacks->session = session;
 	stacks->with_names = with_names;
+	stacks->demangles = options->demangle;
+	stacks->most_frames = most_frames;
 	if (!session_can_read_proc(session))
 		return stacks;
 	stacks->history = changes_follow(session);
@@ -107,6 +123,7 @@ struct walk {
 	pid_t pid; /* 0 if the process's mappings are not known */
 	uint64_t bias, time;
 	size_t count;
+	bool shows_files; /* for frames without a symbol */
 };
 
 /* Mappings that were read after an exec, or from a later process, do not hold the site. */
@@ -137,40 +154,70 @@ static uint64_t without_signature(const struct machine *machine, uint64_t return
 	return low_bits(return_address, 64 - (unsigned)__builtin_clzll(high_address));
 }
 
-/* False if the address is known not to be code. */
-static bool add_frame(struct walk *walk, uint64_t runtime_address, bool is_return_address)
+/* The probed file needs no mappings to be found, as the hit tells where it lies. */
+static struct location locate(const struct walk *walk, uint64_t runtime_address)
 {
-	struct stacks *stacks = walk->stacks;
-
-	if (is_return_address)
-		runtime_address = without_signature(walk->binary->elf.machine, runtime_address);
-	/* After a call that never returns, the next address belongs to another function. */
-	uint64_t inside = runtime_address - is_return_address, unused;
+	uint64_t vaddr = runtime_address - walk->bias;
 	struct location location = { .is_code = runtime_address >= SMALLEST_PAGE &&
 						runtime_address <= INT64_MAX };
-	const struct symbol *symbol =
-		elf_file_offset(&walk->binary->elf, inside - walk->bias, PF_X, &unused)
-			? binary_symbol_at(walk->binary, inside - walk->bias)
-			: NULL;
 
-	if (symbol)
-		location = (struct location){ .symbol = symbol->name, .is_code = true };
-	else if (walk->pid && location.is_code)
-		location = history_locate(stacks->history, walk->pid, walk->time, inside);
-	/* The kernel's return probe puts its trampoline, which starts a page, in the caller's
-	 * place. */
-	bool is_trampoline = runtime_address && runtime_address % SMALLEST_PAGE == 0 && !symbol;
+	if (elf_file_offset(&walk->binary->elf, vaddr, PF_X, &location.offset)) {
+		const struct symbol *symbol = binary_symbol_at(walk->binary, vaddr);
 
-	if (walk->count && !location.is_code && !is_trampoline)
-		return false;
+		location.symbol = symbol ? symbol->name : NULL;
+		location.file = walk->binary->elf.path;
+		location.binary = walk->binary;
+		location.vaddr = vaddr;
+	}
+	if (location.symbol || !location.is_code || !walk->pid)
+		return location;
+	const struct location mapped =
+		history_locate(walk->stacks->history, walk->pid, walk->time, runtime_address);
+
+	return mapped.binary || !location.binary ? mapped : location;
+}
+
+static struct cell name_cell(struct stacks *stacks, const char *symbol)
+{
+	return text_cell(stacks->demangles ? label_of_symbol(&stacks->labels, symbol) : symbol);
+}
+
+/* The kernel's return probe puts its trampoline, which starts a page, in the caller's place. */
+static bool is_trampoline(uint64_t return_address, const struct location *location)
+{
+	return return_address && return_address % SMALLEST_PAGE == 0 && !location->symbol &&
+	       !location->binary;
+}
+
+/* A return address is located by the byte before it, since a call may end its function. */
+static void add_frame(struct walk *walk, uint64_t runtime_address, bool is_return_address,
+		      const struct location *location)
+{
+	struct stacks *stacks = walk->stacks;
 	struct cell *frame = &stacks->frames[walk->count++];
 
 	*frame = number_cell(CELL_HEX, runtime_address);
-	if (stacks->with_names && is_trampoline && is_return_address)
+	if (!stacks->with_names)
+		return;
+	if (location->symbol)
+		*frame = name_cell(stacks, location->symbol);
+	else if (is_return_address && is_trampoline(runtime_address, location))
 		*frame = UNKNOWN_CELL;
-	else if (stacks->with_names && location.symbol)
-		*frame = text_cell(location.symbol);
-	return true;
+	else if (location->file && walk->shows_files)
+		*frame = text_cell(label_of_offset(&stacks->labels, location->file,
+						   location->offset + is_return_address));
+}
+
+/* False if the address is known not to be code. */
+static bool add_caller(struct walk *walk, uint64_t return_address, struct location *location)
+{
+	return_address = without_signature(walk->binary->elf.machine, return_address);
+	*location = locate(walk, return_address - 1);
+	if (is_trampoline(return_address, location))
+		*location = (struct location){ .is_code = true };
+	if (location->is_code)
+		add_frame(walk, return_address, true, location);
+	return location->is_code;
 }
 
 static bool is_plausible_link(uint64_t link, uint64_t below)
@@ -183,18 +230,57 @@ static bool follow_links(struct walk *walk, const struct stack_slots *slots, con
 {
 	int64_t offset = walk->binary->elf.machine->frame_link_offset;
 	uint64_t below = hit_number(hit, slots->stack_pointer),
-		 link = hit_number(hit, slots->frame_pointer) + offset;
+		 link = hit_number(hit, slots->frame_pointer) + offset,
+		 caller = slots->has_caller ? hit_number(hit, slots->caller) : 0;
+	struct location location;
 
+	if (caller && !add_caller(walk, caller, &location))
+		return false;
 	for (size_t i = 0; i < slots->link_count; i++) {
 		const uint8_t *words = hit->record + hit->bindings[slots->links[i]].offset;
 
 		if (!is_plausible_link(link, below) ||
-		    !add_frame(walk, load_unsigned(words + 8, 8), true))
+		    !add_caller(walk, load_unsigned(words + 8, 8), &location))
 			return false;
 		below = link + 16;
 		link = load_unsigned(words, 8) + offset;
 	}
 	return is_plausible_link(link, below);
+}
+
+/* No call led to the code that ends a signal, so the byte before it is another function's. */
+static void rename_signal_frame(struct walk *walk, uint64_t runtime_address)
+{
+	const struct location location = locate(walk, runtime_address);
+
+	walk->count--;
+	add_frame(walk, runtime_address, false, &location);
+}
+
+/* Goes on from the innermost frame, which is at `location`. Returns whether the stack is cut. */
+static bool unwind(struct walk *walk, struct stack_frame frame, struct location location)
+{
+	while (location.binary || location.is_generated) {
+		uint64_t address =
+			without_signature(frame.convention->machine, frame_address(&frame));
+		enum ascent ascent = frame_ascend(&frame, location.binary, location.vaddr);
+
+		if (ascent == ASCENT_OUTERMOST)
+			return false;
+		if (ascent == ASCENT_STUCK || walk->count == walk->stacks->most_frames)
+			return true;
+		if (ascent == ASCENT_CALLER) {
+			if (!add_caller(walk, frame_address(&frame), &location))
+				return true;
+			continue;
+		}
+		rename_signal_frame(walk, address);
+		location = locate(walk, frame_address(&frame));
+		if (!location.is_code)
+			return true;
+		add_frame(walk, frame_address(&frame), false, &location);
+	}
+	return true;
 }
 
 struct cell stacks_decode(struct stacks *stacks, const struct site_hit *hit,
@@ -210,20 +296,24 @@ struct cell stacks_decode(struct stacks *stacks, const struct site_hit *hit,
 		.pid = origin->pid,
 		.bias = hit->runtime_address - site->vaddr,
 		.time = session_to_monotonic(stacks->session, time),
+		.shows_files = slots->is_copied,
 	};
-	uint64_t caller = slots->has_caller ? hit_number(&hit->hit, slots->caller) : 0;
 
 	stacks->latest_time = session_to_monotonic(stacks->session, origin->time);
+	labels_trim(&stacks->labels);
 	if (!knows_mappings(&walk, hit))
 		walk.pid = 0;
-	add_frame(&walk, hit->runtime_address, false);
-	if (site->symbol && stacks->with_names)
-		stacks->frames[0] = text_cell(site->symbol);
-	bool goes_on = (!caller || add_frame(&walk, caller, true)) &&
-		       follow_links(&walk, slots, &hit->hit);
+	struct location location = locate(&walk, hit->runtime_address);
+
+	if (site->symbol)
+		location.symbol = site->symbol;
+	add_frame(&walk, hit->runtime_address, false, &location);
+	bool is_cut = slots->is_copied
+			      ? unwind(&walk, pieces_frame(hit), location)
+			      : follow_links(&walk, slots, &hit->hit) || !slots->link_count;
 
 	return (struct cell){ .kind = CELL_STACK,
 			      .length = (uint32_t)walk.count,
 			      .items = stacks->frames,
-			      .cut = goes_on || !slots->link_count };
+			      .cut = is_cut };
 }

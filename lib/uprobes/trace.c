@@ -1,5 +1,6 @@
 /* Carries a file plan out. */
 #include "uprobes/persistent.h"
+#include "uprobes/pieces.h"
 
 #include <sys/mman.h>
 
@@ -8,6 +9,8 @@ enum { MAX_SHARED_FUNCTIONS = 100, MAX_NAMED_FILES = 3, MAX_COMPARISONS = 8 };
 struct file_follower {
 	struct site_follower follower;
 	const struct file_plan *plan;
+	struct plan with_pieces; /* what is armed: the plan, and the pieces of its stacks */
+	struct stitcher stitcher;
 	const struct uprobes_options *options;
 	const struct uprobes_style *style;
 	struct stacks *stacks; /* NULL unless stacks are shown */
@@ -20,6 +23,11 @@ static struct cell decode_stack(struct site_follower *follower, const struct sit
 				const struct origin *origin)
 {
 	return stacks_decode(((struct file_follower *)follower)->stacks, hit, origin);
+}
+
+static bool stitch(struct site_follower *follower, struct site_hit *hit, pid_t kernel_tid)
+{
+	return pieces_stitch(&((struct file_follower *)follower)->stitcher, hit, kernel_tid);
 }
 
 static void after_release(struct site_follower *follower)
@@ -140,6 +148,33 @@ static bool arm(struct trace *trace, const struct binaries *binaries, struct err
 	return armed;
 }
 
+/* Kernels got constants in 5.4, and lib/probes asks those before it for no arrays. */
+static bool takes_arrays(const struct session *session)
+{
+	AUTO_FREE char *manual = read_file(session_instance(session)->tracefs, "README");
+
+	return manual && strstr(manual, "\\imm-value");
+}
+
+/* `session` is NULL in a dry run. */
+static bool add_pieces(struct file_follower *files, const struct session *session,
+		       struct error *error)
+{
+	const struct uprobes_options *options = files->options;
+	const struct plan *plan = &files->plan->plan;
+
+	if (!options->unwind_kb)
+		return true;
+	bool small = options->probes.session.reader == READER_TEXT ||
+		     (session && !takes_arrays(session));
+
+	files->follower.complete = stitch;
+	files->with_pieces = (struct plan){ .kind = plan->kind };
+	for (size_t i = 0; i < plan->count; i++)
+		*APPEND(files->with_pieces.sites, files->with_pieces.count) = plan->sites[i];
+	return pieces_add(&files->with_pieces, options->unwind_kb * 1024, small, error);
+}
+
 static void run(struct trace *trace, struct file_follower *files, struct error *error)
 {
 	const struct file_plan *plan = files->plan;
@@ -148,7 +183,8 @@ static void run(struct trace *trace, struct file_follower *files, struct error *
 	AUTO_FREE char *subject = describe(files->style->subject, &plan->binaries, bystanders);
 
 	if (!spares_bystanders(plan, options, bystanders, error) ||
-	    !session_open(trace_session(trace), false, error))
+	    !session_open(trace_session(trace), false, error) ||
+	    !add_pieces(files, trace_session(trace), error))
 		return;
 	if (files->style->only_formats) {
 		trace_print_formats(trace, error);
@@ -162,6 +198,8 @@ static void run(struct trace *trace, struct file_follower *files, struct error *
 		files->stacks =
 			stacks_open(options, trace_session(trace), !files->style->trace.printer);
 	files->session = trace_session(trace);
+	files->stitcher =
+		(struct stitcher){ files->session, .armed_at = session_now(files->session) };
 	files->without_file = find_process_without_file(plan, options);
 	trace_run(trace, subject, &files->follower, error);
 }
@@ -192,6 +230,7 @@ int uprobes_carry_out(const struct file_plan *plan, const struct uprobes_options
 	files = (struct file_follower){ { decode_stack, after_release, after_round,
 					  .explain_silence = explain_silence },
 					.plan = plan,
+					.with_pieces = plan->plan,
 					.options = options,
 					.style = style };
 	plan_print_warnings(&plan->plan);
@@ -200,10 +239,11 @@ int uprobes_carry_out(const struct file_plan *plan, const struct uprobes_options
 		return error_report(&error);
 	}
 	warn_of_narrow_pointers(&plan->plan);
-	trace = trace_new(&plan->plan, &options->probes, &style->trace, &error);
-	if (trace && uprobes_is_dry(options))
-		plan_write_lines(&plan->plan, &session_output(trace_session(trace))->pending);
-	else if (trace)
+	trace = trace_new(&files.with_pieces, &options->probes, &style->trace, &error);
+	if (trace && !uprobes_is_dry(options))
 		run(trace, &files, &error);
+	else if (trace && add_pieces(&files, NULL, &error))
+		plan_write_lines(&files.with_pieces,
+				 &session_output(trace_session(trace))->pending);
 	return trace_close(trace, &error);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "arch/frames.h"
 #include "probes/probes.h"
 #include "uprobes/options.h"
 
@@ -12,8 +13,18 @@
 enum { STACK_LINKS = 8 };
 
 struct stack_slots {
+	uint8_t stack_pointer;
+	bool at_entry;
+
+	/* These are for a walk by frame pointer. */
 	bool has_caller;
-	uint8_t stack_pointer, caller, frame_pointer, link_count, links[STACK_LINKS];
+	uint8_t caller, frame_pointer, link_count, links[STACK_LINKS];
+
+	/* These are for --unwind, where a site and each of its pieces copy a part of the stack. */
+	bool is_copied, is_highest;
+	uint8_t part, registers[MAX_FRAME_REGISTERS];
+	uint32_t part_offset;
+	const struct file_site *owner; /* NULL unless this site is a piece */
 };
 
 struct file_site {
