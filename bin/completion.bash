@@ -39,6 +39,7 @@ _snoopkit() {
 		[ ${#scope[@]} = 0 ] ||
 			_snoopkit_offer "${word:0:2}" < <(nsmap maps "${scope[@]}" --no-header -o file 2>/dev/null | sed 's|.*/||; s|$|:|' | sort -u)
 		[ ${#COMPREPLY[@]} = 0 ] || compopt -o nospace 2>/dev/null ;;
+	kprobe,*,?*) _snoopkit_offer < <("$tool" -l "$word*" 2>/dev/null) ;;
 	sdtprobe,*) _snoopkit_offer < <("$tool" "${scope[@]}" -l --no-header -o marker 2>/dev/null) ;;
 	nsmap,cache,*) _snoopkit_offer < <(printf '%s\n' add list remove purge) ;;
 	nsmap,*nsmap,*) _snoopkit_offer < <(printf '%s\n' ps pid path maps sym perfmap save cache) ;;
@@ -48,4 +49,4 @@ _snoopkit() {
 	[[ $quoted || $word != *:* || $COMP_WORDBREAKS != *:* ]] || COMPREPLY=("${COMPREPLY[@]#"${word%:*}:"}")
 }
 
-complete -o default -F _snoopkit opensnoop uprobe sdtprobe nsmap
+complete -o default -F _snoopkit opensnoop uprobe kprobe sdtprobe nsmap

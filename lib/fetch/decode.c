@@ -20,6 +20,10 @@ static bool was_recorded(const struct record_layout *layout, const struct value 
 {
 	uint64_t limit = layout->machine->word == 4 ? UINT32_MAX : INT64_MAX;
 
+	/* The kernel's own pointers lie at the top, where the last page stands for error numbers.
+	 */
+	if (layout->in_kernel)
+		limit = low_bits(UINT64_MAX, layout->machine->word * 8) - SMALLEST_PAGE;
 	for (size_t i = 0; i < value->guard_count; i++) {
 		uint64_t pointer = hit_number(hit, value->guards[i]);
 
@@ -32,11 +36,35 @@ static bool was_recorded(const struct record_layout *layout, const struct value 
 	return hit->bindings[value->slot].size;
 }
 
-/* The value must have a guard, since the last guard is the pointer that led to it. */
+/* The last guard is the pointer that led to the value. One at a fixed address has none. */
 static uint64_t address_of(const struct value *value, const struct hit *hit)
 {
-	return hit_number(hit, value->guards[value->guard_count - 1]) +
-	       value->place.steps[value->place.depth - 1];
+	uint64_t pointer =
+		value->guard_count ? hit_number(hit, value->guards[value->guard_count - 1]) : 0;
+
+	return pointer + value->place.steps[value->place.depth - 1];
+}
+
+static bool witness_was_read(const struct hit *hit, size_t witness)
+{
+	return hit_number(hit, witness) == hit_number(hit, witness + 1);
+}
+
+/* How many bytes of the value's slot the kernel has written. A uprobe writes them all. */
+static size_t count_fresh_bytes(const struct record_layout *layout, const struct value *value,
+				const struct hit *hit)
+{
+	if (!hit->has_primer || !value->place.depth)
+		return SIZE_MAX;
+	if (hit_number(hit, layout->seal_slot) != hit_number(hit, layout->stack_slot) ||
+	    !witness_was_read(hit, value->first_witness))
+		return 0;
+	if (witness_was_read(hit, value->last_witness))
+		return SIZE_MAX;
+	/* The slot runs into a page that cannot be read, and is copied in whole words. */
+	size_t rest_of_page = SMALLEST_PAGE - address_of(value, hit) % SMALLEST_PAGE;
+
+	return rest_of_page < hit->bindings[value->slot].size ? rest_of_page & ~(size_t)7 : 0;
 }
 
 /* Whether the byte at `index` may be zero only because its word ran past the end of a mapping. */
@@ -67,9 +95,10 @@ static bool is_readable_now(const struct hit *hit, uint64_t runtime_address)
  * Whether the page that holds the value's byte at `index` could be read. Memory that cannot be read
  * comes as zeros, just like a cleared buffer, so if we see only zeros we have to ask the process.
  */
-static bool page_was_read(const struct value *value, const struct hit *hit, size_t index)
+static bool page_was_read(const struct record_layout *layout, const struct value *value,
+			  const struct hit *hit, size_t index)
 {
-	if (!value->guard_count)
+	if (layout->in_kernel || !value->guard_count)
 		return true;
 	uint64_t address = address_of(value, hit) + index;
 	size_t inside = address % SMALLEST_PAGE;
@@ -82,15 +111,16 @@ static bool page_was_read(const struct value *value, const struct hit *hit, size
 }
 
 static struct cell decode_string(const struct record_layout *layout, const struct value *value,
-				 const struct hit *hit)
+				 const struct hit *hit, size_t fresh)
 {
 	const char *text = (const char *)slot_bytes(hit, value->slot);
-	size_t length = strnlen(text, layout->string_size + 1);
+	size_t length = strnlen(text, MIN(layout->string_size + 1, fresh));
 
-	if (!length && !page_was_read(value, hit, 0))
+	if (!length && !page_was_read(layout, value, hit, 0))
 		return UNKNOWN_CELL;
 	return bytes_cell(text, MIN(length, layout->string_size),
-			  length > layout->string_size || may_be_dropped(value, hit, length));
+			  length > layout->string_size || length == fresh ||
+				  may_be_dropped(value, hit, length));
 }
 
 /* A length without a type may be an int, and a negative int has 32 bits that look unsigned. */
@@ -104,13 +134,13 @@ static bool is_length(const struct cell *length)
 }
 
 static struct cell decode_bytes(const struct record_layout *layout, const struct value *value,
-				const struct hit *hit)
+				const struct hit *hit, size_t fresh)
 {
 	const struct cell length = value_decode(layout, value->length, hit);
-	size_t shown = (size_t)MIN(length.number, layout->string_size);
+	size_t shown = (size_t)MIN(length.number, MIN(layout->string_size, fresh));
 
-	if (!is_length(&length) ||
-	    (shown && (!page_was_read(value, hit, 0) || !page_was_read(value, hit, shown - 1))))
+	if (!is_length(&length) || (shown && (!page_was_read(layout, value, hit, 0) ||
+					      !page_was_read(layout, value, hit, shown - 1))))
 		return UNKNOWN_CELL;
 	if (shown && may_be_dropped(value, hit, shown - 1))
 		shown = (shown - 1) & ~(size_t)7;
@@ -177,6 +207,33 @@ static struct cell decode_array(const struct record_layout *layout, const struct
 			      .items = value->cells };
 }
 
+/* A tracepoint's field. What has no fixed size is cut at the size for strings. */
+static struct cell decode_field(const struct record_layout *layout, const struct value *value,
+				const struct hit *hit)
+{
+	const struct event event = { .size = hit->size, .data = hit->record };
+	size_t size, item = value->type.size;
+	const uint8_t *bytes = event_bytes(&event, &value->field, &size);
+
+	if (!bytes || (!size && value->field.kind == FIELD_STRING))
+		return UNKNOWN_CELL;
+	if (value->field.kind == FIELD_NUMBER)
+		return convert(value, load_unsigned(bytes, item));
+	if (value->type.show == SHOW_STRING) {
+		size = strnlen((const char *)bytes, size);
+		return bytes_cell((const char *)bytes, MIN(size, layout->string_size),
+				  size > layout->string_size);
+	}
+	size_t count = MIN(size / item, value->type.count);
+
+	for (size_t i = 0; i < count; i++)
+		value->cells[i] = convert(value, load_unsigned(bytes + i * item, item));
+	return (struct cell){ .kind = CELL_ARRAY,
+			      .cut = count < size / item,
+			      .length = (uint32_t)count,
+			      .items = value->cells };
+}
+
 struct cell value_decode(const struct record_layout *layout, const struct value *value,
 			 const struct hit *hit)
 {
@@ -185,15 +242,19 @@ struct cell value_decode(const struct record_layout *layout, const struct value 
 	case FROM_TEXT: return text_cell(value->text);
 	case FROM_COMM: return text_cell(hit->comm);
 	case FROM_ITEMS: return decode_array(layout, value, hit);
+	case FROM_FIELD: return decode_field(layout, value, hit);
 	case FROM_NOWHERE: return UNKNOWN_CELL;
 	case FROM_RECORD: break;
 	}
-	if (!was_recorded(layout, value, hit))
+	size_t fresh = count_fresh_bytes(layout, value, hit);
+
+	if (!was_recorded(layout, value, hit) ||
+	    fresh < (size_t)value->type.size * MAX(value->type.count, 1))
 		return UNKNOWN_CELL;
 	if (value->type.show == SHOW_STRING)
-		return decode_string(layout, value, hit);
+		return decode_string(layout, value, hit, fresh);
 	if (value->type.show == SHOW_BYTES)
-		return decode_bytes(layout, value, hit);
+		return decode_bytes(layout, value, hit, fresh);
 	return value->type.count ? decode_array(layout, value, hit)
 				 : convert(value, hit_number(hit, value->slot));
 }

@@ -12,11 +12,20 @@
  * length, so the traced program could overrun kernel memory. We fetch a fixed array and find the
  * end ourselves. A read that fails leaves zeros or stale bytes and no mark, so each pointer on
  * the way is recorded too, as a guard.
+ *
+ * In the kernel, a read that fails writes nothing, and the field shows an earlier record's bytes.
+ * But an event with a filter is put together in a scratch buffer of the CPU, and we can choose what
+ * lies there: a second probe at the same place, the primer, fires just before, and its own filter
+ * throws its record away. A witness is two slots that read one byte twice, and that the primer has
+ * set to 0 and 1, so they are equal only if the byte could be read. The seal is a slot that can
+ * never be read, and that the primer has set to the stack pointer: it proves that nothing, such as
+ * an interrupt, used the buffer in between.
  */
 #pragma once
 
 #include "fetch/place.h"
 #include "output/cell.h"
+#include "stream/event.h"
 
 /* The kernel takes 3,072 bytes of fields, and 8 of them are kept for the site's number. */
 enum { MAX_RECORDED_BYTES = 3064, MAX_LABEL = 32 };
@@ -34,6 +43,7 @@ struct fetch {
 	char *root;
 	int64_t reads[MAX_DEPTH];
 	size_t depth;
+	uint16_t user_reads; /* a bit for each read that has the form +uN() */
 	struct type type;
 	bool has_type;
 };
@@ -65,6 +75,9 @@ bool root_is_result(const char *root);
 
 /* layout.c */
 
+/* What the primer puts into a slot. Such slots come first in a record. */
+enum priming { NOT_PRIMED, PRIMED_WITH_0, PRIMED_WITH_1, PRIMED_WITH_STACK };
+
 /* One field of a record. */
 struct slot {
 	char name[MAX_LABEL + 1];
@@ -72,18 +85,29 @@ struct slot {
 	uint32_t size;	 /* above 8, it is an array of words */
 	uint32_t needed; /* how many of those bytes are looked at */
 	char letter;	 /* of its type: x, u or s */
+	enum priming priming;
 };
 
-enum source { FROM_RECORD, FROM_CONSTANT, FROM_TEXT, FROM_COMM, FROM_ITEMS, FROM_NOWHERE };
+enum source {
+	FROM_RECORD,
+	FROM_CONSTANT,
+	FROM_TEXT,
+	FROM_COMM,
+	FROM_ITEMS,
+	FROM_FIELD,
+	FROM_NOWHERE
+};
 
 struct value {
-	char label[MAX_LABEL + 1];
+	char label[sizeof(((struct field *)0)->name)];
 	bool at_end;
 	enum source source;
 	struct type type;
 	struct place place;
 	size_t slot, guard_count;
-	uint8_t guards[MAX_DEPTH]; /* the slots of the pointers on the way */
+	uint8_t guards[MAX_DEPTH];	    /* the slots of the pointers on the way */
+	size_t first_witness, last_witness; /* in the kernel, for the two ends of its slot */
+	struct field field;		    /* of a tracepoint */
 	char *text;
 	struct value *items;  /* of an array of strings */
 	struct value *length; /* of bytes[] */
@@ -102,6 +126,9 @@ struct record_layout {
 	bool has_canary;
 	size_t canary_slot;
 	uint64_t canary;
+
+	bool in_kernel, needs_primer;
+	size_t seal_slot, stack_slot;
 };
 
 /*
@@ -125,6 +152,9 @@ enum moments { AT_BEGINNING = 1, AT_END = 2, AT_BOTH = AT_BEGINNING | AT_END };
 bool layout_add_values(struct record_layout *layout, const struct arguments *arguments,
 		       enum moments moments, const struct naming *naming, struct error *error);
 
+/* Adds a tracepoint's field. It needs no slot, as the kernel has laid the record out. */
+void layout_add_field(struct record_layout *layout, const struct field *field, bool is_known);
+
 /* Returns the index of a slot for that place, which may be one that is there already. */
 size_t layout_add_slot(struct record_layout *layout, struct place place, uint32_t size);
 bool layout_check_size(const struct record_layout *layout, struct error *error);
@@ -134,6 +164,9 @@ enum dialect { DIALECT_MODERN, DIALECT_OLD };
 
 /* Writes " NAME=FETCH:TYPE", several times for a long slot. */
 void slot_write(struct buffer *out, const struct slot *slot, enum dialect dialect);
+
+/* Writes the primer's field for a slot that is primed. */
+void slot_write_primer(struct buffer *out, const struct slot *slot, const struct machine *machine);
 
 /* decode.c */
 
@@ -157,6 +190,8 @@ struct hit {
 	const char *comm;    /* NULL if unknown */
 	bool cuts_last_word; /* the kernel drops the readable part of a word at a mapping's end */
 	struct page_check *page_check;
+	uint32_t size;	 /* of the record */
+	bool has_primer; /* an old kernel cannot run one */
 };
 
 uint64_t hit_number(const struct hit *hit, size_t slot);

@@ -25,20 +25,28 @@ void layout_free(struct record_layout *layout)
 	free(layout);
 }
 
+static size_t append_slot(struct record_layout *layout, struct place place, uint32_t size,
+			  enum priming priming)
+{
+	struct slot *slot = APPEND(layout->slots, layout->slot_count);
+
+	*slot = (struct slot){
+		.place = place, .size = size, .needed = size, .letter = 'x', .priming = priming
+	};
+	snprintf(slot->name, sizeof(slot->name), "__%zu", layout->slot_count);
+	return layout->slot_count - 1;
+}
+
 size_t layout_add_slot(struct record_layout *layout, struct place place, uint32_t size)
 {
 	for (size_t i = 0; i < layout->slot_count; i++) {
-		if (layout->slots[i].size == size &&
+		if (layout->slots[i].size == size && !layout->slots[i].priming &&
 		    place_is_same(&layout->slots[i].place, &place)) {
 			layout->slots[i].needed = size;
 			return i;
 		}
 	}
-	struct slot *slot = APPEND(layout->slots, layout->slot_count);
-
-	*slot = (struct slot){ .place = place, .size = size, .needed = size, .letter = 'x' };
-	snprintf(slot->name, sizeof(slot->name), "__%zu", layout->slot_count);
-	return layout->slot_count - 1;
+	return append_slot(layout, place, size, NOT_PRIMED);
 }
 
 /* A labelled value has a slot of that name, so that the kernel's format shows it. */
@@ -86,6 +94,32 @@ static void add_number(struct record_layout *layout, struct value *value)
 		slot->letter = "xus"[value->type.show];
 }
 
+/* Returns the first of the witness's two slots. */
+static size_t add_witness(struct record_layout *layout, struct place place, uint32_t index)
+{
+	int64_t *step = &place.steps[place.depth - 1];
+
+	*step = (int64_t)((uint64_t)*step + index);
+	append_slot(layout, place, 1, PRIMED_WITH_0);
+	return append_slot(layout, place, 1, PRIMED_WITH_1) - 1;
+}
+
+static void add_witnesses(struct record_layout *layout, struct value *value)
+{
+	const struct machine *machine = layout->machine;
+
+	if (!layout->needs_primer) {
+		layout->needs_primer = true;
+		layout->seal_slot = append_slot(layout, place_behind((struct place){ 0 }, 0),
+						machine->word, PRIMED_WITH_STACK);
+		layout->stack_slot = layout_add_slot(
+			layout, place_of_register(machine, machine->stack_pointer), machine->word);
+	}
+	value->first_witness = add_witness(layout, value->place, 0);
+	value->last_witness =
+		add_witness(layout, value->place, layout->slots[value->slot].size - 1);
+}
+
 static void add_slots(struct record_layout *layout, struct value *value)
 {
 	const struct type *type = &value->type;
@@ -95,11 +129,20 @@ static void add_slots(struct record_layout *layout, struct value *value)
 		return;
 	}
 	struct place pointer = value->place;
+	uint32_t pointer_size = layout->in_kernel ? layout->machine->word : 8;
 
+	if (layout->in_kernel && *pointer.root != '@')
+		pointer.trusted = 0;
 	for (pointer.depth = pointer.trusted; pointer.depth < value->place.depth; pointer.depth++)
-		value->guards[value->guard_count++] = (uint8_t)layout_add_slot(layout, pointer, 8);
+		value->guards[value->guard_count++] =
+			(uint8_t)layout_add_slot(layout, pointer, pointer_size);
 
 	size_t most = layout->string_size;
+
+	/* The kernel refuses "+u" for an array. Its plain read knows a user's address by its value.
+	 */
+	if (type->show >= SHOW_STRING || type->count)
+		value->place.user_reads &= (uint16_t) ~(1U << value->place.depth >> 1);
 
 	if (value->length && value->length->source == FROM_CONSTANT)
 		most = MIN(most, value->length->place.constant);
@@ -110,6 +153,8 @@ static void add_slots(struct record_layout *layout, struct value *value)
 		add_value_slot(layout, value, whole_words((size_t)type->count * type->size));
 	else
 		add_number(layout, value);
+	if (layout->in_kernel && value->place.depth)
+		add_witnesses(layout, value);
 }
 
 /* The value's place is that of the first pointer. */
@@ -161,9 +206,11 @@ static bool resolve_root(const struct machine *machine, const char *root, struct
 	return true;
 }
 
-static bool resolve(struct value *value, const struct fetch *fetch, const struct machine *machine,
-		    const struct naming *naming, struct error *error)
+static bool resolve(struct value *value, const struct fetch *fetch,
+		    const struct record_layout *layout, const struct naming *naming,
+		    struct error *error)
 {
+	const struct machine *machine = layout->machine;
 	struct place *place = &value->place;
 
 	*place = (struct place){ .size = machine->word };
@@ -176,6 +223,9 @@ static bool resolve(struct value *value, const struct fetch *fetch, const struct
 	for (size_t i = 0; i < fetch->depth; i++) {
 		*place = place_behind(*place, fetch->reads[i]);
 		place->size = machine->word;
+		/* In a uprobe, all memory is the user's without our saying so. */
+		if (layout->in_kernel && (fetch->user_reads >> i & 1))
+			place->user_reads |= (uint16_t)(1U << (place->depth - 1));
 	}
 	value->type = fetch->type;
 	if (!fetch->has_type)
@@ -217,10 +267,10 @@ static bool add_value(struct record_layout *layout, const struct argument *argum
 	struct value *value = APPEND(layout->values, layout->value_count);
 
 	value->at_end = argument->at_end;
-	memcpy(value->label, argument->label, sizeof(value->label));
+	memcpy(value->label, argument->label, sizeof(argument->label));
 	if (set_known_text(value, &argument->fetch))
 		return true;
-	if (!resolve(value, &argument->fetch, layout->machine, naming, error))
+	if (!resolve(value, &argument->fetch, layout, naming, error))
 		return false;
 	if (!(moments & (argument->at_end ? AT_END : AT_BEGINNING))) {
 		value->source = FROM_NOWHERE;
@@ -229,7 +279,7 @@ static bool add_value(struct record_layout *layout, const struct argument *argum
 	if (argument->length.root) {
 		value->length = allocate(1, sizeof(*value->length));
 		value->length->at_end = value->at_end;
-		if (!resolve(value->length, &argument->length, layout->machine, naming, error))
+		if (!resolve(value->length, &argument->length, layout, naming, error))
 			return false;
 		add_slots(layout, value->length);
 	}
@@ -249,6 +299,27 @@ bool layout_add_values(struct record_layout *layout, const struct arguments *arg
 		if (!add_value(layout, &arguments->items[i], moments, naming, error))
 			return false;
 	return true;
+}
+
+void layout_add_field(struct record_layout *layout, const struct field *field, bool is_known)
+{
+	struct value *value = APPEND(layout->values, layout->value_count);
+	enum show show = field->is_signed ? SHOW_SIGNED : SHOW_UNSIGNED;
+
+	memcpy(value->label, field->name, sizeof(value->label));
+	value->source = is_known && field->size ? FROM_FIELD : FROM_NOWHERE;
+	value->field = *field;
+	value->type = (struct type){ .show = field->is_hex ? SHOW_HEX : show,
+				     .size = MAX(field->item_size, 1) };
+	if (field->kind == FIELD_CHARS || field->kind == FIELD_STRING) {
+		value->type.show = SHOW_STRING;
+	} else if (field->kind != FIELD_NUMBER) {
+		value->type.count =
+			(field->kind == FIELD_LIST ? (uint32_t)layout->string_size : field->size) /
+			value->type.size;
+		value->type.count = MAX(value->type.count, 1);
+		value->cells = allocate(value->type.count, sizeof(*value->cells));
+	}
 }
 
 bool layout_check_size(const struct record_layout *layout, struct error *error)
@@ -279,7 +350,11 @@ bool layout_check_size(const struct record_layout *layout, struct error *error)
 void slot_write(struct buffer *out, const struct slot *slot, enum dialect dialect)
 {
 	uint32_t most = dialect == DIALECT_OLD ? 8 : MAX_ARRAY_BYTES;
+	struct place place = slot->place;
 
+	/* An old kernel has no "+u", and needs none. */
+	if (dialect == DIALECT_OLD)
+		place.user_reads = 0;
 	for (uint32_t at = 0; at < slot->size; at += most) {
 		uint32_t size = MIN(slot->size - at, most);
 
@@ -288,11 +363,20 @@ void slot_write(struct buffer *out, const struct slot *slot, enum dialect dialec
 				      (uint32_t)hash_text(0, slot->name), at);
 		else
 			buffer_printf(out, " %s=", slot->name);
-		place_write(out, &slot->place, at);
+		place_write(out, &place, at);
 		if (size > 8)
 			buffer_printf(out, ":x64[%" PRIu32 "]", size / 8);
 		else
 			buffer_printf(out, ":%c%" PRIu32,
 				      dialect == DIALECT_OLD ? 'u' : slot->letter, size * 8);
 	}
+}
+
+void slot_write_primer(struct buffer *out, const struct slot *slot, const struct machine *machine)
+{
+	if (slot->priming == PRIMED_WITH_STACK)
+		buffer_printf(out, " %s=%%%s", slot->name, machine->stack_pointer);
+	else
+		buffer_printf(out, " %s=\\%d", slot->name, slot->priming == PRIMED_WITH_1);
+	buffer_printf(out, ":x%" PRIu32, slot->size * 8);
 }

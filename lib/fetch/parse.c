@@ -85,8 +85,9 @@ static bool parse_reads(char *text, size_t outer, struct fetch *fetch, struct er
 	}
 	if (outer == MAX_DEPTH)
 		return fail_usage(error, "an argument may follow at most %d pointers", MAX_DEPTH);
-	/* "+u8(" is how a kprobe says user memory, and here all memory is. */
-	if (text[1] == 'u') {
+	bool is_user = text[1] == 'u';
+
+	if (is_user) {
 		text[1] = *text;
 		text++;
 	}
@@ -97,6 +98,7 @@ static bool parse_reads(char *text, size_t outer, struct fetch *fetch, struct er
 	text[strlen(text) - 1] = '\0';
 	if (!parse_reads(text + (at - text), outer + 1, fetch, error))
 		return false;
+	fetch->user_reads |= (uint16_t)(is_user << fetch->depth);
 	fetch->reads[fetch->depth++] = offset;
 	return true;
 }

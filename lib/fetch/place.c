@@ -66,6 +66,7 @@ struct place place_behind(struct place pointer, int64_t offset)
 bool place_is_same(const struct place *a, const struct place *b)
 {
 	return strcmp(a->root, b->root) == 0 && a->depth == b->depth &&
+	       a->user_reads == b->user_reads &&
 	       memcmp(a->steps, b->steps, a->depth * sizeof(*a->steps)) == 0;
 }
 
@@ -79,8 +80,13 @@ void place_write(struct buffer *out, const struct place *place, int64_t extra)
 {
 	size_t first = *place->root == '@';
 
-	for (size_t i = place->depth; i-- > first; extra = 0)
-		buffer_printf(out, "%+" PRId64 "(", (int64_t)((uint64_t)place->steps[i] + extra));
+	for (size_t i = place->depth; i-- > first; extra = 0) {
+		uint64_t step = (uint64_t)place->steps[i] + extra;
+		bool negative = (int64_t)step < 0;
+
+		buffer_printf(out, "%c%s%" PRIu64 "(", negative ? '-' : '+',
+			      place->user_reads >> i & 1 ? "u" : "", negative ? -step : step);
+	}
 	buffer_add_text(out, place->root);
 	if (first) {
 		uint64_t address = (uint64_t)place->steps[0] + extra;

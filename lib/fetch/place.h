@@ -19,7 +19,8 @@ struct place {
 	uint64_t constant; /* is added to the root */
 	int64_t steps[MAX_DEPTH];
 	uint8_t depth;
-	uint8_t trusted; /* this many of the reads are known to succeed */
+	uint8_t trusted;     /* this many of the reads are known to succeed */
+	uint16_t user_reads; /* in the kernel, a bit for each step that reads a user's memory */
 
 	/* What the place holds, unless the user says otherwise. */
 	enum show show;

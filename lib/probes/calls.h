@@ -12,6 +12,11 @@ struct site_hit {
 	uint64_t time;
 	uint64_t runtime_address;
 	uint64_t caller; /* the address that the call returns to; 0 if it was not recorded */
+
+	/* The rest is for a site in the kernel. */
+	const char *context; /* such as "<idle>", if the hit is no task's work */
+	pid_t owner; /* whose calls it is paired with: its thread, or below 0 a context of a CPU */
+	uint32_t depth; /* how many frames of its stack, 8 bytes each, follow the kernel's record */
 };
 
 struct calls {

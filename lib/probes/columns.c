@@ -7,6 +7,9 @@ static const struct column own_columns[] = {
 	{ "ARGS", 20, "every argument; each is also a column, by its label" },
 };
 
+/* A user can choose another label, but a tracepoint's field keeps its name, and gets this. */
+#define FIELD_PREFIX "args."
+
 enum { OWN_COLUMNS = FIRST_LABEL_COLUMN - COMMON_COLUMNS };
 
 /* The tool's columns, from COLUMN_NAME on. */
@@ -32,28 +35,34 @@ static size_t find_column(const struct column *columns, size_t count, const char
 }
 
 /* PPID is younger than labels are, so a label of that name wins over it. */
-static bool is_built_in(const struct columns *columns, const char *label)
+static bool is_built_in(const struct columns *columns, const char *label, bool is_field)
 {
-	return find_column(common_columns, COLUMN_PPID, label) < COLUMN_PPID ||
+	size_t count = is_field ? COMMON_COLUMNS : COLUMN_PPID;
+
+	return find_column(common_columns, count, label) < count ||
 	       find_column(columns->items, OWN_COLUMNS, label) < OWN_COLUMNS;
 }
 
-static bool add_labels(const struct report *report, const struct record_layout *layout,
+static bool add_labels(struct report *report, const struct record_layout *layout,
 		       struct columns *columns, struct error *error)
 {
 	FOR_EACH(struct value *, value, layout->values, layout->value_count) {
-		size_t index =
-			OWN_COLUMNS + find_column(columns->items + OWN_COLUMNS,
-						  columns->count - OWN_COLUMNS, value->label);
+		bool is_field = *value->field.name,
+		     clashes = is_built_in(columns, value->label, is_field);
+		AUTO_FREE char *name =
+			text_format("%s%s", is_field && clashes ? FIELD_PREFIX : "", value->label);
+		size_t index = OWN_COLUMNS + find_column(columns->items + OWN_COLUMNS,
+							 columns->count - OWN_COLUMNS, name);
 
-		if (!report->style->printer && is_built_in(columns, value->label))
+		if (!report->style->printer && clashes && !is_field)
 			return fail_usage(
 				error,
 				"the label \"%s\" is the name of a built-in column; choose another",
 				value->label);
 		if (index == columns->count)
-			*APPEND(columns->items, columns->count) =
-				(struct column){ value->label, 12, NULL };
+			*APPEND(columns->items, columns->count) = (struct column){
+				strings_take(&report->column_names, text_copy(name)), 12, NULL
+			};
 		value->column = COMMON_COLUMNS + index;
 	}
 	return true;
@@ -91,10 +100,13 @@ static bool bind_field(struct filter_node *node, const struct plan *plan,
 		{ "common_pid", COLUMN_TID }, { "cpu", COLUMN_CPU }, { "common_cpu", COLUMN_CPU },
 	};
 	AUTO_BUFFER struct buffer labels = { 0 };
+	const char *bare = node->field;
 
+	skip(&bare, FIELD_PREFIX);
 	for (size_t i = OWN_COLUMNS; i < columns->count; i++) {
 		node->column = COMMON_COLUMNS + i;
-		if (strcasecmp(columns->items[i].name, node->field) == 0)
+		if (strcasecmp(columns->items[i].name, node->field) == 0 ||
+		    strcasecmp(columns->items[i].name, bare) == 0)
 			return check_label(node, plan, error);
 		buffer_printf(&labels, "%s, ", columns->items[i].name);
 	}
@@ -146,6 +158,15 @@ static char *list_numbers(const struct plan *plan, const struct columns *columns
 	return list.data;
 }
 
+static size_t count_values(const struct plan *plan)
+{
+	size_t most = 1;
+
+	for (size_t i = 0; i < plan->layout_count; i++)
+		most = MAX(most, plan->layouts[i]->value_count);
+	return most;
+}
+
 bool columns_open_session(struct report *report, const struct plan *plan, struct error *error)
 {
 	const struct probe_options *options = report->options;
@@ -165,7 +186,7 @@ bool columns_open_session(struct report *report, const struct plan *plan, struct
 			&(struct layout){ columns.items, columns.count, defaults, key, numbers },
 			error);
 	if (report->session)
-		report->arguments = allocate(2 * columns.count, sizeof(*report->arguments));
+		report->arguments = allocate(2 * count_values(plan), sizeof(*report->arguments));
 	free(columns.items);
 	return report->session;
 }

@@ -11,28 +11,31 @@ static const struct instance *instance_of(const struct trace *trace)
 	return session_instance(trace_session(trace));
 }
 
-static char *new_event(struct trace *trace, const struct site *site)
+static char *new_event(struct trace *trace, const struct batch *batch)
 {
-	AUTO_FREE char *suffix = text_format("_%zu", trace->installed.numbered++);
-	AUTO_FREE char *name = event_name(site->name, suffix);
+	return batch_event(batch, instance_of(trace)->name, trace->installed.numbered++);
+}
 
-	return text_format("%s/%s", instance_of(trace)->name, name);
+static bool has_primer(const struct trace *trace, const struct site *site)
+{
+	return site->layout->needs_primer && trace->installed.dialect == DIALECT_MODERN;
 }
 
 /* On failure, errno is the kernel's. */
-static bool define_site(const struct trace *trace, const struct batch *batch, size_t index,
-			const char *event, enum dialect dialect, struct error *error)
+static bool define_line(const struct trace *trace, const struct batch *batch, size_t index,
+			const char *event, bool is_primer, struct error *error)
 {
 	const struct site_kind *kind = trace->plan->kind;
-	AUTO_FREE char *full = batch_line(batch, index, event,
-					  (struct line_style){ kind, dialect, LOCATION_FULL });
+	struct line_style style = { kind, trace->installed.dialect, LOCATION_FULL, is_primer };
+	AUTO_FREE char *full = batch_line(batch, index, event, style);
 	struct error refusal = { 0 };
 
 	if (probe_define(instance_of(trace)->tracefs, kind->list, full, &refusal))
 		return true;
 	int cause = errno;
-	AUTO_FREE char *plain = batch_line(batch, index, event,
-					   (struct line_style){ kind, dialect, LOCATION_PLAIN });
+
+	style.form = LOCATION_PLAIN;
+	AUTO_FREE char *plain = batch_line(batch, index, event, style);
 
 	if (cause == EINVAL && strcmp(plain, full) != 0 &&
 	    probe_define(instance_of(trace)->tracefs, kind->list, plain, NULL)) {
@@ -43,14 +46,27 @@ static bool define_site(const struct trace *trace, const struct batch *batch, si
 	return error_adopt(error, &refusal);
 }
 
-/* The kernel is an old one if it refuses a definition, but takes the same in the old dialect. */
-static bool needs_old_dialect(struct trace *trace, const struct batch *batch)
+/* A primer must fire just before its site. The newest entry probe fires first, and the oldest
+ * return. */
+static bool define_site(const struct trace *trace, const struct batch *batch, size_t index,
+			const char *event, struct error *error)
 {
-	const struct batch one = { batch->sites, 1 };
-	AUTO_FREE char *event = new_event(trace, batch->sites[0]);
-	AUTO_FREE char *line =
-		batch_line(&one, 0, event,
-			   (struct line_style){ trace->plan->kind, DIALECT_OLD, LOCATION_PLAIN });
+	const struct site *site = batch->sites[index];
+
+	if (!has_primer(trace, site))
+		return define_line(trace, batch, index, event, false, error);
+	return define_line(trace, batch, index, event, site->is_return, error) &&
+	       define_line(trace, batch, index, event, !site->is_return, error);
+}
+
+/* The kernel is an old one if it refuses a definition, but takes the same in the old dialect. */
+static bool needs_old_dialect(struct trace *trace, const struct site **site)
+{
+	const struct batch one = { site, 1 };
+	AUTO_FREE char *event = new_event(trace, &one);
+	AUTO_FREE char *line = batch_line(
+		&one, 0, event,
+		(struct line_style){ trace->plan->kind, DIALECT_OLD, LOCATION_PLAIN, false });
 
 	return probe_define(instance_of(trace)->tracefs, trace->plan->kind->list, line, NULL);
 }
@@ -110,10 +126,14 @@ static bool subscribe(struct trace *trace, const struct batch *batch, const char
  */
 static bool enable(struct trace *trace, const struct site *site, const char *event)
 {
-	bool enabled = site->frame.has_goroutine
-			       ? instance_set_event(instance_of(trace), event, "enable", "1", NULL)
-			       : session_enable(trace_session(trace), event, NULL, NULL);
+	bool enabled;
 
+	if (trace->plan->kind->in_kernel)
+		enabled = kernel_enable(trace, event, has_primer(trace, site));
+	else if (site->frame.has_goroutine)
+		enabled = instance_set_event(instance_of(trace), event, "enable", "1", NULL);
+	else
+		enabled = session_enable(trace_session(trace), event, NULL, NULL);
 	if (enabled)
 		strings_take(&trace->installed.events, text_copy(event));
 	return enabled;
@@ -135,6 +155,17 @@ static bool install_separately(struct trace *trace, struct batch batch, bool arm
 	return true;
 }
 
+static bool skip_site(struct trace *trace, const struct site *site, const char *reason,
+		      struct error *error)
+{
+	trace->installed.skipped++;
+	if (!site->is_optional || trace->installed.skipped == trace->plan->count)
+		return fail(error, "cannot probe %s: %s", site->name, reason);
+	if (!site->is_auxiliary)
+		notice("skipped %s: %s", site->name, reason);
+	return true;
+}
+
 /* One site that the kernel refuses fails its whole event. Halving the batch finds it. */
 static bool handle_refusal(struct trace *trace, struct batch batch, int cause, struct error *error)
 {
@@ -148,12 +179,7 @@ static bool handle_refusal(struct trace *trace, struct batch batch, int cause, s
 		return install(trace, (struct batch){ batch.sites, half }, true, error) &&
 		       install(trace, (struct batch){ batch.sites + half, batch.count - half },
 			       true, error);
-	trace->installed.skipped++;
-	if (!site->is_optional || trace->installed.skipped == trace->plan->count)
-		return fail(error, "cannot probe %s: %s", site->name, reason);
-	if (!site->is_auxiliary)
-		notice("skipped %s: %s", site->name, reason);
-	return true;
+	return skip_site(trace, site, reason, error);
 }
 
 static bool install(struct trace *trace, struct batch batch, bool arms, struct error *error)
@@ -163,19 +189,33 @@ static bool install(struct trace *trace, struct batch batch, bool arms, struct e
 	if (dialect == DIALECT_OLD && batch.count > 1)
 		return install_separately(trace, batch, arms, error);
 
-	AUTO_FREE char *event = new_event(trace, batch.sites[0]);
-	struct error refusal = { 0 };
+	const struct site_kind *kind = trace->plan->kind;
+	AUTO_FREE char *event = new_event(trace, &batch);
+	size_t defined = 0;
 
 	for (size_t i = 0; i < batch.count && !session_is_ending(trace_session(trace)); i++) {
-		if (define_site(trace, &batch, i, event, dialect, &refusal))
+		struct error refusal = { 0 };
+
+		if (define_site(trace, &batch, i, event, &refusal)) {
+			defined++;
 			continue;
-		if (i || errno != EINVAL || dialect == DIALECT_OLD ||
-		    !needs_old_dialect(trace, &batch))
+		}
+		int cause = errno;
+
+		if (!defined && cause == EINVAL && dialect == DIALECT_MODERN &&
+		    needs_old_dialect(trace, &batch.sites[i])) {
+			trace->installed.dialect = DIALECT_OLD;
+			return install(trace, (struct batch){ batch.sites + i, batch.count - i },
+				       arms, error);
+		}
+		const char *reason = kind->in_kernel
+					     ? kind->explain_refusal(batch.sites[i], cause, error)
+					     : NULL;
+
+		if (!reason || !skip_site(trace, batch.sites[i], reason, error))
 			return error_adopt(error, &refusal);
-		trace->installed.dialect = DIALECT_OLD;
-		return install(trace, batch, arms, error);
 	}
-	if (!arms || session_is_ending(trace_session(trace)))
+	if (!arms || !defined || session_is_ending(trace_session(trace)))
 		return true;
 	return subscribe(trace, &batch, event, false, error) &&
 	       (enable(trace, batch.sites[0], event) || handle_refusal(trace, batch, errno, error));
@@ -187,6 +227,10 @@ static bool borrow_or_install(struct trace *trace, const struct batch *batch, bo
 	const struct site *site = batch->sites[0];
 	const struct existing_event *existing = site->existing;
 
+	if (existing && trace->plan->kind->in_kernel)
+		return !arms || (subscribe(trace, batch, existing->name, true, error) &&
+				 (enable(trace, site, existing->name) ||
+				  fail_errno(error, "cannot enable %s", site->name)));
 	if (existing && subscribe(trace, batch, existing->name, true, NULL) &&
 	    enable(trace, site, existing->name))
 		return true;
@@ -204,18 +248,22 @@ static bool install_plan(struct trace *trace, bool arms, struct error *error)
 {
 	const struct site_kind *kind = trace->plan->kind;
 	struct batch *batches = plan_batches(trace->plan);
+	bool has_list = tracefs_has(instance_of(trace)->tracefs, kind->list);
 
-	if (!tracefs_has(instance_of(trace)->tracefs, kind->list))
-		fail(error, "%s", kind->missing);
-	for (const struct batch *batch = batches; batch->count && !error->status; batch++)
-		borrow_or_install(trace, batch, arms, error);
+	for (const struct batch *batch = batches; batch->count && !error->status; batch++) {
+		if (has_list || batch->sites[0]->existing)
+			borrow_or_install(trace, batch, arms, error);
+		else
+			fail(error, "%s", kind->missing);
+	}
 	batches_free(batches);
 	return !error->status;
 }
 
 bool trace_arm(struct trace *trace, struct error *error)
 {
-	bool armed = install_plan(trace, true, error);
+	bool armed = (!trace->plan->kind->in_kernel || kernel_prepare(trace, error)) &&
+		     install_plan(trace, true, error);
 
 	trace->report.armed_at = session_now(trace_session(trace));
 	return armed;
@@ -228,21 +276,32 @@ void trace_disarm(struct trace *trace)
 				   "0", NULL);
 }
 
+static void print_format(struct trace *trace, const char *event)
+{
+	AUTO_FREE char *path = text_format("events/%s/format", event);
+	AUTO_FREE char *format = read_file(instance_of(trace)->directory, path);
+
+	if (format)
+		buffer_add_text(&session_output(trace_session(trace))->pending, format);
+}
+
 bool trace_print_formats(struct trace *trace, struct error *error)
 {
 	if (!install_plan(trace, false, error))
 		return false;
 	const struct instance *instance = instance_of(trace);
 	AUTO_FREE char *group = text_format("events/%s", instance->name);
-	AUTO_STRINGS struct strings events = list_directory(instance->directory, group);
+	AUTO_STRINGS struct strings names = list_directory(instance->directory, group);
 
-	strings_sort(&events);
-	for (size_t i = 0; i < events.count; i++) {
-		AUTO_FREE char *path = text_format("%s/%s/format", group, events.items[i]);
-		AUTO_FREE char *format = read_file(instance->directory, path);
+	strings_sort(&names);
+	for (size_t i = 0; i < names.count; i++) {
+		AUTO_FREE char *event = text_format("%s/%s", instance->name, names.items[i]);
 
-		if (format)
-			buffer_add_text(&session_output(trace_session(trace))->pending, format);
+		if (!trace->plan->kind->in_kernel || !ends_with(event, PRIMER_SUFFIX))
+			print_format(trace, event);
 	}
+	for (size_t i = 0; i < trace->plan->count; i++)
+		if (trace->plan->sites[i]->existing)
+			print_format(trace, trace->plan->sites[i]->existing->name);
 	return true;
 }

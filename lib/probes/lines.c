@@ -13,7 +13,7 @@ static uint64_t signature(const struct site *site)
 	uint64_t hash = site->is_return;
 
 	FOR_EACH(const struct slot *, slot, site->layout->slots, site->layout->slot_count) {
-		hash = hash_text(hash, slot->name);
+		hash = hash_text(hash + slot->priming, slot->name);
 		hash = hash_bytes(hash + (uint8_t)slot->letter, &slot->size, sizeof(slot->size));
 	}
 	return hash;
@@ -59,39 +59,71 @@ char *event_name(const char *name, const char *suffix)
 	return result;
 }
 
+static void write_slots(struct buffer *line, const struct site *site, bool primed,
+			struct line_style style)
+{
+	for (size_t i = 0; i < site->layout->slot_count; i++) {
+		struct slot slot = site->layout->slots[i];
+
+		if ((slot.priming != NOT_PRIMED) != primed)
+			continue;
+		if (style.kind->localize)
+			slot.place = style.kind->localize(site, slot.place);
+		if (style.is_primer)
+			slot_write_primer(line, &slot, site->layout->machine);
+		else
+			slot_write(line, &slot, style.dialect);
+	}
+}
+
 char *batch_line(const struct batch *batch, size_t index, const char *event,
 		 struct line_style style)
 {
 	const struct site *site = batch->sites[index];
 	struct buffer line = { 0 };
 
-	buffer_printf(&line, "%c:%s ", site->is_return ? 'r' : 'p', event);
+	buffer_add_char(&line, site->is_return ? 'r' : 'p');
+	if (site->most_calls && style.form != LOCATION_PLAIN)
+		buffer_printf(&line, "%" PRIu32, site->most_calls);
+	buffer_printf(&line, ":%s%s ", event, style.is_primer ? PRIMER_SUFFIX : "");
 	style.kind->write_location(&line, site, style.form);
 	if (batch->count > 1)
 		buffer_printf(&line, " " SITE_FIELD "=\\%zu:u32", index);
-	for (size_t i = 0; i < site->layout->slot_count; i++) {
-		struct slot slot = site->layout->slots[i];
-
-		slot.place = style.kind->localize(site, slot.place);
-		slot_write(&line, &slot, style.dialect);
-	}
+	write_slots(&line, site, true, style);
+	if (!style.is_primer)
+		write_slots(&line, site, false, style);
 	return line.data;
+}
+
+char *batch_event(const struct batch *batch, const char *group, size_t number)
+{
+	AUTO_FREE char *suffix = text_format("_%zu" PRIMER_SUFFIX, number);
+	AUTO_FREE char *name = event_name(batch->sites[0]->name, suffix);
+
+	return text_format("%s/%.*s", group, (int)(strlen(name) - strlen(PRIMER_SUFFIX)), name);
+}
+
+static void write_line(struct buffer *out, const struct batch *batch, size_t index,
+		       const char *event, struct line_style style)
+{
+	AUTO_FREE char *line = batch_line(batch, index, event, style);
+
+	buffer_printf(out, "%s\n", line);
 }
 
 void plan_write_lines(const struct plan *plan, struct buffer *out)
 {
-	const struct line_style style = { plan->kind, DIALECT_MODERN, LOCATION_SHOWN };
+	const struct line_style style = { plan->kind, DIALECT_MODERN, LOCATION_SHOWN, false },
+				primer = { plan->kind, DIALECT_MODERN, LOCATION_SHOWN, true };
 	struct batch *batches = plan_batches(plan);
 
 	for (const struct batch *batch = batches; batch->count; batch++) {
-		AUTO_FREE char *suffix = text_format("_%td", batch - batches);
-		AUTO_FREE char *name = event_name(batch->sites[0]->name, suffix);
-		AUTO_FREE char *event = text_format(RUN_PREFIX "RUN/%s", name);
+		AUTO_FREE char *event = batch_event(batch, RUN_PREFIX "RUN", batch - batches);
 
 		for (size_t i = 0; i < batch->count && !batch->sites[i]->existing; i++) {
-			AUTO_FREE char *line = batch_line(batch, i, event, style);
-
-			buffer_printf(out, "%s\n", line);
+			write_line(out, batch, i, event, style);
+			if (batch->sites[i]->layout->needs_primer)
+				write_line(out, batch, i, event, primer);
 		}
 	}
 	batches_free(batches);

@@ -5,7 +5,11 @@ enum { MAX_SITES = 65536, MAX_WARNINGS = 100 };
 struct record_layout *plan_new_layout(struct plan *plan, const struct machine *machine,
 				      size_t string_size)
 {
-	return *APPEND(plan->layouts, plan->layout_count) = layout_new(machine, string_size);
+	struct record_layout *layout = layout_new(machine, string_size);
+
+	layout->in_kernel = plan->kind->in_kernel;
+	*APPEND(plan->layouts, plan->layout_count) = layout;
+	return layout;
 }
 
 bool plan_add(struct plan *plan, struct site *site, struct error *error)

@@ -47,9 +47,10 @@ struct site {
 	uint64_t address;     /* by which jumps name it */
 	uint64_t jump_target; /* the address of the site that its loop or tail call leads to */
 	struct frame_slots frame;
-	bool is_return;	   /* it is the kernel's return probe */
-	bool is_optional;  /* a glob chose it, so it may be skipped */
-	bool is_auxiliary; /* it only records more for another site at the same place */
+	bool is_return;	     /* it is the kernel's return probe */
+	bool is_optional;    /* a glob chose it, so it may be skipped */
+	bool is_auxiliary;   /* it only records more for another site at the same place */
+	uint32_t most_calls; /* how many a return probe in the kernel can follow at once */
 	struct existing_event *existing;
 };
 
@@ -63,18 +64,22 @@ enum location_form {
 struct site_kind {
 	const char *list;    /* the file of tracefs that takes their definitions */
 	const char *missing; /* the message for a kernel that has no such file */
+	bool in_kernel;
 
 	/* Writes where the site is, in the kernel's syntax. */
 	void (*write_location)(struct buffer *out, const struct site *site,
 			       enum location_form form);
 
-	/* Returns the place as the kernel must be told it at this site. */
+	/* Returns the place as the kernel must be told it at this site. This may be NULL. */
 	struct place (*localize)(const struct site *site, struct place place);
 
 	/* Tells the user what is lost, because the kernel took only the plain location. */
 	void (*warn_of_plain)(const struct site *site);
 
-	/* Says why the kernel would not arm this very site. Fails if no other site would do either.
+	/*
+	 * Says why the kernel would not take this very site, so that it can be skipped; else fails.
+	 * The kernel examines a site of its own when that is defined, and one in a file when it is
+	 * armed.
 	 */
 	const char *(*explain_refusal)(const struct site *site, int cause, struct error *error);
 };
@@ -114,6 +119,7 @@ struct batch {
 };
 
 #define SITE_FIELD "__site"
+#define PRIMER_SUFFIX "_primer"
 
 /* The list ends with an empty batch. */
 struct batch *plan_batches(const struct plan *plan);
@@ -122,10 +128,14 @@ void batches_free(struct batch *batches);
 /* A valid event name that recalls `name`. */
 char *event_name(const char *name, const char *suffix);
 
+/* The batch's "GROUP/EVENT", which leaves room for PRIMER_SUFFIX. */
+char *batch_event(const struct batch *batch, const char *group, size_t number);
+
 struct line_style {
 	const struct site_kind *kind;
 	enum dialect dialect;
 	enum location_form form;
+	bool is_primer; /* see fetch.h */
 };
 
 /* The definition of the batch's `index`th site. `event` is "GROUP/EVENT". */

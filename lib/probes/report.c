@@ -107,6 +107,13 @@ static void put_out(struct report *report, const struct site_hit *beginning,
 		printer->row(printer, report->session, beginning, end, origin);
 }
 
+/* An interrupt has nothing to do with the task that it fell on. */
+static void disown(struct origin *origin, const char *context)
+{
+	*origin = (struct origin){ .time = origin->time, .cpu = origin->cpu, .has_comm = true };
+	snprintf(origin->comm, sizeof(origin->comm), "%s", context);
+}
+
 static void make_row(struct calls *calls, const struct site_hit *beginning,
 		     const struct site_hit *end)
 {
@@ -116,6 +123,8 @@ static void make_row(struct calls *calls, const struct site_hit *beginning,
 	if ((end && !is_wanted_pair(report, beginning, end)) ||
 	    !session_admit(report->session, report->task, report->event, &origin))
 		return;
+	if (beginning->context)
+		disown(&origin, beginning->context);
 	set_arguments(report, beginning, end, &origin);
 	if (!passes_filter(report, &origin))
 		return;
@@ -141,12 +150,15 @@ void report_hit(struct report *report, const struct site_hit *hit, const struct 
 	report->task = task;
 	report->hits += is_traced;
 	report->other_tasks_hits += !is_traced && !task->ours && !task->before_exec;
+	bool may_begin = is_traced && event->time >= report->armed_at;
+
 	if (!hit->site->pairing)
 		make_row(&report->calls, hit, NULL);
+	else if (hit->owner)
+		calls_handle(&report->calls, hit, (struct hitter){ hit->owner, 0, may_begin });
 	else
 		calls_handle(&report->calls, hit,
-			     (struct hitter){ task->kernel_tid, task->kernel_pid,
-					      is_traced && event->time >= report->armed_at });
+			     (struct hitter){ task->kernel_tid, task->kernel_pid, may_begin });
 }
 
 /* A call that is open when its thread forks returns in the child too, as fork() itself does. */
@@ -174,15 +186,17 @@ static void on_exec(void *context, const struct task *task, pid_t old_kernel_tid
 	on_forgotten(context, task);
 }
 
-void report_start(struct report *report)
+void report_start(struct report *report, bool in_kernel)
 {
 	report->calls.report = make_row;
 	report->calls.nests = report->style->nests;
 	report->wants_stack = probe_wants_stack(report->options);
-	session_observe(report->session, &(struct task_observer){ .context = report,
-								  .forked = on_fork,
-								  .execed = on_exec,
-								  .forgotten = on_forgotten });
+	/* A call in the kernel outlasts an exec, and a child does not return from its parent's. */
+	session_observe(report->session,
+			&(struct task_observer){ .context = report,
+						 .forked = in_kernel ? NULL : on_fork,
+						 .execed = in_kernel ? NULL : on_exec,
+						 .forgotten = on_forgotten });
 }
 
 static void explain_no_rows(const struct report *report)

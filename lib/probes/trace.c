@@ -11,6 +11,7 @@ struct trace *trace_new(const struct plan *plan, const struct probe_options *opt
 	if (columns_open_session(&trace->report, plan, error))
 		return trace;
 	filter_free(&trace->report.filter);
+	strings_free(&trace->report.column_names);
 	free(trace);
 	return NULL;
 }
@@ -24,21 +25,29 @@ void on_site_event(void *context, const struct event *event)
 {
 	const struct site_event *source = context;
 	struct trace *trace = source->trace;
-	const struct task *task = session_task(trace_session(trace), event);
 	uint64_t index = source->site_field ? event_number(event, source->site_field) : 0;
 
-	if (index >= source->count || readers_include(&trace->readers, task))
+	if (index >= source->count)
 		return;
 	struct site_hit hit = {
 		.site = source->sites[index],
 		.hit = { .record = event->data,
 			 .bindings = source->bindings,
-			 .cuts_last_word = OWN_MACHINE->cuts_last_word ||
-					   trace->installed.dialect == DIALECT_OLD },
+			 .size = source->size },
 		.size = source->size,
 		.time = event->time,
 	};
 
+	if (trace->plan->kind->in_kernel) {
+		kernel_hit(trace, &hit, event);
+		return;
+	}
+	const struct task *task = session_task(trace_session(trace), event);
+
+	if (readers_include(&trace->readers, task))
+		return;
+	hit.hit.cuts_last_word =
+		OWN_MACHINE->cuts_last_word || trace->installed.dialect == DIALECT_OLD;
 	if (source->address_field)
 		hit.runtime_address = event_number(event, source->address_field);
 	if (source->caller_field)
@@ -78,7 +87,7 @@ static void after_round(void *context, uint64_t horizon)
 	struct trace *trace = context;
 	struct report *report = &trace->report;
 
-	(void)horizon;
+	kernel_end_round(trace, horizon);
 	report_end_round(report);
 	if (session_counts(report->session).rows)
 		readers_find(&trace->readers, report->session);
@@ -100,12 +109,14 @@ bool trace_run(struct trace *trace, const char *subject, struct site_follower *f
 	};
 
 	report->follower = follower;
-	report_start(report);
+	report_start(report, trace->plan->kind->in_kernel);
 	readers_find(&trace->readers, report->session);
 	if (!session_run(report->session, &tool, error))
 		return false;
 	calls_forget_all(&report->calls);
 	report_finish(report);
+	if (trace->plan->kind->in_kernel)
+		kernel_finish(trace);
 	return true;
 }
 

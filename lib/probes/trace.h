@@ -14,6 +14,7 @@ struct report {
 	struct filter filter;
 	bool wants_stack;
 
+	struct strings column_names;
 	struct cell *arguments; /* the items of the column ARGS */
 	struct page_check page_check;
 	struct buffer folded_line;
@@ -27,7 +28,7 @@ struct report {
 	uint64_t hits, other_tasks_hits, finished, too_fast, filtered;
 };
 
-void report_start(struct report *report);
+void report_start(struct report *report, bool in_kernel);
 void report_hit(struct report *report, const struct site_hit *hit, const struct event *event,
 		const struct task *task);
 void report_end_round(struct report *report);
@@ -53,11 +54,28 @@ struct installed {
 	size_t numbered, skipped;
 };
 
+/* kernel.c has what is particular to sites in the kernel. */
+struct kernel_side {
+	bool is_narrowed, has_stacks;
+	pid_t own_tid;
+	const struct field *depth_field, *frames_field;
+	struct map waiting; /* the hit that waits for its stack, by CPU and context */
+};
+
+bool kernel_prepare(struct trace *trace, struct error *error);
+
+/* On failure, errno is the kernel's. */
+bool kernel_enable(struct trace *trace, const char *event, bool has_primer);
+void kernel_hit(struct trace *trace, struct site_hit *hit, const struct event *event);
+void kernel_end_round(struct trace *trace, uint64_t horizon);
+void kernel_finish(const struct trace *trace);
+
 struct trace {
 	const struct plan *plan;
 	struct report report;
 	struct readers readers;
 	struct installed installed;
+	struct kernel_side kernel;
 };
 
 /* One event in the kernel, as the context of its handler. */

@@ -1,11 +1,30 @@
 #include "stream/line.h"
 
-enum { MAX_EVENT_NAME = 63 };
+enum { MAX_EVENT_NAME = 63, MAX_ATTEMPTS = 4096 };
 
 static bool number_after_spaces(const char **at, uint64_t *value)
 {
 	*at += strspn(*at, " ");
 	return scan_number(at, 10, value);
+}
+
+/* With the option `irq-info`, a word such as "d.h1." follows the CPU. Its third letter is ours. */
+static uint8_t take_flags(const char **at)
+{
+	const char *word = *at + strspn(*at, " ");
+	size_t length = strcspn(word, " ");
+
+	if (length < 4 || (*word >= '0' && *word <= '9'))
+		return 0;
+	*at = word + length;
+	switch (word[2]) {
+	case 'Z': return IN_NMI | IN_HARDIRQ;
+	case 'z': return IN_NMI;
+	case 'H': return IN_HARDIRQ | IN_SOFTIRQ;
+	case 'h': return IN_HARDIRQ;
+	case 's': return IN_SOFTIRQ;
+	default: return 0;
+	}
 }
 
 bool line_parse(struct line *line, const char *text)
@@ -16,8 +35,10 @@ bool line_parse(struct line *line, const char *text)
 	if (!skip(&at, "-") || !scan_number(&at, 10, &tid))
 		return false;
 	at += strspn(at, " ");
-	if (!skip(&at, "[") || !scan_number(&at, 10, &cpu) || !skip(&at, "]") ||
-	    !number_after_spaces(&at, &seconds) || !skip(&at, ".") ||
+	if (!skip(&at, "[") || !scan_number(&at, 10, &cpu) || !skip(&at, "]"))
+		return false;
+	line->flags = take_flags(&at);
+	if (!number_after_spaces(&at, &seconds) || !skip(&at, ".") ||
 	    !scan_number(&at, 10, &microseconds) || !skip(&at, ": "))
 		return false;
 	size_t length = 0;
@@ -29,6 +50,10 @@ bool line_parse(struct line *line, const char *text)
 	line->cpu = (uint32_t)cpu;
 	line->time = seconds * SECOND + microseconds * MICROSECOND;
 	line->body = at + length;
+	if (starts_with(at, STACK_HEADING)) {
+		strcpy(line->name, STACK_EVENT);
+		return true;
+	}
 
 	/* System calls have forms of their own: "sys_setns(fd: 3, flags: 0)" and "sys_setns ->
 	 * 0x0". */
@@ -96,13 +121,15 @@ static void store_field(struct buffer *record, const struct field *field, const 
 		store_array(record, field, text, length);
 	} else if (field->kind == FIELD_CHARS) {
 		memcpy(record->data + field->offset, text, MIN(length, field->size));
-	} else {
+	} else if (field->kind == FIELD_STRING) {
 		size_t start = record->length;
+		size_t origin = field->is_relative ? field->offset + field->size : 0;
 
 		if (!add_hex_dump(record, text, length))
 			buffer_add(record, text, length);
 		buffer_add_char(record, '\0');
-		store(record, field->offset, field->size, (record->length - start) << 16 | start);
+		store(record, field->offset, field->size,
+		      (record->length - start) << 16 | (start - origin));
 	}
 }
 
@@ -143,6 +170,9 @@ static const char *find_key(const char *text, const struct field *field, bool la
 /* A system call's arguments are "(NAME: HEX, ...)". Text that the kernel adds stays unknown. */
 static void store_arguments(struct buffer *record, const struct format *format, const char *body)
 {
+	/* Kernels that add text to some calls, or "0x" to some numbers, print the rest in decimal. */
+	bool is_bare = !strstr(body, "0x") && !strchr(body, '"');
+
 	FOR_EACH(const struct field *, field, format->fields, format->count) {
 		char key[sizeof(field->name) + 2];
 
@@ -152,8 +182,114 @@ static void store_arguments(struct buffer *record, const struct format *format, 
 		if (!found)
 			continue;
 		body = found + strlen(key);
-		store(record, field->offset, field->size, read_number(body, true));
+		store(record, field->offset, field->size, read_number(body, is_bare));
 	}
+}
+
+/* With the option `sym-addr`, each frame ends with its address: " => vfs_read <ffffffff81234567>".
+ */
+static bool store_frames(struct buffer *record, const struct format *format, const char *body)
+{
+	const struct field *depth = format_field(format, "size"),
+			   *frames = format_field(format, "caller");
+	uint64_t count = 0;
+
+	if (!depth || !frames)
+		return false;
+	for (const char *at = body; (at = strstr(at, FRAME_LEAD)); count++) {
+		const char *end = strchrnul(++at, '\n'), *bracket = memrchr(at, '<', end - at);
+		uint64_t address = read_number(bracket ? bracket + 1 : at + strlen(" => "), true);
+
+		buffer_reserve(record, frames->item_size);
+		store(record, record->length, frames->item_size, address);
+		record->length += frames->item_size;
+	}
+	store(record, depth->offset, depth->size, count);
+	return true;
+}
+
+/* One search for the way in which a tracepoint's text fits its pattern. */
+struct reading {
+	const struct format *format;
+	struct buffer *record;
+	bool is_greedy; /* each text is as long as it can be, rather than as short */
+	unsigned attempts;
+};
+
+static bool fits(struct reading *reading, const char *pattern, const char *text);
+
+static bool fits_after_text(struct reading *reading, const struct field *field, const char *pattern,
+			    const char *text)
+{
+	size_t most = strlen(text);
+
+	if (field && field->kind == FIELD_CHARS)
+		most = MIN(most, field->size);
+	for (size_t i = 0; i <= most && reading->attempts < MAX_ATTEMPTS; i++) {
+		size_t length = reading->is_greedy ? most - i : i;
+
+		if (*pattern != '%' && *pattern != text[length])
+			continue;
+		reading->attempts++;
+		if (!fits(reading, pattern, text + length))
+			continue;
+		if (field)
+			store_field(reading->record, field, text, length);
+		return true;
+	}
+	return false;
+}
+
+static bool take_number(const char **text, char letter, uint64_t *number)
+{
+	const char *start = *text;
+	int base = letter == 'x' ? 16 : 10;
+	char *end;
+
+	*number = strtoull(start, &end, letter == 'o' ? 8 : base);
+	*text = end;
+	return end != start;
+}
+
+static bool fits(struct reading *reading, const char *pattern, const char *text)
+{
+	uint64_t index, number;
+
+	for (; *pattern && (*pattern != '%' || pattern[1] == '%');
+	     pattern += 1 + (*pattern == '%'), text++)
+		if (*pattern != *text)
+			return false;
+	if (!skip(&pattern, "%"))
+		return !*text;
+	const struct field *field =
+		scan_number(&pattern, 10, &index) ? &reading->format->fields[index] : NULL;
+	char letter = *pattern++;
+
+	if (letter == 's' || letter == '?')
+		return fits_after_text(reading, field, pattern, text);
+	if (!take_number(&text, letter, &number) || !fits(reading, pattern, text))
+		return false;
+	if (field)
+		store(reading->record, field->offset, field->size, number);
+	return true;
+}
+
+/* Traced text can imitate what follows it, so the fields count only if both readings agree. */
+static bool store_by_pattern(struct buffer *record, const struct format *format, const char *body)
+{
+	AUTO_BUFFER struct buffer greedy = { 0 };
+	AUTO_BUFFER struct buffer modest = { 0 };
+
+	buffer_add(&greedy, record->data, record->length);
+	buffer_add(&modest, record->data, record->length);
+	if (!skip(&body, ": ") ||
+	    !fits(&(struct reading){ format, &greedy, true, 0 }, format->pattern, body) ||
+	    !fits(&(struct reading){ format, &modest, false, 0 }, format->pattern, body) ||
+	    greedy.length != modest.length || memcmp(greedy.data, modest.data, greedy.length) != 0)
+		return false;
+	record->length = 0;
+	buffer_add(record, greedy.data, greedy.length);
+	return true;
 }
 
 bool line_encode(const struct line *line, const struct format *format, struct buffer *record)
@@ -167,6 +303,9 @@ bool line_encode(const struct line *line, const struct format *format, struct bu
 	record->length = format->size;
 	store(record, EVENT_ID_OFFSET, 2, format->id);
 	store(record, EVENT_TID_OFFSET, 4, line->tid);
+	store(record, EVENT_FLAGS_OFFSET, 1, line->flags);
+	if (strcmp(line->name, STACK_EVENT) == 0)
+		return store_frames(record, format, at);
 	if (result) {
 		store(record, result->offset, result->size, read_number(at, false));
 		return true;
@@ -175,6 +314,8 @@ bool line_encode(const struct line *line, const struct format *format, struct bu
 		store_arguments(record, format, at);
 		return true;
 	}
+	if (!is_probe && store_by_pattern(record, format, at))
+		return record->length <= UINT16_MAX;
 	at = is_probe ? store_addresses(record, format, at) : at + (*at == ':');
 
 	for (size_t i = 0; at && i < format->count; i++) {

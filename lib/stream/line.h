@@ -6,9 +6,14 @@
 /* A line starts with the task's name in this many bytes, which may include newlines. */
 enum { LINE_COMM_WIDTH = 16 };
 
+/* A stack's frames follow this on lines of their own, which count as part of the first. */
+#define STACK_HEADING "<stack trace>"
+#define FRAME_LEAD "\n => "
+
 struct line {
 	pid_t tid;
 	uint32_t cpu;
+	uint8_t flags;
 	uint64_t time;
 	char name[80];
 	const char *body;

@@ -10,24 +10,92 @@ static bool number_after(const char *text, const char *key, uint64_t *value)
 	return at && skip(&at, key) && scan_number(&at, 10, value) && *value <= MAX_PAGE;
 }
 
-/* "field:__data_loc char[] name;	offset:8;	size:4;	signed:0;" */
+/* The size of a type that a format gives no size for. Any other type is taken as bytes. */
+static uint32_t size_of_type(const char *type)
+{
+	static const struct {
+		const char *word;
+		uint32_t size;
+	} types[] = {
+		{ "*", sizeof(long) },
+		{ "64", 8 },
+		{ "32", 4 },
+		{ "16", 2 },
+		{ "8", 1 },
+		{ "long long", 8 },
+		{ "long", sizeof(long) },
+		{ "short", 2 },
+		{ "char", 1 },
+		{ "int", 4 },
+		{ "unsigned", 4 },
+	};
+
+	for (size_t i = 0; i < LENGTH(types); i++)
+		if (strstr(type, types[i].word))
+			return types[i].size;
+	return 1;
+}
+
+/* `bounds` is what follows the name, such as "[16]" or "[sizeof(struct in6_addr)]". */
+static uint32_t size_of_items(const struct field *field, const char *type, const char *bounds)
+{
+	uint64_t count, size = size_of_type(type);
+
+	if (skip(&bounds, "[") && scan_number(&bounds, 10, &count) && strcmp(bounds, "]") == 0 &&
+	    count)
+		size = field->size / count;
+	return (size == 2 || size == 4 || size == 8) && field->size % size == 0 ? (uint32_t)size
+										: 1;
+}
+
+static void classify(struct field *field, const char *type, const char *bounds)
+{
+	field->is_relative = skip(&type, "__rel_loc ");
+	bool is_dynamic = field->is_relative || skip(&type, "__data_loc ");
+
+	skip(&type, "const ");
+	bool is_text = strcmp(type, "char") == 0 || strcmp(type, "char[]") == 0;
+
+	field->is_hex = strchr(type, '*');
+	if (is_dynamic) {
+		field->kind = is_text ? FIELD_STRING : FIELD_LIST;
+		field->item_size = size_of_type(type);
+	} else if (*bounds || strchr(type, '[') || field->size > sizeof(uint64_t) ||
+		   (field->size & (field->size - 1))) {
+		field->kind = is_text && !strstr(bounds, "][") ? FIELD_CHARS : FIELD_ARRAY;
+		field->item_size = size_of_items(field, type, bounds);
+	} else if (field->size == 8 && (strcmp(type, "int") == 0 || strcmp(type, "pid_t") == 0 ||
+					strcmp(type, "unsigned int") == 0)) {
+		field->item_size = 4;
+		field->is_signed = *type != 'u';
+	} else {
+		field->item_size = field->size;
+	}
+}
+
+/* "__data_loc char[] name;	offset:8;	size:4;	signed:0;" */
 static bool parse_field(struct field *field, char *line)
 {
-	const char *declaration = strsep(&line, ";"), *name = strrchr(declaration, ' ');
-	uint64_t offset, size;
+	char *type = strsep(&line, ";");
+	char *bracket = ends_with(type, "]") ? strchr(type, '[') : NULL;
+	AUTO_FREE char *bounds = text_copy(bracket ? bracket : "");
+	uint64_t offset, size, is_signed = 0;
+
+	if (bracket)
+		*bracket = '\0';
+	char *name = strrchr(type, ' ');
 
 	if (!line || !name || !number_after(line, "offset:", &offset) ||
 	    !number_after(line, "size:", &size))
 		return false;
-	name++;
-	snprintf(field->name, sizeof(field->name), "%.*s", (int)strcspn(name, "["), name);
-	field->offset = (uint32_t)offset;
-	field->size = (uint32_t)size;
-	if (strstr(declaration, "__data_loc"))
-		field->kind = FIELD_STRING;
-	else if (strchr(name, '[') || size > sizeof(uint64_t))
-		field->kind = strstr(declaration, "char ") ? FIELD_CHARS : FIELD_ARRAY;
-	return field->kind != FIELD_STRING || size == sizeof(uint32_t);
+	*name++ = '\0';
+	number_after(line, "signed:", &is_signed);
+	*field = (struct field){ .offset = (uint32_t)offset,
+				 .size = (uint32_t)size,
+				 .is_signed = is_signed };
+	snprintf(field->name, sizeof(field->name), "%s", name);
+	classify(field, type + strspn(type, " "), bounds);
+	return field->kind < FIELD_STRING || size == sizeof(uint32_t);
 }
 
 static bool prints_bare_hex(const char *print_format, const char *name)
@@ -54,14 +122,19 @@ bool format_parse(struct format *format, const char *text)
 			return false;
 		if (!starts_with(line, "\tfield:"))
 			continue;
-		if (!parse_field(&field, line))
+		if (!parse_field(&field, line + strlen("\tfield:")))
 			return false;
 		field.prints_bare_hex = prints_bare_hex(print_format, field.name);
+		/* A stack's record ends with its last frame, whatever the format says. */
+		if (field.kind == FIELD_ARRAY && strcmp(format->name, STACK_EVENT) == 0)
+			field.size = 0;
 		format->size = MAX(format->size, field.offset + field.size);
 		if (!starts_with(field.name, "common_"))
 			*APPEND(format->fields, format->count) = field;
 	}
 	format->id = (uint16_t)id;
+	if (print_format && skip(&print_format, "\nprint fmt: "))
+		format_set_pattern(format, print_format);
 	return id <= UINT16_MAX && format->size <= MAX_PAGE;
 }
 

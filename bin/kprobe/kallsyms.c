@@ -1,0 +1,70 @@
+/* The kernel's symbols, and those of its modules. */
+#include "kprobe.h"
+
+enum { SMALLEST_PAGE = 4096 };
+
+/* A line is "ffffffffc0a01000 t ext4_sync_file\t[ext4]". */
+void kallsyms_parse(struct kallsyms *symbols, char *text)
+{
+	symbols->text = text;
+	for (char *rest = text, *line; (line = next_line(&rest));) {
+		const char *address = strsep(&line, " "), *type = strsep(&line, " ");
+		struct kernel_symbol symbol = { .name = strsep(&line, "\t"), .module = "" };
+
+		if (!symbol.name || !parse_number(address, 16, &symbol.address))
+			continue;
+		if (line && *line++ == '[')
+			symbol.module = strsep(&line, "]");
+		symbol.is_code = *type && strchr("tTwW", *type);
+		*APPEND(symbols->items, symbols->count) = symbol;
+	}
+}
+
+bool kallsyms_read(struct kallsyms *symbols, struct error *error)
+{
+	char *text = symbols->text ? NULL : read_file(AT_FDCWD, "/proc/kallsyms");
+
+	if (text)
+		kallsyms_parse(symbols, text);
+	return symbols->text ||
+	       fail_errno(error, "cannot read the kernel's symbols from /proc/kallsyms");
+}
+
+/* Of several names for one address, the kernel lists the best first, and that one sorts last. */
+static int by_address(const void *left, const void *right)
+{
+	const struct kernel_symbol *a = left, *b = right;
+
+	return a->address != b->address ? COMPARE(a->address, b->address)
+					: COMPARE(b->name, a->name);
+}
+
+void kallsyms_sort(struct kallsyms *symbols)
+{
+	sort(symbols->items, symbols->count, sizeof(*symbols->items), by_address);
+}
+
+const char *kallsyms_function_at(const struct kallsyms *symbols, uint64_t address)
+{
+	size_t low = 0, high = symbols->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (symbols->items[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || !symbols->items[low - 1].address || !symbols->items[low - 1].is_code)
+		return NULL;
+	const struct kernel_symbol *symbol = &symbols->items[low - 1];
+
+	/* Symbols have no sizes, and what lies behind a module's last may have been loaded since.
+	 */
+	bool has_end = low < symbols->count && strcmp(symbol[1].module, symbol->module) == 0 &&
+		       symbol[1].address - symbol->address < MIB;
+
+	return has_end || address / SMALLEST_PAGE == symbol->address / SMALLEST_PAGE ? symbol->name
+										     : NULL;
+}

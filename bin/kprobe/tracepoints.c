@@ -1,0 +1,88 @@
+/* Tracepoints are events that exist already, so their sites need only a layout. */
+#include "kprobe.h"
+#include "probes/near.h"
+#include "tracefs/sweep.h"
+
+#include <fnmatch.h>
+
+bool tracepoints_list(const struct kernel_plan *plan, const char *glob, struct strings *names,
+		      struct error *error)
+{
+	if (plan->tracefs < 0)
+		return error_adopt(error, &plan->why_no_tracefs);
+	AUTO_FREE char *text = read_file(plan->tracefs, "available_events");
+
+	if (!text)
+		return fail_errno(error, "cannot list the tracepoints");
+	for (char *rest = text, *line; (line = next_line(&rest));)
+		if (!starts_with(line, RUN_PREFIX) && fnmatch(glob, line, 0) == 0)
+			strings_take(names, text_copy(line));
+	strings_sort(names);
+	return true;
+}
+
+static bool explain_missing(const struct kernel_plan *plan, const char *glob, struct error *error)
+{
+	AUTO_STRINGS struct strings all = { 0 };
+	AUTO_BUFFER struct buffer help = { 0 };
+	struct near_names near = { .asked = glob };
+
+	tracepoints_list(plan, "*", &all, error);
+	for (size_t i = 0; i < all.count; i++)
+		near_names_consider(&near, all.items[i]);
+	near_names_finish(&near, &help);
+	buffer_add_text(&help, "; list them with: kprobe -l '*:*'");
+	return fail(error, "this kernel has no tracepoint %s\"%s\"%s",
+		    is_glob(glob) ? "matching " : "", glob, help.data);
+}
+
+/* trace_pipe has a tracepoint's fields only as its authors chose to print them. */
+static bool is_known(struct kernel_plan *plan, const struct field *field)
+{
+	if (plan->options->session.reader != READER_TEXT || field->is_printed)
+		return true;
+	plan_warn(&plan->plan, "trace_pipe leaves out or rewrites some fields, which show as ?; "
+			       "use --reader raw for them");
+	return false;
+}
+
+static bool add_site(struct kernel_plan *plan, const char *name, struct error *error)
+{
+	char *event = strings_take(&plan->plan.names, text_copy(name));
+	struct format format = { 0 };
+
+	*strchr(event, ':') = '/';
+	if (!format_read(&format, plan->tracefs, event, error))
+		return false;
+	struct site *site = allocate(1, sizeof(*site));
+
+	site->name = strings_take(&plan->plan.names, text_copy(name));
+	site->roles = ROLE_SHOWS;
+	site->layout = plan_new_layout(&plan->plan, OWN_MACHINE, plan->options->string_size);
+	site->existing = allocate(1, sizeof(*site->existing));
+	site->existing->name = event;
+	FOR_EACH(const struct field *, field, format.fields, format.count)
+		if (strcmp(field->name, "__syscall_nr") != 0)
+			layout_add_field(site->layout, field, is_known(plan, field));
+	free(format.fields);
+	plan->tracepoint_count++;
+	return plan_add(&plan->plan, site, error);
+}
+
+bool tracepoints_add(struct kernel_plan *plan, const char *glob, struct error *error)
+{
+	AUTO_STRINGS struct strings names = { 0 };
+
+	if (probe_is_timed(plan->options))
+		return fail_usage(
+			error,
+			"%s is a tracepoint, which takes no time; only functions can be timed",
+			glob);
+	if (!tracepoints_list(plan, glob, &names, error))
+		return false;
+	for (size_t i = 0; i < names.count && !error->status; i++)
+		if (strchr(names.items[i], ':') &&
+		    !strings_contain(&plan->plan.names, names.items[i]))
+			add_site(plan, names.items[i], error);
+	return names.count ? !error->status : explain_missing(plan, glob, error);
+}
