@@ -28,7 +28,8 @@ _snoopkit() {
 	*,-p,* | *,--pid,* | *,--target-ns,* | *,-L,*) _snoopkit_offer < <(cd /proc && printf '%s\n' [0-9]*) ;;
 	*,--container,*) _snoopkit_offer < <(nsmap ps --no-header -o container 2>/dev/null | sort -u) ;;
 	*,--reader,*) _snoopkit_offer <<<$'raw\ntext' ;;
-	*,-o,* | *,--output,*)
+	*,--returns,*) _snoopkit_offer <<<$'instructions\nkernel' ;;
+	*,-o,* | *,--output,* | *,--sum,* | *,--hist,*)
 		_snoopkit_offer "${word%"${word##*[,+]}"}" < <("$tool" --help | sed -nE '/^Columns/,/^Examples/s/^  ([A-Z]+) .*/\1/p') ;;
 	*,-w,* | *,--cache-dir,* | *,--scan,*) ;;
 	*,*,-*) _snoopkit_offer < <("$tool" --help | sed -n '/^Options/,/^$/p' | grep -oE -- '--[a-z-]+' | sort -u) ;;
@@ -40,6 +41,11 @@ _snoopkit() {
 			_snoopkit_offer "${word:0:2}" < <(nsmap maps "${scope[@]}" --no-header -o file 2>/dev/null | sed 's|.*/||; s|$|:|' | sort -u)
 		[ ${#COMPREPLY[@]} = 0 ] || compopt -o nospace 2>/dev/null ;;
 	kprobe,*,?*) _snoopkit_offer < <("$tool" -l "$word*" 2>/dev/null) ;;
+	uprobe,*,*[^:]:*)
+		_snoopkit_offer "${word%:*}:" < <("$tool" "${scope[@]}" -l "${word%:*}" "${word##*:}*" 2>/dev/null) ;;
+	uprobe,*,[[:alpha:]_]*)
+		[[ ${scope[0]} != -p ]] ||
+			_snoopkit_offer < <("$tool" "${scope[@]}" -l "/proc/${scope[1]}/exe" "$word*" 2>/dev/null) ;;
 	sdtprobe,*) _snoopkit_offer < <("$tool" "${scope[@]}" -l --no-header -o marker 2>/dev/null) ;;
 	nsmap,cache,*) _snoopkit_offer < <(printf '%s\n' add list remove purge) ;;
 	nsmap,*nsmap,*) _snoopkit_offer < <(printf '%s\n' ps pid path maps sym perfmap save cache) ;;

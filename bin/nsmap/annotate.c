@@ -23,14 +23,16 @@ bool looks_like_address(const char *word, size_t length, uint64_t *runtime_addre
 }
 
 /* Copies the line up to `end`, and adds the name if there is one. */
-static void annotate(struct buffer *out, const char **copied, const char *end,
-		     const struct location *location)
+static void annotate(struct naming *naming, struct buffer *out, const char **copied,
+		     const char *end, const struct location *location)
 {
 	if (!location->symbol)
 		return;
+	const struct cell name = symbol_cell(naming, location);
+
 	buffer_add(out, *copied, end - *copied);
 	buffer_add_text(out, " <");
-	escape(out, location->symbol, location->symbol_length, ESCAPE_BACKSLASH);
+	escape(out, name.text, name.length, ESCAPE_BACKSLASH);
 	buffer_printf(out, "+0x%" PRIx64 ">", location->offset);
 	*copied = end;
 }
@@ -79,7 +81,7 @@ void annotate_line(struct naming *naming, const char *line, size_t length)
 	if (script_frame(line, &frame) && frame.is_padded) {
 		struct place place = place_of_frame(naming, pid, &frame);
 
-		annotate(out, &copied, frame.number_end, &place.location);
+		annotate(naming, out, &copied, frame.number_end, &place.location);
 		at = end;
 	}
 	for (size_t step; at < end; at += step) {
@@ -92,7 +94,7 @@ void annotate_line(struct naming *naming, const char *line, size_t length)
 		} else if (looks_like_address(at, step, &runtime_address)) {
 			struct place place = place_of_address(naming, pid, runtime_address);
 
-			annotate(out, &copied, at + step, &place.location);
+			annotate(naming, out, &copied, at + step, &place.location);
 		}
 	}
 	buffer_add(out, copied, end - copied);

@@ -24,6 +24,7 @@ static const struct flag flags[] = {
 	{ KEY_CONTAINER, "container", "ID", "the same, by container id, name or hostname" },
 	{ 'a', "all", NULL, "ps: processes in our own namespaces too" },
 	{ KEY_ANNOTATE, "annotate", NULL, "sym: copy any text, and name the addresses in it" },
+	{ 'C', "demangle", NULL, "sym: C++ and Rust names as in the source" },
 	{ KEY_SAVED, "saved", NULL, "sym, maps: the saved process, even if one runs" },
 	{ KEY_OLDER_THAN, "older-than", "AGE", "cache purge: keep what is newer, such as 7d" },
 	{ KEY_CACHE_DIR, "cache-dir", "DIR", "where the cache is" },
@@ -57,7 +58,7 @@ static const struct cli cli = {
 	.examples = "  nsmap ps\n"
 		    "  less \"$(nsmap path --container web /etc/nginx/nginx.conf)\"\n"
 		    "  nsmap save -p 4242\n"
-		    "  perf script -F pid,ip | nsmap sym | c++filt\n",
+		    "  perf script -F pid,ip | nsmap sym -C\n",
 	.tables = { flags, table_flags },
 	.print_more_help = print_columns,
 };
@@ -87,6 +88,7 @@ static void take_flag(struct nsmap *nsmap, int key, const char *value, struct er
 	case 'p': cli_ids("-p", value, &nsmap->pids, error); break;
 	case 'a': nsmap->all = true; break;
 	case KEY_ANNOTATE: nsmap->annotate = true; break;
+	case 'C': nsmap->demangle = true; break;
 	case KEY_SAVED: nsmap->prefers_saved = true; break;
 	case KEY_CACHE_DIR: nsmap->cache_directory = value; break;
 	case KEY_TARGET_NS: set_target(nsmap, value, error); break;

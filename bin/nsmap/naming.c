@@ -1,5 +1,6 @@
 /* Finds the name of an address, or of a frame in a call chain, and says why there is none. */
 #include "sym.h"
+#include "symbols/demangle.h"
 
 #define MAY_BE_OFFSET                                                                              \
 	"may be an offset in a file that it does not name, as perf prints call chains; run perf "  \
@@ -97,4 +98,21 @@ struct place place_of_frame(struct naming *naming, pid_t pid, const struct frame
 		naming->told_of_offsets = true;
 	}
 	return (struct place){ .pid = pid };
+}
+
+struct cell symbol_cell(struct naming *naming, const struct location *location)
+{
+	struct buffer *source = &naming->source_name;
+
+	if (!location->symbol || !naming->nsmap->demangle)
+		return bytes_cell(location->symbol, location->symbol_length, false);
+	/* The name of a PLT stub ends in "@plt". */
+	const char *suffix = strchrnul(location->symbol, '@');
+	AUTO_FREE char *name = text_slice(location->symbol, suffix - location->symbol);
+
+	source->length = 0;
+	if (!demangle(name, source))
+		buffer_add_text(source, name);
+	buffer_add_text(source, suffix);
+	return bytes_cell(source->data, source->length, false);
 }

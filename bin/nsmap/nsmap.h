@@ -15,7 +15,7 @@ struct nsmap {
 	pid_t target; /* from --target-ns or --container */
 	const char *cache_directory;
 	uint64_t older_than;
-	bool all, annotate, prefers_saved;
+	bool all, annotate, demangle, prefers_saved;
 
 	/* The operands after the command's name. */
 	char **operands;

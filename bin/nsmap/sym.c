@@ -21,7 +21,7 @@ static void print_place(struct naming *naming, struct place place)
 	const struct location *location = &place.location;
 	const struct cell cells[] = {
 		number_cell(place.has_address ? CELL_HEX : CELL_UNKNOWN, place.runtime_address),
-		bytes_cell(location->symbol, location->symbol_length, false),
+		symbol_cell(naming, location),
 		number_cell(location->file ? CELL_HEX : CELL_UNKNOWN, location->offset),
 		text_cell(location->file),
 		id_cell(MAX(place.pid, 0)),
@@ -239,6 +239,7 @@ static bool run_sym(struct nsmap *nsmap, struct error *error)
 	bool succeeded = nsmap->count || stream_lines(&naming, error);
 
 	map_free(&naming.told_of_modules);
+	buffer_free(&naming.source_name);
 	return succeeded;
 }
 

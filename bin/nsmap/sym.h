@@ -25,6 +25,7 @@ struct naming {
 
 	pid_t sample_pid; /* of the sample whose call chain may follow */
 	struct bare_sample bare;
+	struct buffer source_name;
 };
 
 /* What is known of an address or a frame. A frame's address may be unknown. */
@@ -43,6 +44,9 @@ void complain(struct naming *naming, uint64_t line, const char *problem);
 /* Nothing is known of a place if `pid` is not above 0. */
 struct place place_of_address(struct naming *naming, pid_t pid, uint64_t runtime_address);
 struct place place_of_frame(struct naming *naming, pid_t pid, const struct frame *frame);
+
+/* The location's name, as -C asks. It lasts until the next call. */
+struct cell symbol_cell(struct naming *naming, const struct location *location);
 
 /* annotate.c */
 

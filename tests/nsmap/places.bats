@@ -127,3 +127,10 @@ inflate() {
 		kill -KILL "$target"
 	done
 }
+
+@test "-C gives names as in the source" {
+	own shop
+	start ./shop wait
+	same "$(names "$(printed restock)") $(names -C "$(printed restock)")" '_Z7restocki 0x0 restock 0x0'
+	nsmap sym -C --annotate -p "$target" <out | has '<restock\+0x0>' -
+}

@@ -52,6 +52,11 @@ load ../helpers
 	offers 'opensnoop -o PID,FL' PID,FLAGS
 	offers 'uprobe p:./prog:ech' echo
 	offers "uprobe 'p:./prog:ech" p:./prog:echo
+	offers 'uprobe ./prog:ech' echo
+	offers 'uprobe --returns k' kernel
+	offers 'opensnoop --sum LA' LAT
+	start ./prog wait
+	offers "uprobe -p $target ech" echo
 	offers 'sdtprobe demo:pa' pair
 	offers 'nsmap cache pu' purge
 }
