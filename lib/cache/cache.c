@@ -124,7 +124,7 @@ static bool copy_data(int to, int from, off_t size)
 
 		if (end < 0 || lseek(to, at, SEEK_SET) < 0)
 			return false;
-		ssize_t sent = sendfile(to, from, &at, MIN(end, size) - at);
+		ssize_t sent = sendfile(to, from, &at, (size_t)MIN(MIN(end, size) - at, INT32_MAX));
 
 		if (sent == 0)
 			errno = ENODATA;
@@ -147,7 +147,8 @@ bool cache_put(const struct cache *cache, const char *path, const char *bytes, i
 	AUTO_CLOSE int fd =
 		openat(cache->fd, INCOMING, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	if (fd >= 0 && (bytes ? write_all(fd, bytes, size) : copy_data(fd, from, (off_t)size)) &&
+	if (fd >= 0 &&
+	    (bytes ? write_all(fd, bytes, (size_t)size) : copy_data(fd, from, (off_t)size)) &&
 	    fdatasync(fd) == 0 && renameat(cache->fd, INCOMING, directory, base_name(path)) == 0)
 		return true;
 	fail_errno(error, "cannot write %s/%s", cache->path, path);

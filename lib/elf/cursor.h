@@ -13,14 +13,14 @@ static inline struct cursor cursor_over(const struct buffer *bytes, uint64_t off
 {
 	if (!bytes->data || offset > bytes->length)
 		return (struct cursor){ .failed = true };
-	return (struct cursor){ (const uint8_t *)bytes->data + offset, bytes->length - offset,
-				false };
+	return (struct cursor){ (const uint8_t *)bytes->data + offset,
+				bytes->length - (size_t)offset, false };
 }
 
 /* Steps over `size` bytes, and returns a cursor for just those. */
 static inline struct cursor take_bytes(struct cursor *cursor, uint64_t size)
 {
-	struct cursor part = { cursor->at, size, false };
+	struct cursor part = { cursor->at, (size_t)size, false };
 
 	if (cursor->failed || size > cursor->left) {
 		*cursor = (struct cursor){ .failed = true };

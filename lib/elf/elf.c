@@ -31,9 +31,9 @@ bool elf_read(const struct elf *elf, uint64_t file_offset, uint64_t size, struct
 	bytes->length = 0;
 	if (!check_extent(elf, file_offset, size, error))
 		return false;
-	if (!read_at(elf->fd, buffer_reserve(bytes, size), size, file_offset))
+	if (!read_at(elf->fd, buffer_reserve(bytes, (size_t)size), (size_t)size, file_offset))
 		return fail_errno(error, "cannot read %s", elf->path);
-	bytes->length = size;
+	bytes->length = (size_t)size;
 	bytes->data[size] = '\0';
 	return true;
 }
@@ -46,7 +46,7 @@ bool elf_read_table(const struct elf *elf, uint64_t file_offset, uint64_t size,
 		return false;
 	*buffer_reserve(bytes, 0) = '\0';
 	while (bytes->length < size) {
-		size_t length = MIN(size - bytes->length, TABLE_CHUNK);
+		size_t length = (size_t)MIN(size - bytes->length, TABLE_CHUNK);
 		char *chunk = buffer_reserve(bytes, length);
 
 		if (!read_at(elf->fd, chunk, length, file_offset + bytes->length)) {

@@ -19,7 +19,8 @@ static uint64_t take_pointer(const struct unwind *unwind, struct cursor *in, uin
 		in->failed ? 0 : unwind->vaddr + (in->at - (const uint8_t *)unwind->bytes.data);
 	uint64_t form = encoding & 7,
 		 size = form == ADDRESS ? unwind->word : MIN(1U << (form - 1), 8);
-	uint64_t value = form == LEB128 ? take_leb128(in, encoding & SIGNED) : take(in, size);
+	uint64_t value =
+		form == LEB128 ? take_leb128(in, encoding & SIGNED) : take(in, (size_t)size);
 
 	if (form != LEB128 && (encoding & SIGNED))
 		value = sign_extend(value, (unsigned)size * 8);

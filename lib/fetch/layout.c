@@ -145,7 +145,7 @@ static void add_slots(struct record_layout *layout, struct value *value)
 		value->place.user_reads &= (uint16_t) ~(1U << value->place.depth >> 1);
 
 	if (value->length && value->length->source == FROM_CONSTANT)
-		most = MIN(most, value->length->place.constant);
+		most = (size_t)MIN(most, value->length->place.constant);
 	/* One byte more than is shown tells whether a string goes on. */
 	if (type->show >= SHOW_STRING)
 		add_value_slot(layout, value, whole_words(most + 1));

@@ -16,7 +16,8 @@ void sum_add(struct sum *sum, const struct cell *number)
 
 static double as_real(const struct sum *sum)
 {
-	return (double)(sum->real + ((long double)(int64_t)sum->high * 0x1p64L + sum->low));
+	return (double)(sum->real +
+			((long double)(int64_t)sum->high * 0x1p64L + (long double)sum->low));
 }
 
 int sum_compare(const struct sum *a, const struct sum *b)

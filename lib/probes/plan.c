@@ -3,9 +3,9 @@
 enum { MAX_SITES = 65536, MAX_WARNINGS = 100 };
 
 struct record_layout *plan_new_layout(struct plan *plan, const struct machine *machine,
-				      size_t string_size)
+				      uint64_t string_size)
 {
-	struct record_layout *layout = layout_new(machine, string_size);
+	struct record_layout *layout = layout_new(machine, (size_t)string_size);
 
 	layout->in_kernel = plan->kind->in_kernel;
 	*APPEND(plan->layouts, plan->layout_count) = layout;

@@ -97,7 +97,7 @@ struct plan {
 
 /* The plan keeps the layout, which any number of its sites may share. */
 struct record_layout *plan_new_layout(struct plan *plan, const struct machine *machine,
-				      size_t string_size);
+				      uint64_t string_size);
 
 /* Takes over the site. Fails at the limit. */
 bool plan_add(struct plan *plan, struct site *site, struct error *error);

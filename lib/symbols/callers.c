@@ -121,7 +121,7 @@ static struct way find_way(const struct frame_convention *convention, struct bin
 	if (ends_signal(convention, &binary->elf, vaddr + 1))
 		return way_out_of_signal(convention);
 	if (unwind_range(table, vaddr, &range))
-		return has_row ? way : (struct way){ NO_WAY };
+		return has_row ? way : (struct way){ .method = NO_WAY };
 	way = way_by_frame_pointer(convention);
 	way.is_go = elf_is_go(&binary->elf);
 	if (!way.is_go && !keeps_frame_pointer(convention, binary, vaddr))

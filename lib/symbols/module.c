@@ -87,7 +87,7 @@ struct module *module_find(struct map *modules, const struct root *root,
 /* All 64-bit processes share one vDSO, so ours can stand in for that of one that has just ended. */
 struct module *module_find_vdso(struct map *modules, pid_t pid, const struct mapping *mapping)
 {
-	size_t size = MIN(mapping->end - mapping->start, MAX_VDSO);
+	size_t size = (size_t)MIN(mapping->end - mapping->start, MAX_VDSO);
 	AUTO_FREE char *image = allocate(size, 1);
 
 	if (mapping->start > UINT32_MAX)

@@ -54,7 +54,7 @@ static void add_lines(struct perfmap *map, struct buffer *names, int fd, uint64_
 	uint64_t done = 0;
 
 	while (done < size && map->count <= MAX_SYMBOLS) {
-		ssize_t got = pread(fd, block, MIN(size - done, MAX_LINE), (off_t)done);
+		ssize_t got = pread(fd, block, (size_t)MIN(size - done, MAX_LINE), (off_t)done);
 		char *line = block;
 
 		if (got <= 0)

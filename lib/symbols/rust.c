@@ -306,7 +306,7 @@ static bool is_named_type(const struct mangled *name)
 		uint64_t offset = take_base62(&ahead);
 
 		ahead.at = ahead.start;
-		mangled_word(&ahead, MIN(offset, SIZE_MAX));
+		mangled_word(&ahead, (size_t)MIN(offset, SIZE_MAX));
 	}
 	return mangled_skip_any(&ahead, "NI");
 }

@@ -77,7 +77,7 @@ struct stacks *stacks_open(const struct uprobes_options *options, struct session
 			   bool with_names)
 {
 	/* After the site and its caller, each frame takes a link, or a word of the copy. */
-	size_t most_frames = 2 + MAX(STACK_LINKS, options->unwind_kb * 1024 / 8);
+	size_t most_frames = 2 + MAX(STACK_LINKS, (size_t)options->unwind_kb * 1024 / 8);
 	struct stacks *stacks = allocate(1, sizeof(*stacks) + most_frames * sizeof(struct cell));
 	const struct ids *roots = session_roots(session);
 	struct error ignored = { 0 };

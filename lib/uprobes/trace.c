@@ -136,15 +136,15 @@ static bool arm(struct trace *trace, const struct binaries *binaries, struct err
 	for (size_t i = 0; i < binaries->count; i++) {
 		const struct elf *elf = &binaries->items[i]->elf;
 
-		mappings[i] = elf->machine == OWN_MACHINE ? mmap(NULL, elf->file.st_size, PROT_READ,
-								 MAP_PRIVATE, elf->fd, 0)
+		mappings[i] = elf->machine == OWN_MACHINE ? mmap(NULL, (size_t)elf->file.st_size,
+								 PROT_READ, MAP_PRIVATE, elf->fd, 0)
 							  : MAP_FAILED;
 	}
 	bool armed = trace_arm(trace, error);
 
 	for (size_t i = 0; i < binaries->count; i++)
 		if (mappings[i] != MAP_FAILED)
-			munmap(mappings[i], binaries->items[i]->elf.file.st_size);
+			munmap(mappings[i], (size_t)binaries->items[i]->elf.file.st_size);
 	return armed;
 }
 
@@ -172,7 +172,7 @@ static bool add_pieces(struct file_follower *files, const struct session *sessio
 	files->with_pieces = (struct plan){ .kind = plan->kind };
 	for (size_t i = 0; i < plan->count; i++)
 		*APPEND(files->with_pieces.sites, files->with_pieces.count) = plan->sites[i];
-	return pieces_add(&files->with_pieces, options->unwind_kb * 1024, small, error);
+	return pieces_add(&files->with_pieces, (size_t)options->unwind_kb * 1024, small, error);
 }
 
 static void run(struct trace *trace, struct file_follower *files, struct error *error)
