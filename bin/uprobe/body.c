@@ -227,9 +227,10 @@ static bool may_be_data(const struct body *body, const struct step *step)
 static void check_reference(struct body *body, const struct step *step)
 {
 	const struct instruction *instruction = &step->instruction;
-	/* ARM has no absolute operands: such a sum is an index from the program counter. */
+	/* Only x86 has room for a whole address. Elsewhere a constant is at most a part of one. */
 	bool is_absolute = body->code->binary->elf.header.e_type == ET_EXEC &&
-			   !body->code->set->mixes_in_data && instruction->sum.base == NO_REGISTER;
+			   body->code->set->link_register == NO_REGISTER &&
+			   instruction->sum.base == NO_REGISTER;
 
 	if (instruction->operation == OPERATION_OTHER ||
 	    (!instruction->is_relative && !is_absolute))

@@ -101,6 +101,18 @@ const char *hazard_of_entry(struct binary *binary, const struct function *functi
 	       "that file offset, and a probe inside an instruction corrupts the program";
 }
 
+const char *hazard_of_stepping(void)
+{
+	AUTO_FREE char *panics = OWN_MACHINE->warns_of_signals
+					 ? read_file(AT_FDCWD, "/proc/sys/kernel/panic_on_warn")
+					 : NULL;
+
+	if (panics && *panics != '0')
+		return "this machine's kernel warns when a signal meets a probe, and "
+		       "kernel.panic_on_warn would turn that into a crash";
+	return NULL;
+}
+
 const char *hazard_of_any_return(struct binary *binary, const struct function *function)
 {
 	struct frame_rule rule;

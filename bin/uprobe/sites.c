@@ -75,6 +75,8 @@ static const char *find_hazard(const struct planning *planning, const struct fun
 	struct binary *binary = planning->match->binary;
 	const char *hazard = hazard_of_entry(binary, function);
 
+	if (!hazard)
+		hazard = hazard_of_stepping();
 	if (!hazard && wants_return(planning))
 		hazard = hazard_of_any_return(binary, function);
 	if (!hazard && wants_return(planning) && returns_need_kernel(planning, function, flow))

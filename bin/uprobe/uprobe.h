@@ -128,6 +128,7 @@ bool fetches_lay_out(struct record_layout *layout, const struct match *match,
 void functions_examine(const struct functions *functions, const struct binary *binary);
 bool name_uses_return_address(const char *name);
 const char *hazard_of_entry(struct binary *binary, const struct function *function);
+const char *hazard_of_stepping(void);
 const char *hazard_of_any_return(struct binary *binary, const struct function *function);
 const char *hazard_of_kernel_return(const struct binary *binary, const struct function *function,
 				    const struct flow *flow);

@@ -85,6 +85,10 @@ struct machine {
 	/* Since Linux 6.11, the kernel's return probe comes back through a system call. */
 	bool returns_by_system_call;
 
+	/* The kernel logs a warning, once, if a signal comes as it steps over a probed instruction.
+	 */
+	bool warns_of_signals;
+
 	/* Why the kernel's return probe can kill even a program that never unwinds, or NULL. */
 	const char *kernel_return_hazard;
 };

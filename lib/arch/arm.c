@@ -57,6 +57,7 @@ const struct machine machine_arm = {
 	.irelative_relocation = R_ARM_IRELATIVE,
 	.largefile_flag = 0400000,
 	.cuts_last_word = true,
+	.warns_of_signals = true,
 	.kernel_return_hazard =
 		"on ARM the kernel's return probe crashes a caller that is Thumb code",
 };

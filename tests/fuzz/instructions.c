@@ -21,11 +21,8 @@ static void read_all_of(const struct instruction_set *set, const uint8_t *bytes,
 
 FUZZ_TARGET(instructions)
 {
-	const struct instruction_set *const sets[] = { &instructions_x86_64, &instructions_i386,
-						       &instructions_arm64 };
-
-	for (size_t i = 0; i < LENGTH(sets); i++)
-		read_all_of(sets[i], (const uint8_t *)input->data, input->length);
+	for (const struct machine *const *machine = machines; *machine; machine++)
+		read_all_of((*machine)->instructions, (const uint8_t *)input->data, input->length);
 }
 
 FUZZ_TARGET(flow)

@@ -11,6 +11,8 @@ static const struct elf machines[] = {
 	  .machine = &machine_x86_64 },
 	{ .word = 4, .header.e_machine = EM_386, .machine = &machine_i386 },
 	{ .word = 8, .header.e_machine = EM_AARCH64, .machine = &machine_arm64 },
+	{ .word = 4, .header.e_machine = EM_ARM, .machine = &machine_arm },
+	{ .word = 8, .header.e_machine = EM_RISCV, .machine = &machine_riscv64 },
 };
 
 static void parse_operands(struct binary *binary, const struct sdt_note *note)

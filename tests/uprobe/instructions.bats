@@ -9,7 +9,7 @@ LIBRARIES=/usr/lib/x86_64-linux-gnu
 in_file() {
 	file=$FLOW/$1
 	needs "$file"
-	nm "$file" >labels
+	nm "$file" | grep -vE ' ([$]|\.L)' >labels
 }
 
 # Prints a function's flow with labels for addresses. "name.ret" wins over another name.
@@ -29,14 +29,18 @@ hazard_at() { "$BIN/unit/flows" -a "$file" "$(printf %x $((0x$(awk -v name="$1" 
 # agrees FILE MINIMUM [PERCENT]: no disagreement with the disassembler over that many functions, of
 # which that share have no way out but their returns.
 agrees() {
-	local disassembler=objdump functions unread escaping
+	local disassembler=(objdump) functions unread escaping
 	needs "$1"
-	if readelf -h "$1" | grep -q AArch64; then disassembler=llvm-objdump; fi
-	needs $disassembler
-	$disassembler -dz --no-show-raw-insn "$1" | "$BIN/unit/instructions" "$1" >result || { cat result && return 1; }
+	case $(readelf -h "$1" | grep Machine:) in
+	*AArch64) disassembler=(llvm-objdump) ;;
+	*ARM) disassembler=(llvm-objdump --triple=armv7a) ;;
+	*RISC-V) disassembler=(llvm-objdump "--mattr=+m,+a,+f,+d,+c") ;;
+	esac
+	needs "${disassembler[0]}"
+	"${disassembler[@]}" -dz --no-show-raw-insn "$1" | "$BIN/unit/instructions" "$1" >result || { cat result && return 1; }
 	tail -n 1 result
 	read -r _ functions _ unread _ escaping _ < <(tail -n 1 result)
-	((functions >= $2 && unread * 100 <= functions))
+	((functions >= $2 && unread * 100 <= functions * ${UNREAD_PERCENT:-1}))
 	(((functions - unread - escaping) * 100 >= functions * ${3:-0}))
 }
 
@@ -216,4 +220,46 @@ agrees() {
 	agrees /usr/aarch64-linux-gnu/lib/libc.so.6 3000 90
 	agrees /usr/aarch64-linux-gnu/lib/libstdc++.so.6 4000
 	agrees "$FLOW/shapes.go-arm64" 1000 95
+}
+
+@test "we agree with llvm-objdump on RISC-V" {
+	agrees /usr/riscv64-linux-gnu/lib/libc.so.6 2000 85
+	agrees "$FIXTURES/../riscv64/fixtures/deep" 1000 95
+}
+
+@test "we agree with llvm-objdump on 32-bit ARM" {
+	UNREAD_PERCENT=2 agrees "$FIXTURES/../armhf/fixtures/deep" 1000 95
+	UNREAD_PERCENT=40 agrees "$FLOW/shapes.arm" 5 60
+}
+
+@test "on ARM a return may have a condition, pop the frame, or follow a row of jumps" {
+	in_file arm.so
+	is conditional entry=conditional return=conditional.early return=conditional.pop tail,slot=conditional.jump \
+		return=conditional.ret arrival=exported return=exported.ret
+	is jumps entry=jumps return=jumps.zero return=jumps.one return=jumps.other
+	is by_plt entry=by_plt arrival=exported return=exported.ret tail,slot=by_plt
+}
+
+@test "on ARM no probe goes on Thumb code, on data, or on what may be either" {
+	in_file arm.so
+	matches thumb '^!entry: it is Thumb'
+	[[ $(hazard_at thumb) == *Thumb* ]]
+	matches to_thumb '^entry=to_thumb .*escape,always,popped=[^ ]*$'
+	is pool entry=pool return=pool.ret
+	[[ $(hazard_at pool.literal) == *'may be data'* ]]
+	matches landing_pad '^entry=landing_pad !exit: .*cannot tell from data'
+	[[ $(hazard_at atomic.add) == *'atomic sequence'* ]]
+}
+
+@test "on RISC-V compressed instructions, atomic sequences and far jumps are understood" {
+	in_file riscv64.so
+	is mixed entry=mixed return=mixed.ret
+	same "$(hazard_at mixed 2)" safe
+	[[ $(hazard_at mixed 4) == *'inside an instruction'* ]]
+	matches atomic '!entry: .*atomic sequence'
+	[[ $(hazard_at atomic.add) == *'atomic sequence'* ]]
+	[[ $(hazard_at atomic.store) == *'atomic sequence'* ]]
+	is fenced entry,late=fenced.ret return=fenced.ret
+	is far entry=far arrival=mixed return=mixed.ret tail=far.jump
+	matches by_plt 'arrival=exported return=exported.ret tail,slot='
 }
