@@ -28,8 +28,9 @@ static struct cell namespace_cell(pid_t pid, const char *name)
 	return number_cell(inode ? CELL_UNSIGNED : CELL_UNKNOWN, inode);
 }
 
-static void print_process(struct table *table, const struct process_status *status)
+static void print_process(struct table *table, struct process_status *status)
 {
+	process_find_inner_ids(status);
 	pid_t pid = status->pid;
 	struct process_stat stat;
 	char container[CONTAINER_SIZE];
@@ -86,7 +87,7 @@ static bool is_listed(const struct nsmap *nsmap, pid_t pid, const struct namespa
 	if (its.pid == reference->pid && (its.mount == reference->mount || !its.mount))
 		return false;
 	/* Another user's namespaces are hidden, but its status still shows a nested PID. */
-	if (!process_status(pid, status) || (!its.pid && status->levels == 1))
+	if (!process_status(pid, status) || (!its.pid && !status->ns_pids[1]))
 		return false;
 	/* Some kernel threads have a mount namespace of their own, and are no containers. */
 	return !(process_stat(pid, &stat) && stat.parent == KTHREADD && in_initial_pid_namespace());
@@ -134,6 +135,7 @@ static void add_threads(struct map *threads, pid_t pid, size_t level)
 		if (process_status(ids.items[i], &status) && status.levels > level) {
 			struct process_status *kept = allocate(1, sizeof(*kept));
 
+			process_find_inner_ids(&status);
 			*kept = status;
 			free(map_get(threads, status.ns_tids[level]));
 			map_put(threads, status.ns_tids[level], kept);
@@ -152,6 +154,14 @@ static bool list_inside(pid_t target, struct map *threads, struct error *error)
 	if (!namespace)
 		return fail(error, "process %d belongs to another user; run as root", target);
 	size_t level = status.levels - 1;
+
+	process_find_inner_ids(&status);
+	if (!status.ns_pids[level])
+		return fail(error,
+			    "before Linux 4.1, only a container's own /proc tells its PIDs, and "
+			    "that of "
+			    "process %d does not; mount one there",
+			    target);
 	struct ids all = process_list();
 
 	for (size_t i = 0; i < all.count; i++)
@@ -170,7 +180,7 @@ static bool print_inner_pids(struct nsmap *nsmap, struct error *error)
 	if (!list_inside(nsmap->target, &threads, error))
 		return false;
 	for (size_t i = 0; i < nsmap->pids.count; i++) {
-		const struct process_status *status = map_get(&threads, nsmap->pids.items[i]);
+		struct process_status *status = map_get(&threads, nsmap->pids.items[i]);
 		struct error missing = { 0 };
 
 		if (status)

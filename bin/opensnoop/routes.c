@@ -73,13 +73,25 @@ static bool exists(const struct snoop *snoop, const struct hook *hook)
 	return hook->place || tracefs_has(session_instance(snoop->session)->directory, path);
 }
 
+/*
+ * After a short path, the tail is whatever the kernel's memory held before. A newline there would
+ * break a line of trace_pipe, which counts as a loss. A real path with one is shown as cut.
+ */
+static bool enable(struct snoop *snoop, const struct hook *hook, struct error *error)
+{
+	if (hook->role != PATH_TAIL || snoop->options->session.reader != READER_TEXT)
+		return session_enable(snoop->session, hook->event, hook->filter, error);
+	AUTO_FREE char *filter = text_format("%s && tail ~ \"!*\n*\"", hook->filter);
+
+	return session_enable(snoop->session, hook->event, filter, error);
+}
+
 static bool arm(struct snoop *snoop, const struct hooks *hooks, struct error *error)
 {
 	FOR_EACH(const struct hook *, hook, hooks->items, hooks->count) {
 		if (!exists(snoop, hook))
 			continue;
-		if (!calls_subscribe(snoop, hook, error) ||
-		    !session_enable(snoop->session, hook->event, hook->filter, error))
+		if (!calls_subscribe(snoop, hook, error) || !enable(snoop, hook, error))
 			return false;
 	}
 	return true;

@@ -228,6 +228,9 @@ char *descriptor_path(int fd);
 struct strings list_directory(int directory, const char *path);
 void raise_file_limit(void);
 
+/* Two connected sockets, for talking to a child. `child` names it in the message. */
+bool open_link(int ends[static 2], const char *child, struct error *error);
+
 /* Fills a closed stdin, stdout or stderr, so that no file that we open later takes its place. */
 void reserve_standard_descriptors(void);
 bool same_inode(const struct stat *a, const struct stat *b);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <time.h>
 
 char *read_all(int fd, size_t limit, size_t *length)
@@ -114,6 +115,18 @@ void reserve_standard_descriptors(void)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", mode | O_CLOEXEC) < 0)
 			(void)open("/", O_RDONLY | O_CLOEXEC);
 	}
+}
+
+bool open_link(int ends[static 2], const char *child, struct error *error)
+{
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
+		return true;
+	if (errno == ENOSYS || errno == EAFNOSUPPORT)
+		return fail(error,
+			    "cannot start %s: this kernel has no Unix sockets; it must be built "
+			    "with CONFIG_UNIX",
+			    child);
+	return fail_errno(error, "cannot start %s", child);
 }
 
 bool same_inode(const struct stat *a, const struct stat *b)

@@ -185,7 +185,8 @@ bool kernel_enable(struct trace *trace, const char *event, bool has_primer)
 		return true;
 	if (has_primer && !enable_with(instance, primer, "common_pid < 0"))
 		return false;
-	if (trace->kernel.is_narrowed || !trace->kernel.own_tid)
+	if (trace->kernel.is_narrowed || !trace->kernel.own_tid ||
+	    !instance_can_filter(instance, event))
 		return session_enable(trace_session(trace), event,
 				      has_primer ? "common_pid >= 0" : NULL, NULL);
 

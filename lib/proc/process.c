@@ -61,6 +61,11 @@ static size_t read_ids(const char *status, const char *key, pid_t *ids, size_t m
 	return count;
 }
 
+static bool shares_our_pid_namespace(pid_t pid)
+{
+	return process_namespace(pid, "ns/pid") == process_namespace(getpid(), "ns/pid");
+}
+
 bool process_status(pid_t pid, struct process_status *status)
 {
 	AUTO_FREE char *text = read_file(AT_FDCWD, PROC_PATH(pid, "status"));
@@ -70,12 +75,13 @@ bool process_status(pid_t pid, struct process_status *status)
 	    !read_ids(text, "\nUid:", &uid, 1))
 		return false;
 	status->uid = uid;
+	status->ns_pids[1] = status->ns_tids[1] = 0;
 	status->ns_pids[0] = status->pid;
 	status->ns_tids[0] = pid;
 	read_ids(text, "\nNStgid:", status->ns_pids, MAX_PID_LEVELS);
-	size_t levels = read_ids(text, "\nNSpid:", status->ns_tids, MAX_PID_LEVELS);
-
-	status->levels = MAX(levels, 1);
+	status->levels = read_ids(text, "\nNSpid:", status->ns_tids, MAX_PID_LEVELS);
+	if (!status->levels)
+		status->levels = shares_our_pid_namespace(pid) ? 1 : 2;
 	return status->pid > 0;
 }
 
@@ -201,5 +207,7 @@ bool proc_is_ours(void)
 	AUTO_FREE char *text = read_file(AT_FDCWD, "/proc/self/status");
 	pid_t ids[2];
 
-	return text && read_ids(text, "\nNSpid:", ids, LENGTH(ids)) < 2;
+	/* Before Linux 4.1 there is no such list of ids, and we can only compare ours. */
+	return text && read_ids(text, "\nNSpid:", ids, LENGTH(ids)) < 2 &&
+	       read_ids(text, "\nTgid:", ids, 1) && ids[0] == getpid();
 }

@@ -33,6 +33,12 @@ const char *proc_path(char path[static 64], pid_t pid, const char *name);
 bool process_stat(pid_t pid, struct process_stat *stat);
 bool process_status(pid_t pid, struct process_status *status);
 
+/*
+ * Before Linux 4.1, the status of a process in another PID namespace has two levels, and its inner
+ * ids are 0. This searches for them, which is slow, and leaves those at 0 that it cannot find.
+ */
+void process_find_inner_ids(struct process_status *status);
+
 /* As process_status(), with a message for a process that does not exist. */
 bool process_find(pid_t pid, struct process_status *status, struct error *error);
 

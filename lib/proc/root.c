@@ -189,6 +189,7 @@ int root_resolve(const struct root *root, const char *path, char **canonical)
 		return -1;
 	}
 	if (root->pid && starts_with(path, "/proc/self/") && process_status(root->pid, &status)) {
+		process_find_inner_ids(&status);
 		path = absolute = text_format("/proc/%d%s",
 					      status.ns_pids[root->fd < 0 ? 0 : status.levels - 1],
 					      path + strlen("/proc/self"));

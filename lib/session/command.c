@@ -57,8 +57,8 @@ bool command_fork(struct command *command, char **arguments, bool keeps_stdout, 
 	sigset_t all, original;
 	int ends[2];
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-		return fail_errno(error, "cannot start the command");
+	if (!open_link(ends, "the command", error))
+		return false;
 	signal(SIGCHLD, SIG_DFL);
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &original);

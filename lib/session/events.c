@@ -57,7 +57,7 @@ uint64_t session_now(const struct session *session)
 
 uint64_t session_to_monotonic(const struct session *session, uint64_t time)
 {
-	return time + session->stream.clock_offset;
+	return time + session->stream.clock.ahead;
 }
 
 const struct task *session_task(struct session *session, const struct event *event)

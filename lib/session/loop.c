@@ -170,7 +170,7 @@ static uint64_t choose_horizon(const struct loop *loop, uint64_t stopped_at, boo
 	const struct stream *stream = &loop->session->stream;
 
 	if (stopped_at)
-		return stopped_at - stream->clock_offset;
+		return stopped_at - stream->clock.ahead;
 	if (all_ended)
 		return stream_now(stream) + MICROSECOND;
 	return MIN(stream_now(stream) - HOLD_BACK, loop->next_report);
@@ -184,6 +184,7 @@ static bool do_round(struct loop *loop, struct error *error)
 	uint64_t delivered = stream->delivered, stopped_at = stop_time();
 	uint64_t most_rows = session->options->most_rows;
 
+	trace_clock_follow(&stream->clock);
 	session->round++;
 	session->hurried = false;
 	bool all_ended = !stopped_at && targets_are_gone(session, error);

@@ -120,7 +120,8 @@ static void format_wall(const struct session *session, uint64_t time, char text[
 	struct tm local;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	uint64_t wall = now.tv_sec * SECOND + now.tv_nsec - (stream_now(&session->stream) - time);
+	uint64_t wall = now.tv_sec * SECOND + now.tv_nsec -
+			(monotonic_now() - session_to_monotonic(session, time));
 
 	localtime_r(&(time_t){ (time_t)(wall / SECOND) }, &local);
 	int zone = (int)(local.tm_gmtoff / 60);
@@ -157,9 +158,11 @@ static struct cell container_cell(const struct origin *origin)
 static void set_common_cells(struct session *session, const struct origin *origin,
 			     char wall[static WALL_SIZE])
 {
+	const struct trace_clock *clock = &session->stream.clock;
 	struct cell *cells = session->cells;
 
-	cells[COLUMN_TIME] = number_cell(CELL_SECONDS, origin->time);
+	cells[COLUMN_TIME] =
+		number_cell(CELL_SECONDS, origin->time + clock->ahead - clock->shifted);
 	session_set_task_cells(session, origin);
 	cells[COLUMN_PPID] = id_cell(origin->parent_pid);
 	cells[COLUMN_NSPID] = id_cell(origin->ns_pid);

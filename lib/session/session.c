@@ -125,7 +125,10 @@ int session_close(struct session *session, struct error *error)
 		tasks_stop(&session->tasks);
 		if (session->running)
 			report_gaps(session, error);
-		instance_destroy(&session->instance, error);
+		if (!instance_destroy(&session->instance, error))
+			notice("left the empty instance %s, as " BLOCKED_BY_READERS
+			       "; a later session or --cleanup will remove it",
+			       session->instance.name);
 	}
 	command_abandon(&session->command);
 	close_output(session, error);

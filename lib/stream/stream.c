@@ -3,26 +3,13 @@
 
 enum { BUSY_WAIT_MS = 10, IDLE_WAIT_MS = 200 };
 
-/* The trace clock ignores time namespaces. */
-static int64_t time_namespace_offset(void)
-{
-	AUTO_FREE char *offsets = read_file(AT_FDCWD, "/proc/self/timens_offsets");
-	const char *line = offsets;
-	char *rest;
-
-	if (!line || !skip(&line, "monotonic"))
-		return 0;
-	int64_t seconds = strtoll(line, &rest, 10);
-
-	return seconds * (int64_t)SECOND + strtoll(rest, NULL, 10);
-}
-
 bool stream_open(struct stream *stream, int directory, enum reader reader, struct error *error)
 {
-	*stream =
-		(struct stream){ .directory = directory, .clock_offset = time_namespace_offset() };
 	struct page_layout layout;
 
+	*stream = (struct stream){ .directory = directory };
+	if (!trace_clock_open(&stream->clock, directory, error))
+		return false;
 	stream->word_size = page_layout_read(&layout, directory) ? layout.word_size : sizeof(long);
 	return reader == READER_RAW ? raw_open(stream, error) : text_open(stream, error);
 }
@@ -33,6 +20,8 @@ void stream_close(struct stream *stream)
 		raw_close(stream->raw);
 	if (stream->text)
 		text_close(stream->text);
+	if (stream->directory)
+		trace_clock_close(&stream->clock);
 	stream->raw = NULL;
 	stream->text = NULL;
 }
@@ -95,7 +84,7 @@ bool stream_drain(struct stream *stream, uint64_t horizon, struct error *error)
 
 uint64_t stream_now(const struct stream *stream)
 {
-	return monotonic_now() - stream->clock_offset;
+	return trace_clock_now(&stream->clock);
 }
 
 /*

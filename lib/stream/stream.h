@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "stream/clock.h"
 #include "stream/event.h"
 
 #include <poll.h>
@@ -23,8 +24,8 @@ struct stream {
 	struct map by_id, by_name; /* subscriptions */
 	struct pollfd *sources;	   /* the reader's descriptors */
 	size_t source_count;
-	int64_t clock_offset; /* what our monotonic clock is ahead of the trace clock */
-	size_t word_size;     /* of the kernel, which need not be ours */
+	struct trace_clock clock;
+	size_t word_size; /* of the kernel, which need not be ours */
 
 	/* Events before this time may be missing, so nothing that began before it can be paired. */
 	uint64_t last_loss;

@@ -162,6 +162,7 @@ int perfmap_open(const struct root *root, char **path, struct error *error)
 
 	if (!process_status(root->pid, &process))
 		return -1;
+	process_find_inner_ids(&process);
 	int fd = open_in(root, process.ns_pids[process.levels - 1], &process, path, &inside);
 
 	if (fd < 0)

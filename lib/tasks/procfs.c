@@ -83,6 +83,8 @@ static bool read_status(pid_t tid, enum fact fact, struct fact_value *value)
 
 	if (!process_status(tid, &status))
 		return false;
+	if (fact == FACT_NS_PID)
+		process_find_inner_ids(&status);
 	value->number = fact == FACT_UID ? status.uid : (uint32_t)status.ns_pids[status.levels - 1];
 	return true;
 }

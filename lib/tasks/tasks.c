@@ -100,7 +100,8 @@ bool tasks_enable(struct tasks *tasks, const char *event, const char *filter, st
 		/* A probe on libc would otherwise feed on our own calls. */
 		buffer_printf(&who, "common_pid != %d", tasks->own_kernel_tid);
 	}
-	if (who.length)
+	/* This clause only saves work, as we judge every task ourselves. */
+	if (who.length && instance_can_filter(tasks->instance, event))
 		add_clause(&whole, who.data);
 	if (filter)
 		add_clause(&whole, filter);

@@ -2,6 +2,8 @@
 #include "tracefs/sweep.h"
 #include "tracefs/tracefs.h"
 
+#define OLD_TOP "/sys/kernel/debug/tracing"
+
 enum { DEFAULT_KB_PER_CPU = 8 * 1024, DEFAULT_KB_TOTAL = 128 * 1024 };
 
 /*
@@ -10,7 +12,7 @@ enum { DEFAULT_KB_PER_CPU = 8 * 1024, DEFAULT_KB_TOTAL = 128 * 1024 };
  */
 #define OPTIONS                                                                                    \
 	"overwrite context-info nostacktrace nouserstacktrace noblock nolatency-format "           \
-	"noirq-info norecord-tgid noraw nohex nobin nofields noverbose noevent-fork "              \
+	"norecord-tgid noraw nohex nobin nofields noverbose noevent-fork "                         \
 	"nopause-on-trace nocopy_trace_marker"
 
 /* trace_options lists each option that the kernel has, after "no" if it is off. */
@@ -21,15 +23,26 @@ static bool set_options(const struct instance *instance, struct error *error)
 	if (!listed)
 		return fail_errno(error, "cannot read trace_options in tracefs");
 	for (char *rest = listed, *option; (option = next_line(&rest));) {
-		AUTO_FREE char *opposite = starts_with(option, "no")
-						   ? text_format(" %s ", option + 2)
-						   : text_format(" no%s ", option);
+		AUTO_FREE char *opposite = starts_with(option, "no") ? text_copy(option + 2)
+								     : text_format("no%s", option);
+		AUTO_FREE char *word = text_format(" %s ", opposite);
 
-		if (strstr(" " OPTIONS " ", opposite) &&
+		if (strstr(" " OPTIONS " ", word) &&
 		    !instance_set(instance, "trace_options", opposite, error))
 			return false;
 	}
-	return true;
+	/* This one only makes the lines of trace_pipe longer. */
+	return instance->shares_settings ||
+	       instance_set(instance, "trace_options", "noirq-info", error);
+}
+
+/* Before Linux 3.17, "global" is the only clock that counts time and agrees between CPUs. */
+static bool set_clock(const struct instance *instance, struct error *error)
+{
+	if (tracefs_write(instance->directory, "trace_clock", "mono"))
+		return true;
+	return errno == EINVAL ? instance_set(instance, "trace_clock", "global", error)
+			       : fail_errno(error, "cannot write to trace_clock in tracefs");
 }
 
 /* sysconf() may count only the CPUs that we may run on, and each one gets a buffer. */
@@ -49,11 +62,7 @@ static bool configure(const struct instance *instance, uint64_t buffer_kb, struc
 	AUTO_FREE char *size =
 		text_format("%" PRIu64, buffer_kb ? buffer_kb : MIN(share, DEFAULT_KB_PER_CPU));
 
-	/* A kernel without this folder also sends uprobe events to the top-level buffer. */
-	if (!tracefs_has(instance->directory, "options"))
-		return fail(error, "this kernel's trace instances share their options; Linux 4.4 "
-				   "or later is needed");
-	if (!set_options(instance, error) || !instance_set(instance, "trace_clock", "mono", error))
+	if (!set_options(instance, error) || !set_clock(instance, error))
 		return false;
 	if (!tracefs_write(instance->directory, "buffer_size_kb", size))
 		return fail_errno(
@@ -85,24 +94,67 @@ bool instance_create(struct instance *instance, uint64_t buffer_kb, struct error
 	if (mkdirat(instance->tracefs, path, 0700) != 0 ||
 	    (instance->directory = openat(instance->tracefs, path, O_RDONLY | O_CLOEXEC)) < 0)
 		return fail_errno(error, "cannot create a trace instance");
+	instance->shares_settings = !tracefs_has(instance->directory, "options");
 	return configure(instance, buffer_kb, error);
 }
 
-void instance_destroy(struct instance *instance, struct error *error)
+bool instance_destroy(struct instance *instance, struct error *error)
 {
 	close_variable(&instance->directory);
 	/* The watcher makes the first attempt, so a kill -9 now does not interrupt the work. */
 	watcher_stop(&instance->watcher);
-	if (instance->claim >= 0 && !name_remove(instance->tracefs, instance->name))
+	enum removal removal =
+		instance->claim < 0 ? REMOVED : name_remove(instance->tracefs, instance->name);
+
+	if (removal == NOT_REMOVED)
 		fail_errno(error, "cannot remove %s from tracefs; try --cleanup later",
 			   instance->name);
+	/* Sessions that ended while we ran may have had to leave their instances. */
+	if (removal == REMOVED && instance->claim >= 0)
+		sweep(instance->tracefs, NULL);
 	close_variable(&instance->claim);
 	close_variable(&instance->tracefs);
+	return removal != EMPTIED;
+}
+
+static bool check_shared_option(const struct instance *instance, const char *wanted,
+				struct error *error)
+{
+	AUTO_FREE char *listed = read_file(instance->directory, "trace_options");
+
+	for (char *rest = listed, *option; (option = next_line(&rest));)
+		if (strcmp(option, wanted) == 0)
+			return true;
+	return fail(error,
+		    "this kernel's trace options are common to all tracers, so we leave them "
+		    "alone; if no other tracer minds, run: echo %s >" OLD_TOP "/trace_options",
+		    wanted);
+}
+
+/* Another tracer's filter would hide events from us, and nothing would count them. */
+static bool check_shared_filter(const struct instance *instance, const char *event,
+				struct error *error)
+{
+	AUTO_FREE char *path = text_format("events/%s/filter", event);
+	AUTO_FREE char *filter = read_file(instance->directory, path);
+
+	return !filter || strcmp(filter, "none\n") == 0 ||
+	       fail(error,
+		    "someone has set a filter on %s, which on this kernel would hide events from "
+		    "us too; if no other tracer minds, run: echo 0 >" OLD_TOP "/%s",
+		    event, path);
+}
+
+bool instance_can_filter(const struct instance *instance, const char *event)
+{
+	return !instance->shares_settings || starts_with(event, instance->name);
 }
 
 bool instance_set(const struct instance *instance, const char *file, const char *text,
 		  struct error *error)
 {
+	if (instance->shares_settings && strcmp(file, "trace_options") == 0)
+		return check_shared_option(instance, text, error);
 	return tracefs_write(instance->directory, file, text) ||
 	       fail_errno(error, "cannot write to %s in tracefs", file);
 }
@@ -111,6 +163,12 @@ bool instance_set_event(const struct instance *instance, const char *event, cons
 			const char *text, struct error *error)
 {
 	AUTO_FREE char *path = text_format("events/%s/%s", event, file);
+	bool is_shared = !instance_can_filter(instance, event);
 
+	if (is_shared && strcmp(file, "filter") == 0)
+		return fail(error, "on this kernel, a filter on %s would apply to every tracer",
+			    event);
+	if (is_shared && strcmp(text, "1") == 0 && !check_shared_filter(instance, event, error))
+		return false;
 	return instance_set(instance, path, text, error);
 }

@@ -7,17 +7,30 @@ struct instance {
 	char name[32]; /* of the event group too */
 	int tracefs, directory, claim;
 	struct watcher watcher;
+
+	/*
+	 * As on RHEL 7, the options and each event's filter are common to all instances, so we
+	 * leave them as they are. Uprobes on such a kernel write to the top-level buffer.
+	 */
+	bool shares_settings;
 };
 
 /* A `buffer_kb` of 0 picks the default. Destroy the instance even if this fails. */
 bool instance_create(struct instance *instance, uint64_t buffer_kb, struct error *error);
 
-/* Every file of the instance must have been closed. */
-void instance_destroy(struct instance *instance, struct error *error);
+/*
+ * Every file of the instance must have been closed. Returns false, but no error, if an old kernel
+ * lets us only empty the instance. Whichever of our instances is destroyed last then removes it.
+ */
+bool instance_destroy(struct instance *instance, struct error *error);
 
+/* Where settings are shared, this fails for an option that is not as wanted already. */
 bool instance_set(const struct instance *instance, const char *file, const char *text,
 		  struct error *error);
 
-/* Writes to a file of an event, which is named as "GROUP/EVENT". */
+/* Whether a filter on the event, which is named as "GROUP/EVENT", would touch no other tracer. */
+bool instance_can_filter(const struct instance *instance, const char *event);
+
+/* Writes to a file of an event. */
 bool instance_set_event(const struct instance *instance, const char *event, const char *file,
 			const char *text, struct error *error);

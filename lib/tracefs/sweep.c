@@ -60,18 +60,39 @@ static bool remove_group(int tracefs, const char *list, const char *group)
 	return !cause;
 }
 
-bool name_remove(int tracefs, const char *name)
+static bool remove_probes(int tracefs, const char *group)
+{
+	return remove_group(tracefs, UPROBES, group) && remove_group(tracefs, KPROBES, group);
+}
+
+/*
+ * Before Linux 5.8, no instance can be removed while anyone reads a pipe of any instance, or of the
+ * top level. The file that we look for came one release before the mend.
+ */
+static bool any_reader_blocks_removal(int tracefs)
+{
+	return !tracefs_has(tracefs, "set_event_notrace_pid");
+}
+
+enum removal name_remove(int tracefs, const char *name)
 {
 	AUTO_FREE char *instance = text_format("instances/%s", name);
 	AUTO_FREE char *all_events = text_format("%s/events/enable", instance);
+	AUTO_FREE char *buffer_size = text_format("%s/buffer_size_kb", instance);
 
 	/* Left to rmdir, each event would wait for a grace period of its own. */
-	tracefs_write(tracefs, all_events, "0");
+	bool is_disabled = tracefs_write(tracefs, all_events, "0");
 
-	/* Only once the instance is gone is it sure that they are disabled, and safe to delete. */
-	if (unlinkat(tracefs, instance, AT_REMOVEDIR) != 0 && errno != ENOENT && errno != ENODEV)
-		return false;
-	return remove_group(tracefs, UPROBES, name) && remove_group(tracefs, KPROBES, name);
+	/* A probe is safe to delete only if it is disabled, which is sure once the instance is
+	 * gone. */
+	if (unlinkat(tracefs, instance, AT_REMOVEDIR) == 0 || errno == ENOENT || errno == ENODEV)
+		return remove_probes(tracefs, name) ? REMOVED : NOT_REMOVED;
+	int cause = errno;
+	bool is_emptied = cause == EBUSY && is_disabled && any_reader_blocks_removal(tracefs) &&
+			  remove_probes(tracefs, name) && tracefs_write(tracefs, buffer_size, "1");
+
+	errno = cause;
+	return is_emptied ? EMPTIED : NOT_REMOVED;
 }
 
 static bool has_entry(int tracefs, const char *folder, const char *name)
@@ -102,9 +123,13 @@ size_t sweep(int tracefs, struct error *error)
 		/* A session may have ended in good order since it was listed. */
 		bool left =
 			has_entry(tracefs, "instances", name) || has_entry(tracefs, "events", name);
+		enum removal removal = name_remove(tracefs, name);
 
-		if (name_remove(tracefs, name))
+		if (removal == REMOVED)
 			removed += left;
+		else if (removal == EMPTIED)
+			fail(error, "cannot remove the empty instance %s: " BLOCKED_BY_READERS,
+			     name);
 		else
 			fail_errno(error, "cannot remove %s, which another program may be using",
 				   name);

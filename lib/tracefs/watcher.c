@@ -96,7 +96,8 @@ static _Noreturn void watch(int tracefs, int claim, int link, const char *name)
 	int attempts = await_good_end(tracefs, link, name) ? 1 : ATTEMPTS;
 
 	/* The instance is busy until the dying tracer's other files are closed too. */
-	for (int attempt = 1; !name_remove(tracefs, name) && attempt < attempts; attempt++)
+	for (int attempt = 1; name_remove(tracefs, name) != REMOVED && attempt < attempts;
+	     attempt++)
 		usleep(PAUSE_MICROSECONDS);
 	_exit(0);
 }
@@ -107,8 +108,8 @@ bool watcher_start(struct watcher *watcher, int tracefs, int claim, const char *
 	int ends[2];
 	char byte;
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-		return fail_errno(error, "cannot start the clean-up process");
+	if (!open_link(ends, "the clean-up process", error))
+		return false;
 	*watcher = (struct watcher){ .pid = fork(), .link = ends[0] };
 	if (watcher->pid == 0) {
 		close(ends[0]);

@@ -190,6 +190,11 @@ static void run(struct trace *trace, struct file_follower *files, struct error *
 		trace_print_formats(trace, error);
 		return;
 	}
+	if (session_instance(trace_session(trace))->shares_settings) {
+		fail(error, "this kernel's uprobes write to the top-level buffer, which belongs to "
+			    "other tracers; Linux 4.4 or later is needed");
+		return;
+	}
 	if (!watch_for_overwriting(trace, plan, error) || !arm(trace, &plan->binaries, error))
 		return;
 	if (files->style->check)

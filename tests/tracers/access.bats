@@ -43,11 +43,6 @@ hidden() { unshare -m sh -ec "umount -l -a -t tracefs,debugfs; $1"; }
 	fails 1 lockdown unshare -m sh -c 'umount /sys/kernel/security && opensnoop'
 }
 
-# bats test_tags=kernel
-@test "a kernel whose instances lack their own options is refused" {
-	fails 1 'Linux 4.4' faulty 'HIDE=^options$' opensnoop -- opener
-}
-
 # bats test_tags=kernel,guest
 @test "odd options at the top level do not reach us" {
 	clean_up() { printf 'no%s\n' stacktrace latency-format record-tgid | xargs -n 1 sh -c "echo \$0 >$TRACEFS/trace_options"; }
