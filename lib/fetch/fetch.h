@@ -100,6 +100,7 @@ enum source {
 
 struct value {
 	char label[sizeof(((struct field *)0)->name)];
+	uint32_t label_length;
 	bool at_end;
 	enum source source;
 	struct type type;

@@ -268,6 +268,7 @@ static bool add_value(struct record_layout *layout, const struct argument *argum
 
 	value->at_end = argument->at_end;
 	memcpy(value->label, argument->label, sizeof(argument->label));
+	value->label_length = (uint32_t)strlen(value->label);
 	if (set_known_text(value, &argument->fetch))
 		return true;
 	if (!resolve(value, &argument->fetch, layout, naming, error))
@@ -307,6 +308,7 @@ void layout_add_field(struct record_layout *layout, const struct field *field, b
 	enum show show = field->is_signed ? SHOW_SIGNED : SHOW_UNSIGNED;
 
 	memcpy(value->label, field->name, sizeof(value->label));
+	value->label_length = (uint32_t)strlen(value->label);
 	value->source = is_known && field->size ? FROM_FIELD : FROM_NOWHERE;
 	value->field = *field;
 	value->type = (struct type){ .show = field->is_hex ? SHOW_HEX : show,

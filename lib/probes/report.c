@@ -1,23 +1,23 @@
 /* From hits to rows. */
 #include "probes/trace.h"
 
-/* A call's arguments come from its beginning, and its result from its end. */
-static struct cell decode(struct report *report, const struct site_hit *from, size_t index,
-			  const struct origin *origin)
+static struct hit complete(struct report *report, struct hit hit, const struct origin *origin)
 {
-	const struct record_layout *layout = from->site->layout;
-	struct hit hit = from->hit;
-
 	hit.tid = origin->tid;
 	hit.comm = origin->has_comm ? origin->comm : NULL;
 	hit.page_check = &report->page_check;
-	return value_decode(layout, &layout->values[index], &hit);
+	return hit;
 }
 
+/* A call's arguments come from its beginning, and its result from its end. */
 static void set_arguments(struct report *report, const struct site_hit *beginning,
 			  const struct site_hit *end, const struct origin *origin)
 {
-	const struct record_layout *layout = beginning->site->layout;
+	const struct site_hit *latest = end ? end : beginning;
+	const struct record_layout *layout = beginning->site->layout,
+				   *last_layout = latest->site->layout;
+	const struct hit first = complete(report, beginning->hit, origin),
+			 last = complete(report, latest->hit, origin);
 	struct cell *cells = session_cells(report->session), *item = report->arguments;
 	size_t column_count = session_table(report->session)->column_count;
 
@@ -25,11 +25,15 @@ static void set_arguments(struct report *report, const struct site_hit *beginnin
 		cells[i].kind = CELL_NONE;
 	for (size_t i = 0; i < layout->value_count; i++) {
 		const struct value *value = &layout->values[i];
+		const struct record_layout *own = value->at_end ? last_layout : layout;
+		const struct cell cell =
+			value_decode(own, &own->values[i], value->at_end ? &last : &first);
 
-		cells[value->column] =
-			decode(report, value->at_end && end ? end : beginning, i, origin);
-		*item++ = (struct cell){ .kind = CELL_TEXT, .text = value->label };
-		*item++ = cells[value->column];
+		cells[value->column] = cell;
+		*item++ = (struct cell){ .kind = CELL_TEXT,
+					 .length = value->label_length,
+					 .text = value->label };
+		*item++ = cell;
 	}
 	cells[COLUMN_ARGS] = (struct cell){ .kind = CELL_ARGUMENTS,
 					    .length = (uint32_t)(item - report->arguments),
