@@ -1,4 +1,5 @@
 # bats file_tags=kernel,guest
+# shellcheck disable=SC2016 # $arg1 and the like are kprobe's
 load ../helpers
 
 clean_up() { echo 0 >/proc/sys/kernel/kptr_restrict; }

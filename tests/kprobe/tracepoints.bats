@@ -1,4 +1,5 @@
 # bats file_tags=kernel
+# shellcheck disable=SC2016 # $arg1 and the like are kprobe's
 load ../helpers
 
 @test "a tracepoint's fields are its arguments, through both readers" {
