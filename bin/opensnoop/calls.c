@@ -25,6 +25,7 @@ struct listener {
 	struct snoop *snoop;
 	const struct system_call *system_call;
 	const struct field *directory_fd, *flags, *mode, *address, *text, *caller, *result;
+	const struct field *user_path;
 	size_t head_bytes;
 };
 
@@ -98,6 +99,13 @@ static void on_entry(void *context, const struct event *event)
 	if (listener->directory_fd)
 		call->directory_fd = (int32_t)event_number(event, listener->directory_fd);
 	take_flags(call, listener, event);
+	const char *whole =
+		listener->user_path ? event_text(event, listener->user_path, &length) : NULL;
+
+	if (whole) {
+		call->has_path = true;
+		buffer_add(&call->path, whole, length);
+	}
 	const char *path = snoop->path_limit && listener->text
 				   ? event_text(event, listener->text, &length)
 				   : NULL;
@@ -309,6 +317,7 @@ static struct listener find_fields(const struct format *format)
 		.mode = format_field(format, "mode"),
 		.address = any_field(format, "filename pathname path name"),
 		.text = any_field(format, "__filename_val __pathname_val __path_val at0 tail"),
+		.user_path = format_field(format, "user_path"),
 		.caller = format_field(format, "caller"),
 		.result = format_field(format, "ret"),
 		.head_bytes = head ? last->offset + last->size - head->offset : 0,

@@ -47,6 +47,19 @@ static void add_tracepoint(struct hooks *hooks, enum role role, const struct sys
 	};
 }
 
+/* The machines that need this have no other open calls. openat2's flags stay unknown. */
+static void add_eprobe(struct hooks *hooks, const struct system_call *call)
+{
+	if (!starts_with(call->name, "openat"))
+		return;
+	const char *flags = ends_with(call->name, "2") ? "" : " flags=$flags:u32 mode=$mode:u16";
+	char *place =
+		text_format("syscalls.sys_enter_%s dfd=$dfd:s32%s user_path=+0($filename):ustring",
+			    call->name, flags);
+
+	add_kprobe(hooks, CALL_ENTRY, EPROBE, place)->system_call = call;
+}
+
 static void add_entry(struct hooks *hooks, const struct route *route, const struct needs *needs)
 {
 	const char *third = argument_register(3);
@@ -122,7 +135,10 @@ static void add_tracepoints(struct hooks *hooks, const struct route *route,
 	FOR_EACH(const struct system_call *, call, system_calls, LENGTH(system_calls)) {
 		if (call->kind == OPEN ? !route->call : needs->lookups) {
 			add_tracepoint(hooks, CALL_RETURN, call);
-			add_tracepoint(hooks, CALL_ENTRY, call);
+			if (route->has_eprobes)
+				add_eprobe(hooks, call);
+			else
+				add_tracepoint(hooks, CALL_ENTRY, call);
 		} else if (call->kind == OPEN && needs->name) {
 			add_tracepoint(hooks, CALL_NAME, call);
 		}
@@ -173,8 +189,9 @@ const char *kprobe_define(const struct instance *instance, struct strings *defin
 					    instance->name + strlen(RUN_PREFIX));
 	AUTO_FREE char *definition = text_format("%s:%s %s", kind, event, place);
 	struct error refusal = { 0 };
+	const char *list = strcmp(kind, EPROBE) == 0 ? EPROBES : KPROBES;
 
-	if (probe_define(instance->tracefs, KPROBES, definition, &refusal))
+	if (probe_define(instance->tracefs, list, definition, &refusal))
 		return strings_take(defined, text_copy(event));
 	if (errno != ENOENT && errno != EADDRNOTAVAIL && errno != EINVAL && errno != EILSEQ &&
 	    errno != EPERM)

@@ -15,6 +15,9 @@ struct route {
 
 	/* The path's head is short and is fetched as an array, which needs Linux 4.20. */
 	bool is_compact;
+
+	/* Event probes on the entry tracepoints read the path from the program's memory. */
+	bool has_eprobes;
 };
 
 enum role {
@@ -49,6 +52,7 @@ struct hooks {
 /* A sleeping call holds a slot of its return probe, and the kernel's default is only a few. */
 #define MANY_SLOTS "r4096"
 #define FEW_SLOTS "r"
+#define EPROBE "e"
 
 /* This touches nothing. A kernel need not have all of the tracepoints that it lists. */
 struct hooks hooks_plan(const struct route *route, const struct needs *needs, bool has_few_slots);

@@ -2,6 +2,7 @@
  * Chooses where opens are caught. Kernel functions get renamed and inlined, and a probe on an
  * inlined one is accepted but never fires. So we try each route in turn, with opens of our own.
  */
+#include "arch/arch.h"
 #include "calls.h"
 #include "tracefs/probes.h"
 #include "tracefs/sweep.h"
@@ -23,9 +24,10 @@ static const struct route routes[] = {
 	{ .call = "do_sys_open", .path = "do_filp_open" },
 	{ .path = "do_filp_open" },
 	{ .path = "do_file_open" },
-	{ .path = "do_filp_open",
-	  .offset = "+4" }, /* riscv64 keeps a function's start for ftrace */
-	{ 0 },		    /* from 6.19 */
+	/* riscv64 keeps a function's first 8 bytes for ftrace. */
+	{ .path = "do_filp_open", .offset = "+8" },
+	{ 0 }, /* from 6.19 */
+	{ .has_eprobes = true },
 };
 
 static const char *const role_labels[] = {
@@ -152,7 +154,7 @@ static bool try_route(struct snoop *snoop, const struct route *route, struct err
 	if (refused || error->status)
 		return false;
 	snoop->has_kprobes = route->path;
-	if (!snoop->has_kprobes) {
+	if (!snoop->has_kprobes && !route->has_eprobes) {
 		snoop->path_limit = tracepoints_record_paths(session_instance(snoop->session),
 							     snoop->options->session.reader, error);
 		if (!snoop->path_limit)
@@ -170,12 +172,17 @@ static char *describe(const struct route *route)
 		return text_format("kprobes on %s and %s", route->call, route->path);
 	if (route->path)
 		return text_format("syscall tracepoints and kprobes on %s", route->path);
-	return text_copy("syscall tracepoints");
+	return text_copy(route->has_eprobes ? "event probes on syscall tracepoints"
+					    : "syscall tracepoints");
 }
 
 static void tell_limits(const struct snoop *snoop, const struct route *route)
 {
-	if (!route->call && route->path)
+	if (route->has_eprobes)
+		notice("this kernel drops the records of kprobes, so a path shows as ? if its "
+		       "page was not yet in memory or it has over 4000 bytes, and openat2's flags "
+		       "are unknown");
+	else if (!route->call && route->path)
 		notice("this kernel's open function cannot be probed, so 32-bit programs are not "
 		       "seen");
 	else if (!route->call)
@@ -208,6 +215,8 @@ bool routes_choose(struct snoop *snoop, struct error *error)
 	if (!calls_start(snoop, error))
 		return false;
 	FOR_EACH(const struct route *, route, routes, LENGTH(routes)) {
+		if (route->has_eprobes && !OWN_MACHINE->may_drop_kprobes)
+			continue;
 		if ((has_kprobes || !route->path) && try_route(snoop, route, error)) {
 			snoop->route = describe(route);
 			snoop->missed = 0; /* those of the routes that failed */

@@ -85,6 +85,9 @@ struct machine {
 	/* Since Linux 6.11, the kernel's return probe comes back through a system call. */
 	bool returns_by_system_call;
 
+	/* Its kernel may run a kprobe as an NMI, and then drop the record without a word. */
+	bool may_drop_kprobes;
+
 	/* The kernel logs a warning, once, if a signal comes as it steps over a probed instruction.
 	 */
 	bool warns_of_signals;

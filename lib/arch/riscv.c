@@ -69,4 +69,5 @@ const struct machine machine_riscv64 = {
 	.irelative_relocation = 58, /* R_RISCV_IRELATIVE, which musl does not name */
 	.largefile_flag = 0100000,
 	.cuts_last_word = true,
+	.may_drop_kprobes = true,
 };

@@ -37,7 +37,7 @@ static inline const uint8_t *event_bytes(const struct event *event, const struct
 		uint64_t location = event_number(event, field);
 
 		offset = (location & UINT16_MAX) + (field->is_relative ? offset + field->size : 0);
-		*size = location >> 16;
+		*size = (size_t)(location >> 16);
 	}
 	return offset + *size <= event->size ? event->data + offset : NULL;
 }

@@ -5,6 +5,7 @@
 
 #define KPROBES "kprobe_events"
 #define UPROBES "uprobe_events"
+#define EPROBES "dynamic_events" /* it lists the other two kinds as well */
 
 /* One line of a list: "p:GROUP/EVENT PLACE ARGUMENTS". */
 struct defined_probe {

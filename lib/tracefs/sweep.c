@@ -8,7 +8,7 @@
 #include "tracefs/probes.h"
 #include "tracefs/tracefs.h"
 
-static const char *const lists[] = { UPROBES, KPROBES };
+static const char *const lists[] = { UPROBES, KPROBES, EPROBES };
 
 static struct flock byte_of(const char *name, short type)
 {
