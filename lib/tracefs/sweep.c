@@ -62,7 +62,8 @@ static bool remove_group(int tracefs, const char *list, const char *group)
 
 static bool remove_probes(int tracefs, const char *group)
 {
-	return remove_group(tracefs, UPROBES, group) && remove_group(tracefs, KPROBES, group);
+	return remove_group(tracefs, UPROBES, group) && remove_group(tracefs, KPROBES, group) &&
+	       remove_group(tracefs, EPROBES, group);
 }
 
 /*
