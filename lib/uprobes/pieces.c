@@ -160,7 +160,8 @@ static void lengthen(struct buffer *record, struct site_hit *hit, const uint8_t 
 	hit->size = (uint32_t)record->length;
 }
 
-bool pieces_stitch(struct stitcher *stitcher, struct site_hit *hit, pid_t kernel_tid)
+bool pieces_stitch(struct stitcher *stitcher, struct site_hit *hit, pid_t kernel_tid,
+		   uint64_t last_loss)
 {
 	const struct file_site *site = file_site_of(hit->site);
 
@@ -172,7 +173,7 @@ bool pieces_stitch(struct stitcher *stitcher, struct site_hit *hit, pid_t kernel
 		map_remove(&stitcher->under_way, key_of(site, kernel_tid));
 
 	/* Across a loss, the series could be made of two hits that had the same stack pointer. */
-	if (add_part(assembly, hit) && assembly->began_at >= session_last_loss(stitcher->session)) {
+	if (add_part(assembly, hit) && assembly->began_at >= last_loss) {
 		lengthen(&stitcher->record, hit, assembly->bytes, assembly->size);
 		return true;
 	}

@@ -4,9 +4,8 @@
 #include "symbols/callers.h"
 #include "uprobes/uprobes.h"
 
-/* Joins pieces to their hits. A zeroed one with a session is ready. */
+/* Joins pieces to their hits. A zeroed one is ready. */
 struct stitcher {
-	struct session *session;
 	uint64_t armed_at;    /* before this, a site may have been armed without its pieces */
 	struct map under_way; /* the pieces so far, by thread and site */
 	struct buffer record;
@@ -24,7 +23,8 @@ bool pieces_add(struct plan *plan, size_t stack_size, bool small_pieces, struct 
 
 /* Keeps a piece and returns false, or lengthens a hit's record by its pieces until the next call.
  */
-bool pieces_stitch(struct stitcher *stitcher, struct site_hit *hit, pid_t kernel_tid);
+bool pieces_stitch(struct stitcher *stitcher, struct site_hit *hit, pid_t kernel_tid,
+		   uint64_t last_loss);
 
 /* The innermost frame of a hit that was stitched. It points into the hit's record. */
 struct stack_frame pieces_frame(const struct site_hit *hit);

@@ -27,7 +27,9 @@ static struct cell decode_stack(struct site_follower *follower, const struct sit
 
 static bool stitch(struct site_follower *follower, struct site_hit *hit, pid_t kernel_tid)
 {
-	return pieces_stitch(&((struct file_follower *)follower)->stitcher, hit, kernel_tid);
+	struct file_follower *files = (struct file_follower *)follower;
+
+	return pieces_stitch(&files->stitcher, hit, kernel_tid, session_last_loss(files->session));
 }
 
 static void after_release(struct site_follower *follower)
@@ -203,8 +205,7 @@ static void run(struct trace *trace, struct file_follower *files, struct error *
 		files->stacks =
 			stacks_open(options, trace_session(trace), !files->style->trace.printer);
 	files->session = trace_session(trace);
-	files->stitcher =
-		(struct stitcher){ files->session, .armed_at = session_now(files->session) };
+	files->stitcher.armed_at = session_now(files->session);
 	files->without_file = find_process_without_file(plan, options);
 	trace_run(trace, subject, &files->follower, error);
 }
