@@ -10,11 +10,6 @@ struct way {
 	struct unwind_row row;
 };
 
-static uint64_t bit(uint64_t number)
-{
-	return UINT64_C(1) << number;
-}
-
 static struct way way_at_entry(const struct frame_convention *convention)
 {
 	const struct machine *machine = convention->machine;
@@ -208,12 +203,46 @@ static bool leads_upward(const struct stack_frame *frame, uint64_t base)
 	return base % 8 == 0 && (base > floor || (base == floor && frame->kind != FRAME_CALLING));
 }
 
+static void set_register(struct stack_frame *frame, unsigned number, uint64_t value, bool is_known)
+{
+	frame->registers.values[number] = value;
+	frame->registers.known &= ~(UINT64_C(1) << number);
+	frame->registers.known |= (uint64_t)is_known << number;
+}
+
+/* A stack pointer that cannot be recovered gets the base, as a bound for the next frame. */
+static void restore_registers(struct stack_frame *frame, const struct unwind *table,
+			      const struct unwind_row *row, uint64_t base)
+{
+	const struct frame_convention *convention = frame->convention;
+	unsigned stack_pointer = convention->machine->dwarf_stack_pointer;
+	struct change {
+		uint64_t value;
+		unsigned number;
+		bool is_known;
+	} changes[MAX_FRAME_REGISTERS];
+	size_t count = 0;
+
+	/* Every rule refers to the registers as they were before any is restored. */
+	for (size_t i = 0; i < convention->count; i++) {
+		unsigned number = convention->registers[i].dwarf_number;
+
+		if (row->registers[number].kind == RULE_SAME && number != stack_pointer)
+			continue;
+		struct change *change = &changes[count++];
+
+		change->number = number;
+		change->is_known = recover(frame, table, row, base, number, &change->value);
+	}
+	for (size_t i = 0; i < count; i++)
+		set_register(frame, changes[i].number, changes[i].value, changes[i].is_known);
+}
+
 static enum ascent follow_row(struct stack_frame *frame, const struct unwind *table,
 			      const struct unwind_row *row)
 {
 	const struct frame_convention *convention = frame->convention;
 	const struct register_rule back = row->registers[row->return_register];
-	struct frame_registers caller = { 0 };
 	uint64_t base, address;
 
 	if (back.kind == RULE_UNDEFINED)
@@ -223,19 +252,11 @@ static enum ascent follow_row(struct stack_frame *frame, const struct unwind *ta
 	    (!row->is_signal_frame && !leads_upward(frame, base)) ||
 	    !recover(frame, table, row, base, row->return_register, &address))
 		return ASCENT_STUCK;
-	/* A stack pointer that cannot be recovered gets the base, as a bound for the next frame. */
-	FOR_EACH(const struct frame_register *, kept, convention->registers, convention->count) {
-		unsigned number = kept->dwarf_number;
-
-		if (recover(frame, table, row, base, number, &caller.values[number]))
-			caller.known |= bit(number);
-	}
+	restore_registers(frame, table, row, base);
 	/* A call has overwritten the caller's link register. */
 	if (!row->is_signal_frame)
-		caller.known &= ~bit(convention->return_address);
-	caller.values[convention->program_counter] = address;
-	caller.known |= bit(convention->program_counter);
-	frame->registers = caller;
+		set_register(frame, convention->return_address, 0, false);
+	set_register(frame, convention->program_counter, address, true);
 	frame->kind = row->is_signal_frame ? FRAME_INTERRUPTED : FRAME_CALLING;
 	return row->is_signal_frame ? ASCENT_FROM_SIGNAL : ASCENT_CALLER;
 }

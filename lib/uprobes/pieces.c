@@ -1,5 +1,5 @@
 /*
- * One record holds about 3 KB, so a stack is fetched in pieces, by further sites at the same
+ * One record cannot hold a stack, so that is fetched in pieces, by further sites at the same
  * address. The kernel runs an address's probes newest first. The pieces are armed after their site,
  * so they come before its own record, and the highest piece comes first.
  *
@@ -17,10 +17,11 @@ enum {
 	/* The site itself records this much, so that a call's caller outlasts a loss of pieces. */
 	START_SIZE = 32,
 
-	LARGE_PIECE = MAX_RECORDED_BYTES - 8,
-
-	/* A line of trace_pipe must fit a page, and an old kernel takes one fetch for each word. */
-	SMALL_PIECE = 768,
+	/*
+	 * A piece must fit a line of trace_pipe, and a definition for an old kernel, which takes
+	 * one fetch for each word. Small records also leave little of the buffer's pages unused.
+	 */
+	MAX_PIECE = 768,
 
 	/* A hit whose own record was lost leaves its pieces behind, up to this many bytes in all.
 	 */
@@ -78,11 +79,11 @@ static bool add_piece(struct plan *plan, const struct file_site *owner, uint32_t
 	return plan_add(plan, &piece->site, error);
 }
 
-bool pieces_add(struct plan *plan, size_t stack_size, bool small_pieces, struct error *error)
+bool pieces_add(struct plan *plan, size_t stack_size, struct error *error)
 {
 	size_t words = (stack_size + BELOW_STACK_POINTER - START_SIZE) / 8,
-	       most_words = (small_pieces ? SMALL_PIECE : LARGE_PIECE) / 8,
-	       count = MAX((words + most_words - 1) / most_words, 2), site_count = plan->count;
+	       most_words = MAX_PIECE / 8, count = MAX((words + most_words - 1) / most_words, 2),
+	       site_count = plan->count;
 	uint32_t size = (uint32_t)((words + count - 1) / count * 8);
 
 	for (size_t i = 0; i < site_count; i++) {

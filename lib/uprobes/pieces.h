@@ -15,11 +15,8 @@ struct stitcher {
 /* Makes the site itself record the registers, and the first few words of the stack. */
 void pieces_record_start(struct file_site *site);
 
-/*
- * Adds the sites that fetch the rest of each stack. Some kernels and readers take only
- * `small_pieces`. Fails if a site is of a machine whose stacks we cannot walk.
- */
-bool pieces_add(struct plan *plan, size_t stack_size, bool small_pieces, struct error *error);
+/* Adds the sites that fetch the rest of each stack. Fails for a machine that we cannot unwind. */
+bool pieces_add(struct plan *plan, size_t stack_size, struct error *error);
 
 /* Keeps a piece and returns false, or lengthens a hit's record by its pieces until the next call.
  */

@@ -147,11 +147,9 @@ static bool knows_mappings(const struct walk *walk, const struct site_hit *hit)
  */
 static uint64_t without_signature(const struct machine *machine, uint64_t return_address)
 {
-	uint64_t high_address = getauxval(AT_RANDOM);
-
 	if (!machine->link_register || machine->word != 8)
 		return return_address;
-	return low_bits(return_address, 64 - (unsigned)__builtin_clzll(high_address));
+	return low_bits(return_address, 64 - (unsigned)__builtin_clzll(getauxval(AT_RANDOM)));
 }
 
 /* The probed file needs no mappings to be found, as the hit tells where it lies. */

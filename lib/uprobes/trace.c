@@ -150,31 +150,16 @@ static bool arm(struct trace *trace, const struct binaries *binaries, struct err
 	return armed;
 }
 
-/* Kernels got constants in 5.4, and lib/probes asks those before it for no arrays. */
-static bool takes_arrays(const struct session *session)
+/* The tool's own plan is left as it is, since the tool counts and checks its sites. */
+static bool add_pieces(struct file_follower *files, struct error *error)
 {
-	AUTO_FREE char *manual = read_file(session_instance(session)->tracefs, "README");
-
-	return manual && strstr(manual, "\\imm-value");
-}
-
-/* `session` is NULL in a dry run. */
-static bool add_pieces(struct file_follower *files, const struct session *session,
-		       struct error *error)
-{
-	const struct uprobes_options *options = files->options;
 	const struct plan *plan = &files->plan->plan;
-
-	if (!options->unwind_kb)
-		return true;
-	bool small = options->probes.session.reader == READER_TEXT ||
-		     (session && !takes_arrays(session));
 
 	files->follower.complete = stitch;
 	files->with_pieces = (struct plan){ .kind = plan->kind };
 	for (size_t i = 0; i < plan->count; i++)
 		*APPEND(files->with_pieces.sites, files->with_pieces.count) = plan->sites[i];
-	return pieces_add(&files->with_pieces, (size_t)options->unwind_kb * 1024, small, error);
+	return pieces_add(&files->with_pieces, (size_t)files->options->unwind_kb * 1024, error);
 }
 
 static void run(struct trace *trace, struct file_follower *files, struct error *error)
@@ -185,8 +170,7 @@ static void run(struct trace *trace, struct file_follower *files, struct error *
 	AUTO_FREE char *subject = describe(files->style->subject, &plan->binaries, bystanders);
 
 	if (!spares_bystanders(plan, options, bystanders, error) ||
-	    !session_open(trace_session(trace), false, error) ||
-	    !add_pieces(files, trace_session(trace), error))
+	    !session_open(trace_session(trace), false, error))
 		return;
 	if (files->style->only_formats) {
 		trace_print_formats(trace, error);
@@ -246,10 +230,12 @@ int uprobes_carry_out(const struct file_plan *plan, const struct uprobes_options
 	}
 	warn_of_narrow_pointers(&plan->plan);
 	trace = trace_new(&files.with_pieces, &options->probes, &style->trace, &error);
-	if (trace && !uprobes_is_dry(options))
-		run(trace, &files, &error);
-	else if (trace && add_pieces(&files, NULL, &error))
+	if (!trace || (options->unwind_kb && !add_pieces(&files, &error)))
+		return trace_close(trace, &error);
+	if (uprobes_is_dry(options))
 		plan_write_lines(&files.with_pieces,
 				 &session_output(trace_session(trace))->pending);
+	else
+		run(trace, &files, &error);
 	return trace_close(trace, &error);
 }

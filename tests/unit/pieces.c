@@ -1,8 +1,8 @@
 /* Feeds the stitcher series of records that no test could make a kernel give. */
 #include "uprobes/pieces.h"
 
-/* With 4 KB, a site has two pieces. */
-enum { OWN, LOW, HIGH, SITES, STACK_SIZE = 4096, STACK_POINTER = 0x7000 };
+/* With 1 KB, a site has two pieces. */
+enum { OWN, LOW, HIGH, SITES, STACK_SIZE = 1024, STACK_POINTER = 0x7000 };
 
 struct record {
 	int site;
@@ -10,7 +10,7 @@ struct record {
 	uint64_t stack_pointer;
 };
 
-static struct plan plan;
+static struct plan plan = { .kind = &(const struct site_kind){ 0 } };
 
 /* Returns how much stack the last record got, if each byte of that is from its own thread. */
 static size_t stitch(const struct record *records, size_t count, uint64_t last_loss)
@@ -66,7 +66,7 @@ int main(void)
 
 	site->site.layout = plan_new_layout(&plan, &machine_x86_64, 0);
 	pieces_record_start(site);
-	if (!plan_add(&plan, &site->site, NULL) || !pieces_add(&plan, STACK_SIZE, false, NULL) ||
+	if (!plan_add(&plan, &site->site, NULL) || !pieces_add(&plan, STACK_SIZE, NULL) ||
 	    plan.count != SITES)
 		return 1;
 	CHECK(true, 0, OF(HIGH, 1), OF(LOW, 1), OF(OWN, 1));
