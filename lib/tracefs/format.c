@@ -60,8 +60,9 @@ static void classify(struct field *field, const char *type, const char *bounds)
 	if (is_dynamic) {
 		field->kind = is_text ? FIELD_STRING : FIELD_LIST;
 		field->item_size = size_of_type(type);
-	} else if (*bounds || strchr(type, '[') || field->size > sizeof(uint64_t) ||
+	} else if (!field->size || *bounds || strchr(type, '[') || field->size > sizeof(uint64_t) ||
 		   (field->size & (field->size - 1))) {
+		/* Linux 4.4 shows the frames of a stack as one number of size 0. */
 		field->kind = is_text && !strstr(bounds, "][") ? FIELD_CHARS : FIELD_ARRAY;
 		field->item_size = size_of_items(field, type, bounds);
 	} else if (field->size == 8 && (strcmp(type, "int") == 0 || strcmp(type, "pid_t") == 0 ||

@@ -101,6 +101,13 @@ NO_MONO='REFUSE=^mono$'
 	lacks lost log
 }
 
+@test "a stack is read though its format gives the frames no size" {
+	for reader in raw text; do
+		capture faulty BARE_FRAMES=1 kprobe --reader $reader -o stack signal:signal_generate 'sig == 28' -- syscalls signal 28
+		has 'send_signal.*sys_kill'
+	done
+}
+
 @test "a kernel without Unix sockets is told what it lacks" {
 	fails 1 CONFIG_UNIX faulty NO_UNIX=1 opensnoop -d 1
 	fails 1 CONFIG_UNIX faulty NO_UNIX=1 opensnoop -- opener
