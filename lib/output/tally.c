@@ -88,8 +88,12 @@ static struct tally_entry **take_sorted(struct tally *tally, const char *other_k
 	for (struct tally_entry *entry; (entry = map_next(&tally->entries, &position));)
 		sorted[count++] = entry;
 	if (tally->other) {
-		sorted[count] = new_entry(other_key, length);
-		*sorted[count++] = *tally->other;
+		struct tally_entry *other = new_entry(other_key, length);
+
+		other->count = tally->other->count;
+		other->sum = tally->other->sum;
+		other->histogram = tally->other->histogram;
+		sorted[count++] = other;
 	}
 	sort(sorted, count, sizeof(struct tally_entry *), largest_first);
 	free(tally->other);
