@@ -96,6 +96,12 @@ static bool open_line(const struct stream *stream, size_t offset, struct input_l
 
 	next->start = start;
 	next->end = memchr(start + skipped, '\n', left - skipped);
+	bool is_stack = next->end && has_comm &&
+			memmem(start, next->end + 1 - start, ": " STACK_HEADING "\n",
+			       strlen(STACK_HEADING) + 3);
+
+	while (is_stack && next->end && starts_with(next->end, FRAME_LEAD))
+		next->end = strchr(next->end + 1, '\n');
 	if (!next->end)
 		return false;
 	*next->end = '\0';
