@@ -142,6 +142,20 @@ static bool is_tracing_code(const char *name)
 			starts_with(name, "ftrace_syscall_"));
 }
 
+/*
+ * After a call that never returns, the next address belongs to another function. But a return probe
+ * puts the very start of its trampoline in the caller's place.
+ */
+static const char *name_frame(const struct kallsyms *symbols, uint64_t address,
+			      bool is_return_address)
+{
+	const char *name = kallsyms_function_at(symbols, address);
+
+	if (!is_return_address || (name && ends_with(name, "_trampoline")))
+		return name;
+	return kallsyms_function_at(symbols, address - 1);
+}
+
 static struct cell name_stack(struct site_follower *follower, const struct site_hit *hit,
 			      const struct origin *origin)
 {
@@ -151,8 +165,7 @@ static struct cell name_stack(struct site_follower *follower, const struct site_
 	(void)origin;
 	for (size_t i = 0; i < hit->depth && !stack.cut; i++) {
 		uint64_t address = load_unsigned(hit->hit.record + hit->hit.size + i * 8, 8);
-		/* After a call that never returns, the next address belongs to another function. */
-		const char *name = kallsyms_function_at(&own->symbols, address - (i > 0));
+		const char *name = name_frame(&own->symbols, address, i > 0);
 
 		stack.cut = stack.length == MAX_FRAMES;
 		if (!stack.cut && (stack.length || !hit->site->existing || !is_tracing_code(name)))

@@ -214,16 +214,19 @@ static bool add_request(struct kernel_plan *plan, const struct request *request,
 			.by_address = function->address &&
 				      map_get(shared_names, hash_text(0, function->name)),
 		};
+		struct kernel_site at_end = model;
 
-		if (at_entry)
-			add_site(plan, &model, error);
-		model.site.layout = at_return;
-		model.site.roles = is_pair ? ROLE_ENDS : ROLE_SHOWS;
-		model.site.is_return = true;
-		model.site.most_calls = (uint32_t)MAX(
+		at_end.site.layout = at_return;
+		at_end.site.roles = is_pair ? ROLE_ENDS : ROLE_SHOWS;
+		at_end.site.is_return = true;
+		at_end.site.most_calls = (uint32_t)MAX(
 			FEWEST_CALLS,
 			MOST_CALLS * MAX_FUNCTIONS / MAX(plan->function_count, MAX_FUNCTIONS));
+		/* The later probe fires first, and so sees the stack before the return address is
+		 * replaced. */
 		if (at_return)
+			add_site(plan, &at_end, error);
+		if (at_entry)
 			add_site(plan, &model, error);
 	}
 	return !error->status;

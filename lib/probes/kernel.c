@@ -231,6 +231,9 @@ void kernel_finish(const struct trace *trace)
 	if (missed)
 		notice("the kernel missed %" PRIu64
 		       " hit%s or return%s, by any task: too many calls were open at once, or one "
-		       "probe fired inside another",
-		       missed, PLURAL(missed), PLURAL(missed));
+		       "probe fired inside another%s",
+		       missed, PLURAL(missed), PLURAL(missed),
+		       reads_memory ? "; older kernels also count here our reads that fail, though "
+				      "those lose no row"
+				    : "");
 }
