@@ -294,7 +294,9 @@ static bool store_by_pattern(struct buffer *record, const struct format *format,
 
 bool line_encode(const struct line *line, const struct format *format, struct buffer *record)
 {
-	bool is_probe = format->count && starts_with(format->fields[0].name, "__probe_");
+	/* An event probe has no field for its address, and names its tracepoint in that place. */
+	bool is_probe = (format->count && starts_with(format->fields[0].name, "__probe_")) ||
+			starts_with(line->body, ": (syscalls.");
 	const char *at = line->body;
 	const struct field *result = skip(&at, " -> ") ? format_field(format, "ret") : NULL;
 
