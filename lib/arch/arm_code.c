@@ -102,6 +102,7 @@ static void read_several(uint32_t word, struct instruction *out)
 {
 	uint32_t list = bits(word, 0, 16);
 	int32_t size = 4 * __builtin_popcount(list);
+	int32_t skipped = bits(word, 24, 1) ? 4 : 0; /* the base moves before the first access */
 	uint8_t last = list >> PC ? PC : LR;
 
 	out->operation = OPERATION_UPDATE;
@@ -114,9 +115,7 @@ static void read_several(uint32_t word, struct instruction *out)
 		out->clobbers |= list & ~REGISTER_BIT(last);
 	if (bits(word, 20, 1) && list >> LR) {
 		load(out, last, 4, false);
-		out->sum.offset =
-			(uint64_t)((bits(word, 23, 1) ? size - 4 : 0) +
-				   (bits(word, 24, 1) ? 8 * (int)bits(word, 23, 1) - 4 : 0));
+		out->sum.offset = bits(word, 23, 1) ? size - 4 + skipped : -skipped;
 	}
 	/* The kernel lets lr stand in for the program counter, so it cannot have both. */
 	if (bits(word, 22, 1) || out->sum.base == PC || list >> LR == 3)
