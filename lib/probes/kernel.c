@@ -90,7 +90,11 @@ static void on_stack(void *context, const struct event *event)
 		uint64_t address = load_unsigned(
 			event->data + frames->offset + i * frames->item_size, frames->item_size);
 
-		buffer_add(&waiting->record, &address, sizeof(address));
+		/* Linux 4.4 counts the word of all ones that ends a stack. */
+		if (address == low_bits(UINT64_MAX, frames->item_size * 8))
+			depth = i;
+		else
+			buffer_add(&waiting->record, &address, sizeof(address));
 	}
 	waiting->hit.depth = (uint32_t)depth;
 	release(trace, waiting);
