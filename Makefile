@@ -83,7 +83,7 @@ deb: static
 	install -d -m 755 $(BUILD)/deb/DEBIAN
 	printf '%s\n' 'Package: snoopkit' 'Version: $(VERSION)' "Architecture: $$(dpkg --print-architecture)" \
 		'Maintainer: The snoopkit authors' 'Section: admin' 'Priority: optional' \
-		'Description: small static tracers for opens, functions and SDT markers' >$(BUILD)/deb/DEBIAN/control
+		'Description: small static tracers for opens, execs, functions, markers and tracepoints' >$(BUILD)/deb/DEBIAN/control
 	dpkg-deb --root-owner-group --build $(BUILD)/deb $(BUILD)
 
 clean:

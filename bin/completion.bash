@@ -1,4 +1,4 @@
-# Bash completion for opensnoop, uprobe, sdtprobe and nsmap. Options come from each tool's --help.
+# Bash completion for the tools of snoopkit. Options come from each tool's --help.
 
 # Functions and markers come from files that we do not trust: only plain names are offered, and
 # they never pass through compgen -W, which would expand them.

@@ -54,4 +54,4 @@ size_t word_length(const char *at);
 bool looks_like_address(const char *word, size_t length, uint64_t *runtime_address);
 
 /* Adds the line to the pending output, with a name after each address. */
-void annotate_line(struct naming *naming, const char *line, size_t length);
+__attribute__((nonnull)) void annotate_line(struct naming *naming, const char *line, size_t length);

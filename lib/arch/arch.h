@@ -7,6 +7,7 @@
 
 #include "arch/hwcaps.h"
 #include "arch/instruction.h"
+#include "arch/stubs.h"
 
 /* A register, or a part of one. The name is the kernel's, and is empty for a zero register. */
 struct machine_register {
@@ -66,6 +67,7 @@ struct machine {
 
 	/* NULL if we cannot read this machine's instructions. */
 	const struct instruction_set *instructions;
+	stub_reader *read_stub;
 
 	/* A function's address is odd if its code is Thumb, which we neither read nor probe. */
 	bool has_thumb;

@@ -48,6 +48,7 @@ const struct machine machine_arm = {
 			 { 0xbf00, 2, THUMB_MARKER },
 			 { 0x46c0, 2, THUMB_MARKER } },
 	.instructions = &instructions_arm,
+	.read_stub = read_stub_by_steps,
 	.has_thumb = true,
 	.library_folder = "arm-linux-gnueabihf",
 	.hwcaps = hwcaps,

@@ -71,6 +71,7 @@ const struct machine machine_arm64 = {
 	.parse_operand = parse_arm_operand,
 	.marker_nops = { { 0xd503201f, 4, NULL } },
 	.instructions = &instructions_arm64,
+	.read_stub = read_stub_by_steps,
 	.library_folder = "aarch64-linux-gnu",
 	.hwcaps = hwcaps,
 	.dwarf_stack_pointer = 31,

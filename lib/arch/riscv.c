@@ -62,6 +62,7 @@ const struct machine machine_riscv64 = {
 	.parse_operand = parse_operand,
 	.marker_nops = { { 0x13, 4, NULL }, { 0x1, 2, NULL } },
 	.instructions = &instructions_riscv64,
+	.read_stub = read_stub_by_steps,
 	.library_folder = "riscv64-linux-gnu",
 	.dwarf_stack_pointer = 2,
 	.dwarf_frame_pointer = 8,

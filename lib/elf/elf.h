@@ -9,7 +9,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "elf/cursor.h"
+#include "base/cursor.h"
 
 #include <elf.h>
 

@@ -118,7 +118,11 @@ void table_header(struct table *table)
 static void write_member(const struct shown_column *shown, const struct cell *cells,
 			 struct buffer *out)
 {
-	json_write_key(out, shown->column.name);
+	const char *key = shown->column.name;
+
+	/* A field's column may have this prefix, and here the field is inside "args" already. */
+	skip(&key, "args.");
+	json_write_key(out, key);
 	cell_write_json(out, &cells[shown->index]);
 }
 

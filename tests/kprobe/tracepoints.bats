@@ -84,3 +84,14 @@ load ../helpers
 	has " sh +[0-9]+ +15 +$target +syscalls$"
 	same "$(wc -l <rows)" 2
 }
+
+@test "the text reader shows stacks too" {
+	capture kprobe --reader text --folded signal:signal_generate 'sig == 23' -- syscalls signals 3
+	has '^syscalls;.*sys_kill;.*send_signal[a-z_.0-9]* 3$'
+	lacks lost log
+}
+
+@test "in JSON, a field has its own name whatever its column is called" {
+	capture kprobe --json -o comm,args.comm signal:signal_generate 'sig == 23' -- syscalls signal 23
+	same "$(<rows)" '{"comm":"syscalls","args":{"comm":"syscalls"}}'
+}

@@ -16,7 +16,7 @@ load ../helpers
 }
 
 @test "--help and --version go to stdout, and every option and column is in the manual" {
-	for tool in opensnoop uprobe sdtprobe nsmap; do
+	for tool in opensnoop execsnoop uprobe sdtprobe kprobe nsmap; do
 		capture $tool --version
 		has "^$tool \\(snoopkit\\) [0-9]"
 		capture $tool --help

@@ -11,13 +11,17 @@ quietly_make() { env -u MAKEFLAGS -u MAKELEVEL make -s -j2 "$@" >/dev/null; }
 @test "each static binary keeps to its size, and works alone in an empty root" {
 	needs musl-gcc "$TOP/build/static/nsmap"
 	mkdir -p root/{proc,sys}
-	cp "$TOP"/build/static/{opensnoop,uprobe,sdtprobe,nsmap} root
-	same "$(find root/opensnoop -size +256k; find root/{uprobe,sdtprobe,nsmap} -size +512k)" ""
+	cp "$TOP"/build/static/{opensnoop,execsnoop,uprobe,sdtprobe,kprobe,nsmap} root
+	same "$(find root/{opensnoop,execsnoop,nsmap} -size +256k; find root/{uprobe,sdtprobe,kprobe} -size +512k)" ""
 	own calls.static root/calls
 	own notes root/notes
 	alone() { capture unshare -m sh -c 'mount -t proc proc root/proc && mount -t sysfs sysfs root/sys && exec chroot root "$@"' - "$@"; }
 	alone /opensnoop -o file -- /nsmap pid 1
 	has '^/proc/1/status$'
+	alone /execsnoop -o comm -- /calls add 1 1
+	rows_are calls
+	alone /kprobe -o filename sched:sched_process_exec -- /calls add 1 1
+	rows_are /calls
 	alone /uprobe -o func -n '^[[:alpha:]]+[^[:punct:]]$' 'p:/calls:[a-c]dd' -- /calls add 1 1
 	rows_are add
 	alone /sdtprobe -o marker odd:forms -- /notes
