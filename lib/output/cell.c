@@ -115,6 +115,11 @@ void cell_write_text(struct buffer *out, const struct cell *cell, unsigned also)
 		buffer_add_char(out, '}');
 		break;
 	case CELL_STACK: write_items(out, cell, ";", also | ESCAPE_SEMICOLON); break;
+	case CELL_WORDS:
+		if (!cell->length)
+			buffer_add_char(out, '-');
+		write_items(out, cell, also & ESCAPE_SPACE ? "\\x20" : " ", also | ESCAPE_SPACE);
+		break;
 	case CELL_ARGUMENTS:
 		if (!cell->length && (also & ESCAPE_SPACE))
 			buffer_add_text(out, "\"\"");

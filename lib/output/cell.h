@@ -15,6 +15,7 @@ enum cell_kind {
 	CELL_TEXT,
 	CELL_ARRAY,	/* {1,2} */
 	CELL_STACK,	/* inner;outer */
+	CELL_WORDS,	/* grep two\x20words */
 	CELL_ARGUMENTS, /* a=1 b="x", the items are labels and values in turn */
 };
 
