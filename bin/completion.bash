@@ -55,4 +55,4 @@ _snoopkit() {
 	[[ $quoted || $word != *:* || $COMP_WORDBREAKS != *:* ]] || COMPREPLY=("${COMPREPLY[@]#"${word%:*}:"}")
 }
 
-complete -o default -F _snoopkit opensnoop uprobe kprobe sdtprobe nsmap
+complete -o default -F _snoopkit opensnoop execsnoop uprobe kprobe sdtprobe nsmap

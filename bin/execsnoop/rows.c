@@ -1,0 +1,113 @@
+#include "execsnoop.h"
+
+enum { COLUMN_ERR = COMMON_COLUMNS, COLUMN_STATUS, COLUMN_LAT, COLUMN_FILE, COLUMN_ARGS };
+
+static const struct column columns[] = {
+	{ "ERR", 8, "why the exec failed, with -x" },
+	{ "STATUS", 7, "the exit status or the fatal signal; implies --exits" },
+	{ "LAT", -10, "the program's time in microseconds; implies --exits" },
+	{ "FILE", 32, "the path that was given to exec" },
+	{ "ARGS", 32, "the arguments, from argv[0] on" },
+};
+
+void rows_print_help(void)
+{
+	columns_print_help("Columns", common_columns, COMMON_COLUMNS);
+	columns_print_help(NULL, columns, LENGTH(columns));
+}
+
+bool rows_prepare(struct snoop *snoop, struct error *error)
+{
+	const struct options *options = snoop->options;
+	struct layout layout = { columns, LENGTH(columns), "COMM,PID,PPID,ARGS", "FILE", "LAT" };
+
+	if (options->failures) {
+		layout.defaults = "COMM,PID,PPID,ERR,FILE";
+		layout.count_key = "ERR,FILE";
+	} else if (options->exits) {
+		layout.defaults = "COMM,PID,PPID,STATUS,LAT,ARGS";
+	}
+	snoop->session = session_new(&options->session, &layout, error);
+	return snoop->session;
+}
+
+bool rows_need_arguments(const struct snoop *snoop)
+{
+	return snoop->options->has_regex || session_uses_column(snoop->session, COLUMN_ARGS);
+}
+
+bool rows_need_exits(const struct snoop *snoop)
+{
+	return snoop->options->exits || session_uses_column(snoop->session, COLUMN_STATUS) ||
+	       session_uses_column(snoop->session, COLUMN_LAT);
+}
+
+/* Returns the list of `items`, which it points into the area. */
+static struct cell split(const struct arguments *arguments, struct cell *items)
+{
+	uint32_t count = 0;
+
+	for (size_t at = 0; count < arguments->count && at < arguments->size; count++) {
+		size_t room = arguments->readable - MIN(arguments->readable, at);
+		size_t length = strnlen(arguments->area + at, room);
+		bool has_end = length < room;
+
+		if (has_end || arguments->readable == arguments->size)
+			items[count] = bytes_cell(arguments->area + at, length, !has_end);
+		else
+			items[count] = UNKNOWN_CELL;
+		at = has_end ? at + length + 1 : arguments->size;
+	}
+	return (struct cell){
+		.kind = CELL_WORDS, .cut = count < arguments->count, .length = count, .items = items
+	};
+}
+
+/* The regex sees the arguments unescaped, with a space between them. */
+static enum verdict judge(const regex_t *regex, const struct cell *words)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+	bool is_whole = !words->cut;
+
+	if (words->kind == CELL_UNKNOWN)
+		return UNSURE;
+	buffer_add_text(&line, "");
+	FOR_EACH(const struct cell *, word, words->items, words->length) {
+		if (word > words->items)
+			buffer_add_char(&line, ' ');
+		if (word->kind == CELL_TEXT)
+			buffer_add(&line, word->text, word->length);
+		is_whole = is_whole && word->kind == CELL_TEXT && !word->cut;
+	}
+	if (regexec(regex, line.data, 0, NULL, is_whole ? 0 : REG_NOTEOL) == 0)
+		return YES;
+	return is_whole ? NO : UNSURE;
+}
+
+void rows_print(struct snoop *snoop, const struct program *program, const struct outcome *outcome)
+{
+	const struct options *options = snoop->options;
+	struct cell *cells = session_cells(snoop->session);
+	struct cell file = text_cell(program->file), words = UNKNOWN_CELL;
+	const struct arguments *arguments = &program->arguments;
+	AUTO_FREE struct cell *items =
+		allocate(MIN(arguments->count, arguments->size) + 1, sizeof(*items));
+
+	file.cut = program->is_file_cut;
+	if (arguments->area)
+		words = split(arguments, items);
+	else if (!snoop->capture)
+		words = (struct cell){ .kind = CELL_WORDS, .length = 1, .items = &file };
+	enum verdict verdict = options->has_regex ? judge(&options->regex, &words) : YES;
+
+	if (verdict == UNSURE)
+		session_count_unjudged(snoop->session);
+	if (verdict != YES)
+		return;
+	cells[COLUMN_ERR] = outcome->error;
+	cells[COLUMN_STATUS] = outcome->status;
+	cells[COLUMN_LAT] = outcome->latency;
+	cells[COLUMN_FILE] = file;
+	cells[COLUMN_ARGS] = options->failures ? UNKNOWN_CELL : words;
+	session_emit(snoop->session, &program->origin);
+}
