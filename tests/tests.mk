@@ -5,7 +5,7 @@ SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 UNITS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 C_FILES = $(wildcard bin/*/*.[ch] lib/*/*.[ch] tests/*/*.[ch] tests/*/*.cc tests/fixtures/*/*.[ch] tests/fixtures/*/*.cc)
 SCRIPTS = .ci/run bin/completion.bash $(filter-out tests/guest/suite,$(wildcard tests/run tests/deps tests/missing tests/verdict \
-	tests/*.bash tests/*/*.bash tests/*/*.bats tests/guest/* tests/guest/suite/* tests/*/run tests/fuzz/seeds/* examples/*))
+	tests/*.bash tests/*/*.bash tests/*/*.bats tests/guest/* tests/guest/suite/* tests/*/run tests/bench/*instructions tests/fuzz/seeds/* examples/*))
 FUZZ_SECONDS ?= 600
 
 # Where `make test` runs the tests: see tests/run.

@@ -40,7 +40,7 @@ struct outcome {
 struct snoop {
 	const struct options *options;
 	struct session *session;
-	struct kprobes kprobes;
+	struct strings kprobes;
 	struct capture *capture; /* NULL where the kernel offers no way to the arguments */
 	struct exits *exits;	 /* NULL without --exits */
 };

@@ -178,7 +178,7 @@ bool failures_start(struct snoop *snoop, struct error *error)
 
 void failures_report(const struct snoop *snoop)
 {
-	uint64_t missed = kprobes_missed(&snoop->kprobes);
+	uint64_t missed = kprobes_missed(session_instance(snoop->session), &snoop->kprobes);
 
 	if (missed)
 		notice("may have missed %" PRIu64

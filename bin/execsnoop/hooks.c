@@ -67,7 +67,8 @@ static bool seems_to_have(const char *function)
 const struct hook *hook_kprobe(const struct kprobe *probe, struct hook hook, struct error *error)
 {
 	if (!is_dry_run(hook.snoop)) {
-		const char *event = kprobes_add(&hook.snoop->kprobes, probe, error);
+		const char *event = kprobe_add(session_instance(hook.snoop->session),
+					       &hook.snoop->kprobes, probe, error);
 
 		return event ? enable(event, hook, error) : NULL;
 	}

@@ -61,7 +61,6 @@ static bool parse_options(struct options *options, int argc, char **argv, struct
 
 static bool start(struct snoop *snoop, struct error *error)
 {
-	snoop->kprobes.instance = session_instance(snoop->session);
 	return snoop->options->failures ? failures_start(snoop, error)
 					: programs_start(snoop, error);
 }

@@ -180,25 +180,6 @@ void hooks_free(struct hooks *hooks)
 	free(hooks->items);
 }
 
-const char *kprobe_define(const struct instance *instance, struct strings *defined,
-			  const char *kind, const char *label, const char *place,
-			  struct error *error)
-{
-	/* The kernel's count of misses names events without their group, so the name repeats it. */
-	AUTO_FREE char *event = text_format("%s/%s%zu_%s", instance->name, label, defined->count,
-					    instance->name + strlen(RUN_PREFIX));
-	AUTO_FREE char *definition = text_format("%s:%s %s", kind, event, place);
-	struct error refusal = { 0 };
-	const char *list = strcmp(kind, EPROBE) == 0 ? EPROBES : KPROBES;
-
-	if (probe_define(instance->tracefs, list, definition, &refusal))
-		return strings_take(defined, text_copy(event));
-	if (errno != ENOENT && errno != EADDRNOTAVAIL && errno != EINVAL && errno != EILSEQ &&
-	    errno != EPERM)
-		error_adopt(error, &refusal);
-	return NULL;
-}
-
 size_t tracepoints_record_paths(const struct instance *instance, enum reader reader,
 				struct error *error)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "opensnoop.h"
+#include "tracefs/kprobes.h"
 
 struct route {
 	/* The function that every open passes, or NULL for the system call tracepoints. */
@@ -52,7 +53,6 @@ struct hooks {
 /* A sleeping call holds a slot of its return probe, and the kernel's default is only a few. */
 #define MANY_SLOTS "r4096"
 #define FEW_SLOTS "r"
-#define EPROBE "e"
 
 /* This touches nothing. A kernel need not have all of the tracepoints that it lists. */
 struct hooks hooks_plan(const struct route *route, const struct needs *needs, bool has_few_slots);
@@ -61,14 +61,6 @@ void hooks_free(struct hooks *hooks);
 
 /* The register with a kernel function's argument, counted from 1, without "%". */
 const char *argument_register(size_t number);
-
-/*
- * Defines a kprobe in the instance's group, adds it to `defined` and returns its "GROUP/EVENT".
- * Returns NULL, but no error, if this kernel does not have the function or the syntax.
- */
-const char *kprobe_define(const struct instance *instance, struct strings *defined,
-			  const char *kind, const char *label, const char *place,
-			  struct error *error);
 
 /* Has the system call tracepoints record paths. Returns the longest whole one, or 0 if they cannot.
  */

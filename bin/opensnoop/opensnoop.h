@@ -92,5 +92,4 @@ void compat_begin(void *context);
 void compat_end(void *context);
 
 /* names.c */
-const char *errno_name(int number);
 void format_flags(char text[static 256], uint64_t value);

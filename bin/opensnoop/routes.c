@@ -271,11 +271,7 @@ void routes_print(const struct snoop *snoop)
 /* The kernel counts the misses of every process, where it counts them. We count our own tasks'. */
 void routes_report_misses(const struct snoop *snoop)
 {
-	uint64_t counted = 0;
-
-	for (size_t i = 0; i < snoop->kprobes.count; i++)
-		counted += kprobe_misses(session_instance(snoop->session)->tracefs,
-					 base_name(snoop->kprobes.items[i]));
+	uint64_t counted = kprobes_missed(session_instance(snoop->session), &snoop->kprobes);
 	uint64_t missed = MAX(counted, snoop->missed);
 
 	if (missed && snoop->has_kprobes)

@@ -1,4 +1,5 @@
 /* The columns, the filters, and the making of a row from a call. */
+#include "base/errnos.h"
 #include "repair.h"
 
 enum {

@@ -18,10 +18,10 @@ static const struct form *forms_of(const struct kprobe *probe)
 	return probe->is_return ? return_forms : entry_forms;
 }
 
-static char *describe(const struct kprobe *probe, const struct form *form, const char *event)
+static char *place_of(const struct kprobe *probe, const struct form *form)
 {
-	return text_format("%s:%s %s%s%s%s", form->kind, event, probe->function, form->offset,
-			   *probe->fetches ? " " : "", probe->fetches);
+	return text_format("%s%s%s%s", probe->function, form->offset, *probe->fetches ? " " : "",
+			   probe->fetches);
 }
 
 /* The function is missing, exists twice or cannot be probed, or the syntax is too new. */
@@ -31,45 +31,54 @@ static bool is_refusal(int cause)
 	       cause == EPERM;
 }
 
-const char *kprobes_add(struct kprobes *kprobes, const struct kprobe *probe, struct error *error)
+const char *kprobe_define(const struct instance *instance, struct strings *defined,
+			  const char *kind, const char *label, const char *place,
+			  struct error *error)
 {
-	const struct instance *instance = kprobes->instance;
 	/* The kernel's count of misses names events without their group, so the name repeats it. */
-	AUTO_FREE char *event =
-		text_format("%s/%s%zu_%s", instance->name, probe->label, kprobes->events.count,
-			    instance->name + strlen(RUN_PREFIX));
+	AUTO_FREE char *event = text_format("%s/%s%zu_%s", instance->name, label, defined->count,
+					    instance->name + strlen(RUN_PREFIX));
+	AUTO_FREE char *definition = text_format("%s:%s %s", kind, event, place);
+	struct error refusal = { 0 };
+	const char *list = strcmp(kind, EPROBE) == 0 ? EPROBES : KPROBES;
+
+	if (probe_define(instance->tracefs, list, definition, &refusal))
+		return strings_take(defined, text_copy(event));
+	if (!is_refusal(errno))
+		error_adopt(error, &refusal);
+	return NULL;
+}
+
+const char *kprobe_add(const struct instance *instance, struct strings *defined,
+		       const struct kprobe *probe, struct error *error)
+{
+	const char *event = NULL;
 
 	if (!tracefs_has(instance->tracefs, KPROBES))
 		return NULL;
-	for (const struct form *form = forms_of(probe); form->kind; form++) {
-		AUTO_FREE char *definition = describe(probe, form, event);
-		struct error refusal = { 0 };
+	for (const struct form *form = forms_of(probe); form->kind && !event && !error->status;
+	     form++) {
+		AUTO_FREE char *place = place_of(probe, form);
 
-		if (probe_define(instance->tracefs, KPROBES, definition, &refusal))
-			return strings_take(&kprobes->events, text_copy(event));
-		if (!is_refusal(errno)) {
-			error_adopt(error, &refusal);
-			break;
-		}
+		event = kprobe_define(instance, defined, form->kind, probe->label, place, error);
 	}
-	return NULL;
+	return event;
 }
 
 void kprobe_print(struct buffer *out, const struct kprobe *probe)
 {
-	AUTO_FREE char *event = text_format(RUN_PREFIX "RUN/%s", probe->label);
-	AUTO_FREE char *definition = describe(probe, forms_of(probe), event);
+	AUTO_FREE char *place = place_of(probe, forms_of(probe));
 
-	buffer_printf(out, "%s\n", definition);
+	buffer_printf(out, "%s:" RUN_PREFIX "RUN/%s %s\n", forms_of(probe)->kind, probe->label,
+		      place);
 }
 
-uint64_t kprobes_missed(const struct kprobes *kprobes)
+uint64_t kprobes_missed(const struct instance *instance, const struct strings *defined)
 {
 	uint64_t missed = 0;
 
-	for (size_t i = 0; i < kprobes->events.count; i++)
-		missed += kprobe_misses(kprobes->instance->tracefs,
-					base_name(kprobes->events.items[i]));
+	for (size_t i = 0; i < defined->count; i++)
+		missed += kprobe_misses(instance->tracefs, base_name(defined->items[i]));
 	return missed;
 }
 

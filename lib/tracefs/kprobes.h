@@ -1,13 +1,9 @@
-/* The kprobes of one instance, for a tool that must try which functions this kernel lets it probe.
- */
+/* Kprobes for a tool that must try which functions this kernel lets it probe. */
 #pragma once
 
 #include "tracefs/instance.h"
 
-struct kprobes {
-	const struct instance *instance;
-	struct strings events; /* each is "GROUP/EVENT" */
-};
+#define EPROBE "e" /* the kind of a probe on another event */
 
 struct kprobe {
 	const char *label; /* begins the event's name */
@@ -16,17 +12,24 @@ struct kprobe {
 };
 
 /*
- * Defines the probe and returns its event. Returns NULL, but no error, if this kernel lacks
- * kprobes, the function or the syntax. A probe on an inlined function is accepted and never fires,
- * so the caller should prove it with an event of its own.
+ * Defines a probe in the instance's group, adds its "GROUP/EVENT" to `defined` and returns that.
+ * Returns NULL, but no error, if this kernel lacks the function or the syntax. A probe on an
+ * inlined function is accepted and never fires, so the caller should prove it with an event of its
+ * own.
  */
-const char *kprobes_add(struct kprobes *kprobes, const struct kprobe *probe, struct error *error);
+const char *kprobe_define(const struct instance *instance, struct strings *defined,
+			  const char *kind, const char *label, const char *place,
+			  struct error *error);
 
-/* Adds the line that kprobes_add() would try first, for --dry-run. */
+/* The same, in the first of the forms that this kernel takes. */
+const char *kprobe_add(const struct instance *instance, struct strings *defined,
+		       const struct kprobe *probe, struct error *error);
+
+/* Adds the line that kprobe_add() would try first, for --dry-run. */
 void kprobe_print(struct buffer *out, const struct kprobe *probe);
 
 /* How often any of the probes could not fire, in any process. */
-uint64_t kprobes_missed(const struct kprobes *kprobes);
+uint64_t kprobes_missed(const struct instance *instance, const struct strings *defined);
 
 /*
  * The name that `symbols`, the text of /proc/kallsyms, gives a function. A compiler may have made
