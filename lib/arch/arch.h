@@ -123,4 +123,4 @@ const struct machine *machine_find(uint16_t elf_machine);
 const char *machine_marker_problem(const struct machine *machine, uint32_t code);
 
 /* The parse_operand of both ARM machines. */
-const char *parse_arm_operand(const char *text, struct operand *operand);
+const char *parse_arm_operand(const char *at, struct operand *operand);

@@ -115,7 +115,8 @@ static void read_several(uint32_t word, struct instruction *out)
 		out->clobbers |= list & ~REGISTER_BIT(last);
 	if (bits(word, 20, 1) && list >> LR) {
 		load(out, last, 4, false);
-		out->sum.offset = bits(word, 23, 1) ? size - 4 + skipped : -skipped;
+		out->sum.offset =
+			bits(word, 23, 1) ? (int64_t)size - 4 + skipped : -(int64_t)skipped;
 	}
 	/* The kernel lets lr stand in for the program counter, so it cannot have both. */
 	if (bits(word, 22, 1) || out->sum.base == PC || list >> LR == 3)

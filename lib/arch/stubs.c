@@ -14,7 +14,7 @@ static bool skip_bytes(struct cursor *code, const char *bytes)
 
 /* [endbr] [bnd] jmp *SLOT. A stub takes 16 bytes, or 8 if a two-byte nop follows the jump. */
 struct stub read_x86_stub(const struct machine *machine, struct cursor code, uint64_t vaddr,
-			      uint64_t got_vaddr)
+			  uint64_t got_vaddr)
 {
 	const uint8_t *start = code.at;
 	struct stub stub = { .size = 16 };
@@ -37,7 +37,8 @@ struct stub read_x86_stub(const struct machine *machine, struct cursor code, uin
 }
 
 /* Elsewhere a stub builds the slot's address in a register, loads from there, and jumps. */
-struct stub read_stub_by_steps(const struct machine *machine, struct cursor code, uint64_t vaddr, uint64_t got_vaddr)
+struct stub read_stub_by_steps(const struct machine *machine, struct cursor code, uint64_t vaddr,
+			       uint64_t got_vaddr)
 {
 	const struct instruction_set *set = machine->instructions;
 	struct instruction step;

@@ -54,17 +54,16 @@ static inline uint64_t load_unsigned(const uint8_t *bytes, size_t size)
 	return value;
 }
 
-/* `bits` is from 1 to 64. */
 static inline uint64_t low_bits(uint64_t value, unsigned bits)
 {
-	return value & (UINT64_MAX >> (64 - bits));
+	return bits < 64 ? value & ((UINT64_C(1) << bits) - 1) : value;
 }
 
 static inline uint64_t sign_extend(uint64_t value, unsigned bits)
 {
-	uint64_t sign = UINT64_C(1) << (bits - 1);
+	uint64_t mask = low_bits(UINT64_MAX, bits), sign = mask ^ mask >> 1;
 
-	return (low_bits(value, bits) ^ sign) - sign;
+	return ((value & mask) ^ sign) - sign;
 }
 
 static inline bool same_bytes(const char *a, const char *b, size_t length)

@@ -42,7 +42,8 @@ static void add_stubs(struct symtab *stubs, const struct elf *elf, const Elf64_S
 	for (uint64_t at = 0; at < code.length && name_bytes < MAX_NAME_BYTES; at += stub.size) {
 		uint64_t vaddr = section->sh_addr + at;
 
-		stub = elf->machine->read_stub(elf->machine, cursor_over(&code, at), vaddr, got ? got->sh_addr : 0);
+		stub = elf->machine->read_stub(elf->machine, cursor_over(&code, at), vaddr,
+					       got ? got->sh_addr : 0);
 		const struct relocation *slot = map_get(slots, stub.slot_vaddr);
 
 		if (!stub.slot_vaddr || !slot)

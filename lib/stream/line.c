@@ -170,7 +170,8 @@ static const char *find_key(const char *text, const struct field *field, bool la
 /* A system call's arguments are "(NAME: HEX, ...)". Text that the kernel adds stays unknown. */
 static void store_arguments(struct buffer *record, const struct format *format, const char *body)
 {
-	/* Kernels that add text to some calls, or "0x" to some numbers, print the rest in decimal. */
+	/* Kernels that add text to some calls, or "0x" to some numbers, print the rest in decimal.
+	 */
 	bool is_bare = !strstr(body, "0x") && !strchr(body, '"');
 
 	FOR_EACH(const struct field *, field, format->fields, format->count) {
