@@ -5,7 +5,7 @@
 #include "fuzz.h"
 #include "probes/definition.h"
 
-static const struct elf machines[] = {
+static const struct elf fuzzed_machines[] = {
 	{ .word = 8,
 	  .header = { .e_machine = EM_X86_64, .e_type = ET_EXEC },
 	  .machine = &machine_x86_64 },
@@ -42,9 +42,9 @@ FUZZ_TARGET(notes)
 
 FUZZ_TARGET(operands)
 {
-	for (size_t i = 0; i < LENGTH(machines); i++) {
+	for (size_t i = 0; i < LENGTH(fuzzed_machines); i++) {
 		struct symbol variable = { .name = "table", .vaddr = 0x4000, .kind = SYMBOL_DATA };
-		struct binary binary = { .elf = machines[i],
+		struct binary binary = { .elf = fuzzed_machines[i],
 					 .has_symbols = true,
 					 .symtab = { .items = &variable, .count = 1 } };
 
@@ -81,7 +81,7 @@ static void use_layout(const struct record_layout *layout)
 FUZZ_TARGET(definitions)
 {
 	struct record_layout *layout =
-		layout_new(machines[input->length % LENGTH(machines)].machine, 100);
+		layout_new(fuzzed_machines[input->length % LENGTH(machines)].machine, 100);
 	AUTO_ARGUMENTS struct arguments arguments = { 0 };
 	AUTO_PATTERN struct marker_pattern pattern;
 	struct definition definition;
