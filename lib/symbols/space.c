@@ -58,7 +58,8 @@ static void set_regions(struct symbolizer *symbolizer, struct address_space *spa
 	struct map *modules = &symbolizer->modules;
 
 	space_clear(space);
-	FOR_EACH(const struct mapping *, mapping, maps->items, maps->count) {
+	for (size_t i = 0; i < maps->count; i++) {
+		const struct mapping *mapping = &maps->items[i];
 		struct region *region = APPEND(space->regions, space->count);
 
 		*region = (struct region){ .start = mapping->start,
@@ -75,7 +76,7 @@ static void set_regions(struct symbolizer *symbolizer, struct address_space *spa
 			space->vdso = module_find_vdso(modules, root->pid, mapping);
 		}
 	}
-	for (size_t i = 0; i < space->count; i++) {
+	for (size_t i = 0; i < maps->count; i++) {
 		struct region *region = &space->regions[i];
 
 		if (maps->items[i].inode && !region->executable)

@@ -81,7 +81,7 @@ static void use_layout(const struct record_layout *layout)
 FUZZ_TARGET(definitions)
 {
 	struct record_layout *layout =
-		layout_new(fuzzed_machines[input->length % LENGTH(machines)].machine, 100);
+		layout_new(fuzzed_machines[input->length % LENGTH(fuzzed_machines)].machine, 100);
 	AUTO_ARGUMENTS struct arguments arguments = { 0 };
 	AUTO_PATTERN struct marker_pattern pattern;
 	struct definition definition;
