@@ -141,7 +141,7 @@ static bool add_part(struct capture *capture, size_t offset, struct error *error
  * passes only a string that has no text although its first byte is not NUL. Kernels differ in which
  * pattern a failed string escapes. A failure whose stale bytes defeat this test goes unnoticed.
  */
-#define FAILED_STRING "first != 0 && (!(text ~ \"*\") || !(text ~ \"?*\"))"
+#define FAILED_STRING "first != 0 && (text ~ \"!*\" || text ~ \"!?*\")"
 
 static bool add_guard(struct capture *capture, size_t offset, struct error *error)
 {

@@ -2,6 +2,7 @@
  * --exits: holds each program until the last thread of its process has ended, or until the
  * process runs another. No tracepoint carries an exit status, so several events give evidence.
  */
+#include "arch/arch.h"
 #include "execsnoop.h"
 
 #include <signal.h>
@@ -206,7 +207,8 @@ static bool follow_kprobes(struct exits *exits, struct error *error)
 	AUTO_FREE char *code = text_format("code=%%%s:u16", argument_register(1));
 	struct hook hook = { exits->snoop, exits, .handle = on_do_group_exit };
 
-	if (!hook_kprobe(&(struct kprobe){ "end", "do_group_exit", "", false }, hook, error))
+	if (OWN_MACHINE->may_drop_kprobes ||
+	    !hook_kprobe(&(struct kprobe){ "end", "do_group_exit", "", false }, hook, error))
 		return false;
 	hook = (struct hook){ exits->snoop, exits, .handle = on_do_exit, .names = { "code" } };
 	return hook_kprobe(&(struct kprobe){ "exit", "do_exit", code, false }, hook, error);

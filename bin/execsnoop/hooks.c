@@ -78,16 +78,10 @@ const struct hook *hook_kprobe(const struct kprobe *probe, struct hook hook, str
 	return &pretended;
 }
 
-/*
- * The probe is only silenced. Deleting it would empty the buffer. And before Linux 5.5, disabling a
- * kprobe and soon enabling another at its address leaves half a jump there, which crashes the
- * kernel.
- */
 void hook_disable(const struct hook *hook, struct error *error)
 {
 	if (hook && hook != &pretended)
-		instance_set_event(session_instance(hook->snoop->session), hook->event, "filter",
-				   "common_pid < 0", error);
+		kprobe_retire(session_instance(hook->snoop->session), hook->event, error);
 }
 
 bool hooks_name_fields(const struct snoop *snoop)

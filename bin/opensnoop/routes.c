@@ -99,13 +99,16 @@ static bool arm(struct snoop *snoop, const struct hooks *hooks, struct error *er
 	return true;
 }
 
-/* The probes stay defined until the end, as deleting one would empty the buffer. */
 static void disarm(struct snoop *snoop, const struct hooks *hooks, struct error *error)
 {
-	FOR_EACH(const struct hook *, hook, hooks->items, hooks->count)
-		if (exists(snoop, hook))
-			instance_set_event(session_instance(snoop->session), hook->event, "enable",
-					   "0", error);
+	const struct instance *instance = session_instance(snoop->session);
+
+	FOR_EACH(const struct hook *, hook, hooks->items, hooks->count) {
+		if (hook->place && hook->event)
+			kprobe_retire(instance, hook->event, error);
+		else if (exists(snoop, hook))
+			instance_set_event(instance, hook->event, "enable", "0", error);
+	}
 }
 
 /* Each of these calls takes a directory and a path, and fails as the path does not exist. */

@@ -65,6 +65,18 @@ const char *kprobe_add(const struct instance *instance, struct strings *defined,
 	return event;
 }
 
+/*
+ * Deleting the probe would empty the buffer. And before Linux 5.5, disabling a kprobe and soon
+ * enabling another at its address leaves half a jump there, which crashes the kernel. So it is only
+ * silenced, unless the kernel has a file that came with 5.7.
+ */
+bool kprobe_retire(const struct instance *instance, const char *event, struct error *error)
+{
+	if (tracefs_has(instance->directory, "set_event_notrace_pid"))
+		return instance_set_event(instance, event, "enable", "0", error);
+	return instance_set_event(instance, event, "filter", "common_pid < 0", error);
+}
+
 void kprobe_print(struct buffer *out, const struct kprobe *probe)
 {
 	AUTO_FREE char *place = place_of(probe, forms_of(probe));
