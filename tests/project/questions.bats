@@ -40,6 +40,15 @@ $1"
 	rows_are 'buf="GET /secret\x00\x0a"'
 }
 
+@test "who allocates the most bytes?" {
+	start_python 'kept = [bytearray(size) for size in (3000000, 4000000)]; os.write(1, b"done\n"); signal.pause()'
+	trace uprobe -p "$target" --unwind --folded --sum size 'malloc size=$arg1:u64'
+	go
+	eventually has '^done' out
+	stop
+	head -n 1 rows | has '^python3\.11;_start;.*;Py_RunMain;.*;PyByteArray_Resize;.*malloc 7000002$' -
+}
+
 @test "how large are its writes?" {
 	start_python 'for size in 1, 600, 700, 5000: os.write(2, b" " * size)' 2>/dev/null
 	trace uprobe -p "$target" --hist n 'write n=$arg3:u64'
