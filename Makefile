@@ -10,7 +10,8 @@ PAGES = $(notdir $(wildcard man/*.[1-8]))
 REQUIRED = -std=c11 -D_GNU_SOURCE -DSNOOPKIT_VERSION='"$(VERSION)"' -Ilib
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wcast-qual -Wvla
-STATIC_CFLAGS = -Os -flto=auto -fno-pie -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
+STATIC_CFLAGS = -O2 -fno-inline-functions -flto=auto -fno-pie -ffunction-sections -fdata-sections \
+	-fno-asynchronous-unwind-tables
 STATIC_LDFLAGS = -static -no-pie -s -Wl,--gc-sections
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
 
