@@ -19,15 +19,15 @@ void rows_print_help(void)
 bool rows_prepare(struct snoop *snoop, struct error *error)
 {
 	const struct options *options = snoop->options;
-	struct layout layout = { columns, LENGTH(columns), "COMM,PID,PPID,ARGS", "FILE", "LAT" };
+	struct column_set own = { columns, LENGTH(columns), "COMM,PID,PPID,ARGS", "FILE", "LAT" };
 
 	if (options->failures) {
-		layout.defaults = "COMM,PID,PPID,ERR,FILE";
-		layout.count_key = "ERR,FILE";
+		own.defaults = "COMM,PID,PPID,ERR,FILE";
+		own.count_key = "ERR,FILE";
 	} else if (options->exits) {
-		layout.defaults = "COMM,PID,PPID,STATUS,LAT,ARGS";
+		own.defaults = "COMM,PID,PPID,STATUS,LAT,ARGS";
 	}
-	snoop->session = session_new(&options->session, &layout, error);
+	snoop->session = session_new(&options->session, &own, error);
 	return snoop->session;
 }
 

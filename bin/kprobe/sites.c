@@ -81,17 +81,14 @@ struct kernel_naming {
 	bool at_entry;
 };
 
-/* The forms are "NAME" and "NAME+N". */
 static bool resolve_variable(const struct kallsyms *symbols, const char *text, struct place *place,
 			     struct error *error)
 {
-	AUTO_FREE char *name = text_slice(text, strcspn(text, "+-"));
-	const char *rest = text + strlen(name);
-	int64_t offset = 0;
+	int64_t offset;
+	AUTO_FREE char *name = variable_parse(text, &offset, error);
 
-	if (*rest && (!scan_signed(&rest, &offset) || *rest))
-		return fail_usage(error, "\"@%s\" should have the form @NAME or @NAME+OFFSET",
-				  text);
+	if (!name)
+		return false;
 	FOR_EACH(const struct kernel_symbol *, symbol, symbols->items, symbols->count) {
 		if (strcmp(symbol->name, name) != 0)
 			continue;

@@ -15,7 +15,7 @@ bool tracepoints_list(const struct kernel_plan *plan, const char *glob, struct s
 	if (!text)
 		return fail_errno(error, "cannot list the tracepoints");
 	for (char *rest = text, *line; (line = next_line(&rest));)
-		if (!starts_with(line, RUN_PREFIX) && fnmatch(glob, line, 0) == 0)
+		if (!starts_with(line, SESSION_PREFIX) && fnmatch(glob, line, 0) == 0)
 			strings_take(names, text_copy(line));
 	strings_sort(names);
 	return true;

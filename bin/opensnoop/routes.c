@@ -261,7 +261,7 @@ void routes_print(const struct snoop *snoop)
 		const struct hook *hook = &hooks.items[i];
 
 		if (hook->place)
-			buffer_printf(out, "%s:" RUN_PREFIX "RUN/%s%zu %s\n", hook->kind,
+			buffer_printf(out, "%s:" SESSION_PREFIX "RUN/%s%zu %s\n", hook->kind,
 				      role_labels[hook->role], i, hook->place);
 		else
 			buffer_printf(out, "syscalls:%s\n", base_name(hook->event));

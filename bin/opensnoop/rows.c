@@ -51,7 +51,7 @@ bool rows_prepare(struct snoop *snoop, struct error *error)
 
 	snoop->session = session_new(
 		&options->session,
-		&(struct layout){ columns, LENGTH(columns), defaults, key, "FD LAT" }, error);
+		&(struct column_set){ columns, LENGTH(columns), defaults, key, "FD LAT" }, error);
 	if (!snoop->session)
 		return false;
 	struct table *table = session_table(snoop->session);

@@ -29,7 +29,8 @@ void existing_read(struct sdtprobe *sdtprobe)
 	for (size_t i = 0; i < sdtprobe->probes.count; i++) {
 		struct existing existing = { .probe = &sdtprobe->probes.items[i] };
 
-		if (existing.probe->is_return || starts_with(existing.probe->group, RUN_PREFIX) ||
+		if (existing.probe->is_return ||
+		    starts_with(existing.probe->group, SESSION_PREFIX) ||
 		    !probe_place_parse(&existing.place, existing.probe->place))
 			continue;
 		existing.binary = open_listed(sdtprobe, &by_path, existing.place.path);

@@ -83,17 +83,14 @@ static bool find_variable(const struct binary *binary, const char *name, uint64_
 		    binary->elf.path, name);
 }
 
-/* The forms are "NAME" and "NAME+N". */
 static bool resolve_variable(const struct binary *binary, const char *text, struct place *place,
 			     struct error *error)
 {
-	AUTO_FREE char *name = text_slice(text, strcspn(text, "+-"));
-	const char *rest = text + strlen(name);
-	int64_t offset = 0;
+	int64_t offset;
+	AUTO_FREE char *name = variable_parse(text, &offset, error);
 
-	if (*rest && (!scan_signed(&rest, &offset) || *rest))
-		return fail_usage(error, "\"@%s\" should have the form @NAME or @NAME+OFFSET",
-				  text);
+	if (!name)
+		return false;
 	if (!find_variable(binary, name, &place->constant, error))
 		return false;
 	*place = place_behind(*place, offset);

@@ -73,6 +73,9 @@ void arguments_free(struct arguments *arguments);
 bool root_is_argument(const char *root, uint64_t *number);
 bool root_is_result(const char *root);
 
+/* Splits "NAME" or "NAME+N". Returns the name, which the caller frees, or NULL. */
+char *variable_parse(const char *text, int64_t *offset, struct error *error);
+
 /* layout.c */
 
 /* What the primer puts into a slot. Such slots come first in a record. */

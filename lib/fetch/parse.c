@@ -17,6 +17,18 @@ bool root_is_result(const char *root)
 	return strcasecmp(root, "retval") == 0;
 }
 
+char *variable_parse(const char *text, int64_t *offset, struct error *error)
+{
+	size_t length = strcspn(text, "+-");
+	const char *rest = text + length;
+
+	*offset = 0;
+	if (!*rest || (scan_signed(&rest, offset) && !*rest))
+		return text_slice(text, length);
+	fail_usage(error, "\"@%s\" should have the form @NAME or @NAME+OFFSET", text);
+	return NULL;
+}
+
 /* "b4@8/32" is four bits, from bit 8 of a 32-bit number. */
 static bool scan_bit_field(const char **at, struct type *type, uint64_t *bits)
 {

@@ -181,10 +181,10 @@ bool columns_open_session(struct report *report, const struct plan *plan, struct
 	AUTO_FREE char *numbers = list_numbers(plan, &columns);
 
 	if (is_gathered)
-		report->session = session_new(
-			&options->session,
-			&(struct layout){ columns.items, columns.count, defaults, key, numbers },
-			error);
+		report->session = session_new(&options->session,
+					      &(struct column_set){ columns.items, columns.count,
+								    defaults, key, numbers },
+					      error);
 	if (report->session)
 		report->arguments = allocate(2 * count_values(plan), sizeof(*report->arguments));
 	free(columns.items);

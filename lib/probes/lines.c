@@ -118,7 +118,7 @@ void plan_write_lines(const struct plan *plan, struct buffer *out)
 	struct batch *batches = plan_batches(plan);
 
 	for (const struct batch *batch = batches; batch->count; batch++) {
-		AUTO_FREE char *event = batch_event(batch, RUN_PREFIX "RUN", batch - batches);
+		AUTO_FREE char *event = batch_event(batch, SESSION_PREFIX "RUN", batch - batches);
 
 		for (size_t i = 0; i < batch->count && !batch->sites[i]->existing; i++) {
 			write_line(out, batch, i, event, style);

@@ -36,12 +36,12 @@ static bool choose_measured(struct session *session, const char *own_numbers, st
 			  *own_numbers ? "; these are: " : "", own_numbers);
 }
 
-struct session *session_new(const struct session_options *options, const struct layout *layout,
+struct session *session_new(const struct session_options *options, const struct column_set *own,
 			    struct error *error)
 {
 	struct session *session = allocate(1, sizeof(*session));
-	size_t count = COMMON_COLUMNS + layout->count;
-	const char *usual = options->count ? layout->count_key : layout->defaults;
+	size_t count = COMMON_COLUMNS + own->count;
+	const char *usual = options->count ? own->count_key : own->defaults;
 	const char *asked = options->table.columns.data ? options->table.columns.data : "+";
 	AUTO_BUFFER struct buffer list = { 0 };
 	struct table_options shown = options->table;
@@ -50,13 +50,12 @@ struct session *session_new(const struct session_options *options, const struct 
 	session->columns = allocate(count, sizeof(*session->columns));
 	session->cells = allocate(count, sizeof(*session->cells));
 	memcpy(session->columns, common_columns, sizeof(common_columns));
-	memcpy(session->columns + COMMON_COLUMNS, layout->columns,
-	       layout->count * sizeof(*layout->columns));
+	memcpy(session->columns + COMMON_COLUMNS, own->columns, own->count * sizeof(*own->columns));
 	buffer_printf(&list, "%s,%s,%s", options->timestamps ? TIME_HEADING : "",
 		      *asked == '+' ? usual : "", asked);
 	shown.columns = list;
 	if (!table_open(&session->table, session->columns, count, "", &shown, error) ||
-	    !choose_measured(session, layout->numbers, error)) {
+	    !choose_measured(session, own->numbers, error)) {
 		free(session->table.shown);
 		free(session->columns);
 		free(session->cells);

@@ -37,7 +37,7 @@ enum {
 extern const struct column common_columns[COMMON_COLUMNS];
 
 /* A tool's own columns, and the lists that stand in for -o: for rows, and for -c. */
-struct layout {
+struct column_set {
 	const struct column *columns;
 	size_t count;
 	const char *defaults, *count_key;
@@ -65,8 +65,8 @@ struct tool {
 
 /* From start to end. */
 
-/* The options must outlive the session; the layout is copied. Returns NULL on failure. */
-struct session *session_new(const struct session_options *options, const struct layout *layout,
+/* The options must outlive the session; the columns are copied. Returns NULL on failure. */
+struct session *session_new(const struct session_options *options, const struct column_set *own,
 			    struct error *error);
 
 /* With `own_events`, the tracer's own events reach the handlers too, but never make a row. */

@@ -234,8 +234,8 @@ static bool follow_some(struct tasks *tasks, const struct kind *kinds, struct er
 static bool follow_users_by_kprobe(struct tasks *tasks, struct error *error)
 {
 	const struct instance *instance = tasks->instance;
-	AUTO_FREE char *event =
-		text_format("%s/setuid_%s", instance->name, instance->name + strlen(RUN_PREFIX));
+	AUTO_FREE char *event = text_format("%s/setuid_%s", instance->name,
+					    instance->name + strlen(SESSION_PREFIX));
 	AUTO_FREE char *definition = text_format("p:%s cap_task_fix_setuid", event);
 
 	tasks->pid_list.is_stale = true;

@@ -80,7 +80,7 @@ bool instance_create(struct instance *instance, uint64_t buffer_kb, struct error
 		return false;
 	sweep(instance->tracefs, NULL);
 
-	snprintf(instance->name, sizeof(instance->name), RUN_PREFIX "%d_%08" PRIx32, getpid(),
+	snprintf(instance->name, sizeof(instance->name), SESSION_PREFIX "%d_%08" PRIx32, getpid(),
 		 (uint32_t)random_number());
 	instance->claim = name_claim(instance->tracefs, instance->name);
 	if (instance->claim < 0)

@@ -37,7 +37,7 @@ const char *kprobe_define(const struct instance *instance, struct strings *defin
 {
 	/* The kernel's count of misses names events without their group, so the name repeats it. */
 	AUTO_FREE char *event = text_format("%s/%s%zu_%s", instance->name, label, defined->count,
-					    instance->name + strlen(RUN_PREFIX));
+					    instance->name + strlen(SESSION_PREFIX));
 	AUTO_FREE char *definition = text_format("%s:%s %s", kind, event, place);
 	struct error refusal = { 0 };
 	const char *list = strcmp(kind, EPROBE) == 0 ? EPROBES : KPROBES;
@@ -81,7 +81,7 @@ void kprobe_print(struct buffer *out, const struct kprobe *probe)
 {
 	AUTO_FREE char *place = place_of(probe, forms_of(probe));
 
-	buffer_printf(out, "%s:" RUN_PREFIX "RUN/%s %s\n", forms_of(probe)->kind, probe->label,
+	buffer_printf(out, "%s:" SESSION_PREFIX "RUN/%s %s\n", forms_of(probe)->kind, probe->label,
 		      place);
 }
 

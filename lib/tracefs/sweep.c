@@ -112,14 +112,14 @@ size_t sweep(int tracefs, struct error *error)
 		AUTO_PROBE_LIST struct probe_list probes = probes_list(tracefs, lists[list]);
 
 		for (size_t i = 0; i < probes.count; i++)
-			if (starts_with(probes.items[i].group, RUN_PREFIX) &&
+			if (starts_with(probes.items[i].group, SESSION_PREFIX) &&
 			    !strings_contain(&names, probes.items[i].group))
 				strings_take(&names, text_copy(probes.items[i].group));
 	}
 	for (size_t i = 0; i < names.count; i++) {
 		const char *name = names.items[i];
 
-		if (!starts_with(name, RUN_PREFIX) || is_claimed(tracefs, name))
+		if (!starts_with(name, SESSION_PREFIX) || is_claimed(tracefs, name))
 			continue;
 		/* A session may have ended in good order since it was listed. */
 		bool left =

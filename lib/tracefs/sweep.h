@@ -4,7 +4,7 @@
 #include "base/base.h"
 
 /* The name of every session's instance and event group starts with this. */
-#define RUN_PREFIX "snoopkit_"
+#define SESSION_PREFIX "snoopkit_"
 
 /* The name is ours until every copy of the returned descriptor is closed. -1 on failure. */
 int name_claim(int tracefs, const char *name);

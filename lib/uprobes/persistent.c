@@ -203,10 +203,10 @@ static bool add_site(struct adding *adding, const struct file_site *site, struct
 	AUTO_BUFFER struct buffer tail = { 0 };
 	bool exists = false;
 
-	if (!is_identifier(group) || starts_with(group, RUN_PREFIX))
+	if (!is_identifier(group) || starts_with(group, SESSION_PREFIX))
 		return fail_usage(error,
 				  "\"%s\" cannot be a group: use letters, digits and _, and do not "
-				  "start with " RUN_PREFIX,
+				  "start with " SESSION_PREFIX,
 				  group);
 	AUTO_FREE char *event = free_name(adding, site, &exists);
 
@@ -279,7 +279,7 @@ static bool is_named(const struct defined_probe *probe, const char *operand,
 		   *provider = probe->group;
 
 	skip(&provider, "sdt_");
-	return !starts_with(probe->group, RUN_PREFIX) &&
+	return !starts_with(probe->group, SESSION_PREFIX) &&
 	       (fnmatch(group, probe->group, 0) == 0 || fnmatch(group, provider, 0) == 0) &&
 	       (fnmatch(event, probe->event, 0) == 0 || is_numbered_after(probe->event, event));
 }
