@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,both
 # What holds with kprobes and without them.
 load ../helpers
 

@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,both
 # shellcheck disable=SC2016 # $arg1 and the like are kprobe's
 load ../helpers
 

@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,both
 load ../helpers
 
 @test "-F resolves against the working directory and against a descriptor" {

@@ -9,6 +9,7 @@ load ../helpers
 	"$BIN/unit/merge" 256 300000
 }
 
+# bats test_tags=once
 @test "a short seeded run of each fuzzer finds nothing" {
 	needs "$TOP/build/fuzzer/fuzz" "$FIXTURES/deep"
 	"$TOP/tests/fuzz/run" corpus -seed=1 -runs=5000 >rows
@@ -30,7 +31,7 @@ load ../helpers
 			grep -qw "$column" "${pages[@]}" || { echo "$tool: $column is not described"; false; }
 		done
 		for option in $(grep -hE '^\.It Fl' "${pages[0]}" | grep -oE 'Fl -[a-z-]+' | cut -c 4-); do
-			has " -$option "
+			has " -${option}[[ ]"
 		done
 	done
 }

@@ -1,4 +1,4 @@
-# bats file_tags=kernel,host
+# bats file_tags=kernel,host,once
 load ../helpers
 
 does_the_main_job() {

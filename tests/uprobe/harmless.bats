@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,both
 # Hundreds of functions get entry and return probes while a program does a job whose result we know.
 # shellcheck disable=SC2016 # for the inner shells
 load ../helpers
