@@ -68,7 +68,8 @@ load ../helpers
 	done
 	capture sdtprobe --target-ns "$target" --add demo:text@/bin/app
 	has 'pins' log
-	has "sdt_demo/text /proc/$target/root/bin/app:" "$TRACEFS"/uprobe_events
+	# The container could swap its own path, so the kernel is given a symlink in the cache.
+	same "$(readlink "$(sed -nE 's|^p:sdt_demo/text ([^:]*):.*|\1|p' "$TRACEFS"/uprobe_events)")" "/proc/$target/root/bin/app"
 }
 
 # bats test_tags=guest
