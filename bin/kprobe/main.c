@@ -122,6 +122,12 @@ static bool make_plan(struct kernel_plan *plan, struct error *error)
 {
 	const struct strings *operands = &plan->options->cli.operands;
 
+	if (probe_wants_stack(plan->options) && OWN_MACHINE->stacks_may_crash &&
+	    !plan->options->unsafe)
+		return fail(error,
+			    "on %s the kernel can crash as it records a stack that has a return "
+			    "probe in it, even another tracer's; --unsafe takes that risk",
+			    OWN_MACHINE->name);
 	for (size_t i = 0; i < operands->count; i++)
 		if (!add_operand(plan, operands->items[i], error))
 			return false;

@@ -96,6 +96,9 @@ struct machine {
 
 	/* Why the kernel's return probe can kill even a program that never unwinds, or NULL. */
 	const char *kernel_return_hazard;
+
+	/* Its kernel can crash as it records its own stack across any tracer's return probe. */
+	bool stacks_may_crash;
 };
 
 extern const struct machine machine_x86_64, machine_i386, machine_arm64, machine_arm,

@@ -59,6 +59,7 @@ const struct machine machine_arm = {
 	.largefile_flag = 0400000,
 	.cuts_last_word = true,
 	.warns_of_signals = true,
+	.stacks_may_crash = true,
 	.kernel_return_hazard =
 		"on ARM the kernel's return probe crashes a caller that is Thumb code",
 };

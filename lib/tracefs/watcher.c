@@ -74,9 +74,11 @@ static bool await_good_end(int tracefs, int link, const char *name)
 			continue;
 		if (recvmsg(link, message_prepare(&message), 0) != 1)
 			return false;
-		if (!message.header.msg_controllen)
+		struct cmsghdr *control = CMSG_FIRSTHDR(&message.header);
+
+		if (!control)
 			return true;
-		memcpy(&alarm->fd, CMSG_DATA(CMSG_FIRSTHDR(&message.header)), sizeof(int));
+		memcpy(&alarm->fd, CMSG_DATA(control), sizeof(int));
 	}
 }
 

@@ -71,8 +71,9 @@ traced() {
 	own frameless prog
 	own liblinked.so linked.so
 	own libunlinked.so unlinked.so
-	traced 'generated relay ./linked.so relay ./unlinked.so' uprobe --unwind -o stack p:prog:leaf
+	traced generated uprobe --unwind -o stack p:prog:leaf
 	has "^leaf;0x[0-9a-f]+006;through;$BEYOND_MAIN$"
+	traced 'relay ./linked.so relay ./unlinked.so' uprobe --unwind -o stack p:prog:leaf
 	has "^leaf;relay;through;$BEYOND_MAIN$"
 	has '^leaf;relay;\\\.\.\.$'
 }
