@@ -114,9 +114,9 @@ static void parse_line(const struct machine *machine, char *text)
 			   (strchr("*x", *first) || is_one_of(line.mnemonic, " jr ") ||
 			    (machine == &machine_arm && !starts_with(first, "0x")));
 	/* An x86 listing names the destination last, and an ARM one first. */
-	if (last)
+	if (first && last)
 		snprintf(line.output, sizeof(line.output), "%s", *last == '%' ? last : first);
-	if (last && *last != '%' && *first == '%')
+	if (first && last && *last != '%' && *first == '%')
 		line.output[0] = '\0';
 	*APPEND(lines, line_count) = line;
 }

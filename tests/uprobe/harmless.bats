@@ -34,7 +34,7 @@ except IndexError as error: print(error)' >job.py
 
 @test "bash is unharmed" {
 	cp /bin/bash shell
-	echo 'f() { [ $1 -gt 1 ] && echo $(($1 * $(f $(($1 - 1))))) || echo 1; }; f 3
+	printf '%s\n' 'f() { [ $1 -gt 1 ] && echo $(($1 * $(f $(($1 - 1))))) || echo 1; }; f 3
 		a=(x y z); case ${a[1]} in y) printf "%s-%05d\n" "${a[@]:1:1}" 42 ;; esac; (exit 3); echo $?' >job.sh
 	unharmed './shell job.sh' './shell:[a-e]*'
 }
