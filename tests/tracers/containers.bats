@@ -22,6 +22,17 @@ make_image() {
  20 abc1abc1abc1 /child"
 }
 
+@test "execsnoop --container shows what runs there, and nothing else" {
+	make_image
+	own execer image/bin/execer
+	container mine opener wait exec /bin/execer
+	trace execsnoop --container mine -o nspid,file
+	execer exit 0
+	go
+	finish
+	rows_are '1 /bin/execer'
+}
+
 @test "a live top of one container's functions leaves out another on the same layer" {
 	make_image
 	container other app wait adds 7
