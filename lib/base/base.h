@@ -139,7 +139,7 @@ void strings_sort(struct strings *list);
 void strings_free(struct strings *list);
 #define AUTO_STRINGS __attribute__((cleanup(strings_free), unused))
 
-/* qsort(), which may not be given the NULL of an empty array. */
+/* Like qsort(), but the items of an empty array may be NULL. It is in sort.c. */
 void sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
 /* error.c */

@@ -112,12 +112,6 @@ bool strings_contain(const struct strings *list, const char *text)
 	return false;
 }
 
-void sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
-{
-	if (count)
-		qsort(items, count, size, compare);
-}
-
 static int by_text(const void *a, const void *b)
 {
 	return strcmp(*(char *const *)a, *(char *const *)b);
