@@ -71,9 +71,6 @@ bool hooks_name_fields(const struct snoop *snoop);
 bool hooks_prove(struct snoop *snoop, void (*provoke)(void), const bool *proven,
 		 struct error *error);
 
-/* The register with a kernel function's argument, counted from 1, without "%". */
-const char *argument_register(size_t number);
-
 /* programs.c */
 bool programs_start(struct snoop *snoop, struct error *error);
 void program_free(struct program *program);

@@ -1,12 +1,6 @@
 /* Enabling events, finding their fields, and proving that they fire. */
-#include "arch/arch.h"
 #include "execsnoop.h"
 #include "tracefs/tracefs.h"
-
-const char *argument_register(size_t number)
-{
-	return OWN_MACHINE->c_calls.arguments[number - 1];
-}
 
 static bool is_dry_run(const struct snoop *snoop)
 {

@@ -23,11 +23,6 @@ static const struct system_call system_calls[] = {
 	{ "execveat", NULL, EXEC },
 };
 
-const char *argument_register(size_t number)
-{
-	return OWN_MACHINE->c_calls.arguments[number - 1];
-}
-
 /* The hook takes the text of `place`, and lasts until the next one is added. */
 static struct hook *add_kprobe(struct hooks *hooks, enum role role, const char *kind, char *place)
 {

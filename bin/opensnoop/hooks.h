@@ -59,9 +59,6 @@ struct hooks hooks_plan(const struct route *route, const struct needs *needs, bo
 void hooks_free(struct hooks *hooks);
 #define AUTO_HOOKS __attribute__((cleanup(hooks_free)))
 
-/* The register with a kernel function's argument, counted from 1, without "%". */
-const char *argument_register(size_t number);
-
 /* Has the system call tracepoints record paths. Returns the longest whole one, or 0 if they cannot.
  */
 size_t tracepoints_record_paths(const struct instance *instance, enum reader reader,

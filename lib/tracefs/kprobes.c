@@ -1,4 +1,5 @@
 #include "tracefs/kprobes.h"
+#include "arch/arch.h"
 #include "tracefs/probes.h"
 #include "tracefs/sweep.h"
 #include "tracefs/tracefs.h"
@@ -12,6 +13,11 @@ static const struct form entry_forms[] = { { "p", "" }, { "p", "+4" }, { 0 } };
 
 /* A sleeping call holds a slot, and the default is only a few. Before Linux 4.12 it is fixed. */
 static const struct form return_forms[] = { { "r4096", "" }, { "r", "" }, { 0 } };
+
+const char *argument_register(size_t number)
+{
+	return OWN_MACHINE->c_calls.arguments[number - 1];
+}
 
 static const struct form *forms_of(const struct kprobe *probe)
 {

@@ -25,6 +25,9 @@ const char *kprobe_define(const struct instance *instance, struct strings *defin
 const char *kprobe_add(const struct instance *instance, struct strings *defined,
 		       const struct kprobe *probe, struct error *error);
 
+/* The register with a kernel function's argument, counted from 1, without "%". */
+const char *argument_register(size_t number);
+
 /* Stops the events of a probe that was only tried. It stays defined until the session ends. */
 bool kprobe_retire(const struct instance *instance, const char *event, struct error *error);
 
