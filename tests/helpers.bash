@@ -52,8 +52,19 @@ needs_root() {
 	[ "$EUID" = 0 ] || skip "needs root"
 }
 
+# Whether a session's name is that of a tracer that still runs, and that this run did not start.
+is_foreign() {
+	local pid=${1//[^0-9_]/}
+	pid=${pid#_} pid=${pid%%_*}
+	[ -d "$TOP/bin/$(cat "/proc/$pid/comm" 2>/dev/null || echo none)" ] &&
+		! grep -qsF "$BATS_RUN_TMPDIR" "/proc/$pid/environ"
+}
+
 nothing_left() {
-	! compgen -G "$TRACEFS/instances/snoopkit_*" >/dev/null && ! grep -qs snoopkit_ $TRACEFS/[ku]probe_events
+	local name
+	while read -r name; do
+		is_foreign "$name" || return 1
+	done < <({ echo $TRACEFS/instances/*; cat $TRACEFS/[ku]probe_events; } 2>/dev/null | grep -o 'snoopkit_[0-9a-z_]*' | sort -u)
 }
 
 eventually() {
@@ -127,6 +138,17 @@ fails() {
 	local status=0
 	capture "${@:3}" || status=$?
 	same "$status" "$1" && has "$2" log && [ ! -s rows ]
+}
+
+# A file name that does harm, by creating the file "pasted", wherever a shell gets it unquoted.
+HOSTILE=$'a b;touch pasted;\'$(touch pasted)"`touch pasted`\\*\n\e\xff'
+
+# follow_hint REGEX: pastes into a shell what follows REGEX on its line of the log.
+follow_hint() {
+	local hint
+	hint=$(sed -nE "s/.*$1//p" log | head -n 1)
+	[ -n "$hint" ] || { echo "there is no hint after: $1"; return 1; }
+	capture bash -c "$hint" && [ ! -e pasted ]
 }
 
 # See fixtures/faults.c.

@@ -1,5 +1,5 @@
 /* The library's data structures, each against a model that is plainly right. */
-#include "base/map.h"
+#include "base/dictionary.h"
 #include "check.h"
 #include "output/table.h"
 #include "proc/container.h"
@@ -21,6 +21,48 @@ static void check_map(void)
 			map_remove(&map, key << 7);
 	}
 	map_free(&map);
+}
+
+static void check_dictionary(void)
+{
+	static const char *const texts[] = { "", "a", "ab", "a long name of a function" };
+	static char values[100][LENGTH(texts)];
+	bool present[LENGTH(values)][LENGTH(texts)] = { 0 };
+	AUTO_DICTIONARY struct dictionary dictionary = { 0 };
+	size_t count = 0;
+
+	for (int i = 0; i < 100000; i++) {
+		size_t number = below(LENGTH(values)), text = below(LENGTH(texts));
+		struct key key = { { number % 10, number / 10 }, texts[text], strlen(texts[text]) };
+		char *value = &values[number][text];
+
+		CHECK(dictionary_get(&dictionary, key) == (present[number][text] ? value : NULL));
+		if ((present[number][text] = below(2)))
+			dictionary_put(&dictionary, key, value);
+		else
+			dictionary_remove(&dictionary, key);
+	}
+	for (struct dictionary_cursor at = { 0 }; dictionary_next(&dictionary, &at);)
+		count++;
+	CHECK(count && count == dictionary.count);
+}
+
+/* A tail of "\1" hashes as one of "\0\0" does, for half of all seeds. */
+static void check_keys_with_one_hash(void)
+{
+	size_t collisions = 0;
+
+	for (uint64_t seed = 1; seed < 100; seed++) {
+		AUTO_DICTIONARY struct dictionary set = { .seed = seed };
+		struct key one = { .text = "\1", .length = 1 },
+			   other = { .text = "\0", .length = 2 };
+
+		CHECK(dictionary_add(&set, one) && dictionary_add(&set, other));
+		collisions += set.chains.count == 1;
+		CHECK(dictionary_remove(&set, one) && !dictionary_get(&set, one));
+		CHECK(!dictionary_add(&set, other));
+	}
+	CHECK(collisions);
 }
 
 static void check_ranges(void)
@@ -168,6 +210,8 @@ static void check_containers(void)
 int main(void)
 {
 	check_map();
+	check_dictionary();
+	check_keys_with_one_hash();
 	check_ranges();
 	check_escape();
 	check_numbers();
