@@ -73,7 +73,7 @@ uninstall:
 dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/snoopkit-$(VERSION).tar.gz --owner 0 --group 0 --transform 's,^,snoopkit-$(VERSION)/,' \
-		Makefile README.md LICENSE .ci .clang-* bin lib man tests examples
+		Makefile README.md CHANGELOG.md LICENSE .ci .clang-* bin lib man tests examples
 
 deb: static
 	rm -rf $(BUILD)/deb

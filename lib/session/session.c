@@ -5,7 +5,10 @@
 #include "tracefs/sweep.h"
 #include "tracefs/tracefs.h"
 
-/* The file is emptied only once the trace begins, so a failed start destroys nothing. */
+/*
+ * The file is emptied only once the trace begins, so a failed start destroys nothing. A new one is
+ * private, as rows can hold passwords.
+ */
 static bool open_output(struct session *session, struct error *error)
 {
 	const char *path = session->options->output_file;
@@ -13,7 +16,7 @@ static bool open_output(struct session *session, struct error *error)
 
 	out->impatient = &stop_signalled;
 	if (path) {
-		out->fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666);
+		out->fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0600);
 		return out->fd >= 0 || fail_errno(error, "cannot write to %s", path);
 	}
 	int mode = fcntl(out->fd, F_GETFL);

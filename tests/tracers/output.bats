@@ -96,3 +96,10 @@ load ../helpers
 	fails 1 'cannot' faulty FAIL_AT=3 opensnoop -p "$target" -w kept
 	same "$(cat kept)" precious
 }
+
+@test "a file that -w creates is private, and one that exists keeps its mode" {
+	umask 022
+	touch shared
+	for file in new shared; do capture opensnoop -w $file -- true; done
+	same "$(stat -c %a new shared | xargs)" '600 644'
+}
