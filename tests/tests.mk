@@ -1,11 +1,13 @@
 # Tests, linters, fuzzers and benchmarks. Only test-deps installs anything.
 include tests/fixtures/fixtures.mk
+include $(wildcard tests/witness/*/witness.mk)
 
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 UNITS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
-C_FILES = $(wildcard bin/*/*.[ch] lib/*/*.[ch] tests/*/*.[ch] tests/*/*.cc tests/fixtures/*/*.[ch] tests/fixtures/*/*.cc)
+C_FILES = $(wildcard bin/*/*.[ch] lib/*/*.[ch] tests/*/*.[ch] tests/*/*.cc tests/fixtures/*/*.[ch] tests/fixtures/*/*.cc \
+	tests/witness/*/*.[ch])
 SCRIPTS = .ci/run bin/completion.bash $(filter-out tests/guest/suite,$(wildcard tests/run tests/deps tests/missing tests/verdict \
-	tests/*.bash tests/*/*.bash tests/*/*.bats tests/guest/* tests/guest/suite/* tests/*/run tests/bench/*instructions tests/fuzz/seeds/* examples/*))
+	tests/*.bash tests/*/*.bash tests/*/*.bats tests/guest/* tests/guest/suite/* tests/*/run tests/witness/*/check tests/witness/*/*.bash tests/bench/*instructions tests/fuzz/seeds/* examples/*))
 FUZZ_SECONDS ?= 600
 
 # Where `make test` runs the tests: see tests/run.
@@ -15,7 +17,7 @@ test-deps:
 	tests/deps
 
 # A build may fail only for want of a package, and then the tests that need it are skipped.
-test: all units fixtures static try-sanitized try-fuzzer try-static-fixtures
+test: all units fixtures $(WITNESSES) static try-sanitized try-fuzzer try-static-fixtures
 	@$(MAKE) -s all $(addprefix try-,$(filter $(MACHINES),$(WHERE)))
 	tests/run $(WHERE)
 
@@ -46,8 +48,9 @@ $(BUILD)/fuzz: $(call objects,tests/fuzz) $(BUILD)/libtools.a $(BUILD)/libsnoopk
 fuzzer:
 	$(MAKE) BUILD=build/fuzzer CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' build/fuzzer/fuzz
 
-fuzz: all fixtures fuzzer
+fuzz: all fixtures fuzzer $(WITNESSES)
 	tests/fuzz/run build/fuzzer/corpus -max_total_time=$(FUZZ_SECONDS)
+	tests/witness/run $(FUZZ_SECONDS)
 
 # A machine's guest needs the fixtures as well as the tools.
 $(MACHINES): %: %-fixtures
