@@ -89,6 +89,15 @@ static bool list(struct kernel_plan *plan, const struct strings *operands, struc
 				    wants_tracepoints ? "tracepoint" : "function", glob));
 }
 
+static bool check_kprobes(const struct kernel_plan *plan, struct error *error)
+{
+	if (plan->tracefs < 0 || plan->options->session.dry_run)
+		return true;
+	if (!tracefs_has(plan->tracefs, KPROBES))
+		return fail(error, "%s", kernel_sites.missing);
+	return !ftrace_is_off() || fail(error, KPROBES_ARE_OFF);
+}
+
 /* Without p: or r:, "A:B" is a tracepoint. With one, A is a module. */
 static bool add_operand(struct kernel_plan *plan, const char *text, struct error *error)
 {
@@ -110,12 +119,10 @@ static bool add_operand(struct kernel_plan *plan, const char *text, struct error
 					    text);
 	}
 	/* This comes first, so that nobody corrects a name in vain. */
-	if (plan->tracefs >= 0 && !plan->options->session.dry_run &&
-	    !tracefs_has(plan->tracefs, KPROBES)) {
-		definition_free(&definition);
-		return fail(error, "%s", kernel_sites.missing);
-	}
-	return functions_request(plan, &definition, error);
+	if (check_kprobes(plan, error))
+		return functions_request(plan, &definition, error);
+	definition_free(&definition);
+	return false;
 }
 
 static bool make_plan(struct kernel_plan *plan, struct error *error)

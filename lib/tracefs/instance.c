@@ -1,4 +1,5 @@
 #include "tracefs/instance.h"
+#include "tracefs/probes.h"
 #include "tracefs/sweep.h"
 #include "tracefs/tracefs.h"
 
@@ -163,12 +164,16 @@ bool instance_set_event(const struct instance *instance, const char *event, cons
 			const char *text, struct error *error)
 {
 	AUTO_FREE char *path = text_format("events/%s/%s", event, file);
-	bool is_shared = !instance_can_filter(instance, event);
+	bool is_shared = !instance_can_filter(instance, event), enables = strcmp(text, "1") == 0;
 
 	if (is_shared && strcmp(file, "filter") == 0)
 		return fail(error, "on this kernel, a filter on %s would apply to every tracer",
 			    event);
-	if (is_shared && strcmp(text, "1") == 0 && !check_shared_filter(instance, event, error))
+	if (enables && is_shared && !check_shared_filter(instance, event, error))
 		return false;
+	if (enables && ftrace_is_off() && probe_is_defined(instance->tracefs, KPROBES, event)) {
+		errno = EPERM;
+		return fail(error, KPROBES_ARE_OFF);
+	}
 	return instance_set(instance, path, text, error);
 }

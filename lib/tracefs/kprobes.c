@@ -4,33 +4,53 @@
 #include "tracefs/sweep.h"
 #include "tracefs/tracefs.h"
 
-struct form {
-	const char *kind, *offset;
-};
+/* A call that sleeps keeps its slot in a kretprobe, and by default there are only a few. */
+enum { MOST_SLOTS = 4096, FEWEST_SLOTS = 16, SLOT_BYTES = 64, BYTES_OF_ALL_SLOTS = 8 * MIB };
 
-/* Some kernels refuse a function's first instruction, which is a nop that ftrace has reserved. */
-static const struct form entry_forms[] = { { "p", "" }, { "p", "+4" }, { 0 } };
+/* No tool that calls kprobe_add() has more. */
+enum { ADDED_KRETPROBES = 4 };
 
-/* A sleeping call holds a slot, and the default is only a few. Before Linux 4.12 it is fixed. */
-static const struct form return_forms[] = { { "r4096", "" }, { "r", "" }, { 0 } };
+/* The list is as in "0-63". A virtual machine may have far more of these than it has CPUs. */
+static uint64_t count_possible_cpus(void)
+{
+	AUTO_FREE char *list = read_file(AT_FDCWD, "/sys/devices/system/cpu/possible");
+	uint64_t last = MAX(sysconf(_SC_NPROCESSORS_CONF), 1) - 1;
+
+	for (const char *at = list; at && scan_number(&at, 10, &last) && *at;)
+		at++;
+	return last + 1;
+}
+
+/* Since Linux 6.7, each possible CPU has a ring of pointers to all slots, a power of two long. */
+uint32_t kretprobe_maxactive(size_t kretprobe_count)
+{
+	uint64_t bytes = kretprobe_count * (SLOT_BYTES + count_possible_cpus() * sizeof(uint64_t));
+	uint32_t slots = MOST_SLOTS;
+
+	while (slots > FEWEST_SLOTS && slots * bytes > BYTES_OF_ALL_SLOTS)
+		slots /= 2;
+	return slots;
+}
 
 const char *argument_register(size_t number)
 {
 	return OWN_MACHINE->c_calls.arguments[number - 1];
 }
 
-static const struct form *forms_of(const struct kprobe *probe)
+static char *kind_of(const struct kprobe *probe)
 {
-	return probe->is_return ? return_forms : entry_forms;
+	return probe->is_return ? text_format("r%" PRIu32, kretprobe_maxactive(ADDED_KRETPROBES))
+				: text_copy("p");
 }
 
-static char *place_of(const struct kprobe *probe, const struct form *form)
+static char *place_of(const struct kprobe *probe, const char *offset)
 {
-	return text_format("%s%s%s%s", probe->function, form->offset, *probe->fetches ? " " : "",
+	return text_format("%s%s%s%s", probe->function, offset, *probe->fetches ? " " : "",
 			   probe->fetches);
 }
 
-/* The function is missing, exists twice or cannot be probed, or the syntax is too new. */
+/* The function is missing, exists twice or cannot be probed, the syntax is too new, or ftrace is
+ * off. */
 static bool is_refusal(int cause)
 {
 	return cause == ENOENT || cause == EADDRNOTAVAIL || cause == EINVAL || cause == EILSEQ ||
@@ -58,17 +78,22 @@ const char *kprobe_define(const struct instance *instance, struct strings *defin
 const char *kprobe_add(const struct instance *instance, struct strings *defined,
 		       const struct kprobe *probe, struct error *error)
 {
-	const char *event = NULL;
+	AUTO_FREE char *kind = kind_of(probe), *place = place_of(probe, "");
 
 	if (!tracefs_has(instance->tracefs, KPROBES))
 		return NULL;
-	for (const struct form *form = forms_of(probe); form->kind && !event && !error->status;
-	     form++) {
-		AUTO_FREE char *place = place_of(probe, form);
+	const char *event = kprobe_define(instance, defined, kind, probe->label, place, error);
 
-		event = kprobe_define(instance, defined, form->kind, probe->label, place, error);
-	}
-	return event;
+	if (event || error->status)
+		return event;
+	/* Before Linux 4.12, maxactive is fixed. */
+	if (probe->is_return)
+		return kprobe_define(instance, defined, "r", probe->label, place, error);
+
+	/* Some kernels refuse a function's first instruction, a nop that ftrace has reserved. */
+	AUTO_FREE char *past_nop = place_of(probe, "+4");
+
+	return kprobe_define(instance, defined, kind, probe->label, past_nop, error);
 }
 
 /*
@@ -85,10 +110,9 @@ bool kprobe_retire(const struct instance *instance, const char *event, struct er
 
 void kprobe_print(struct buffer *out, const struct kprobe *probe)
 {
-	AUTO_FREE char *place = place_of(probe, forms_of(probe));
+	AUTO_FREE char *kind = kind_of(probe), *place = place_of(probe, "");
 
-	buffer_printf(out, "%s:" SESSION_PREFIX "RUN/%s %s\n", forms_of(probe)->kind, probe->label,
-		      place);
+	buffer_printf(out, "%s:" SESSION_PREFIX "RUN/%s %s\n", kind, probe->label, place);
 }
 
 uint64_t kprobes_missed(const struct instance *instance, const struct strings *defined)

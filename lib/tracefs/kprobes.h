@@ -25,6 +25,9 @@ const char *kprobe_define(const struct instance *instance, struct strings *defin
 const char *kprobe_add(const struct instance *instance, struct strings *defined,
 		       const struct kprobe *probe, struct error *error);
 
+/* The maxactive for each of so many kretprobes: 4,096, or what their share of a budget holds. */
+uint32_t kretprobe_maxactive(size_t kretprobe_count);
+
 /* The register with a kernel function's argument, counted from 1, without "%". */
 const char *argument_register(size_t number);
 

@@ -1,11 +1,11 @@
 #include "tracefs/probes.h"
-#include "base/map.h"
+#include "base/dictionary.h"
 #include "tracefs/tracefs.h"
 
 struct probe_list probes_list(int tracefs, const char *list)
 {
 	struct probe_list probes = { .text = read_file(tracefs, list) };
-	struct map first_sites = { 0 };
+	AUTO_DICTIONARY struct dictionary first_sites = { 0 };
 
 	for (char *rest = probes.text, *line; (line = next_line(&rest));) {
 		/* A return kprobe reads back with its number of slots: "r4096:". */
@@ -19,15 +19,14 @@ struct probe_list probes_list(int tracefs, const char *list)
 			*APPEND(probes.items, probes.count) = probe;
 	}
 	FOR_EACH(struct defined_probe *, probe, probes.items, probes.count) {
-		uint64_t name = hash_bytes(0, probe->group, probe->place - probe->group);
-		struct defined_probe *first = map_get(&first_sites, name);
+		struct key name = { .text = probe->group, .length = probe->place - probe->group };
+		struct defined_probe *first = dictionary_get(&first_sites, name);
 
 		if (first)
 			first->shares_event = probe->shares_event = true;
 		else
-			map_put(&first_sites, name, probe);
+			dictionary_put(&first_sites, name, probe);
 	}
-	map_free(&first_sites);
 	return probes;
 }
 
@@ -35,6 +34,20 @@ void probe_list_free(struct probe_list *list)
 {
 	free(list->items);
 	free(list->text);
+}
+
+bool probe_is_defined(int tracefs, const char *list, const char *event)
+{
+	AUTO_FREE char *text = read_file(tracefs, list), *word = text_format(":%s ", event);
+
+	return text && strstr(text, word);
+}
+
+bool ftrace_is_off(void)
+{
+	AUTO_FREE char *enabled = read_file(AT_FDCWD, "/proc/sys/kernel/ftrace_enabled");
+
+	return enabled && *enabled == '0';
 }
 
 /* An entry reads "[TIME] trace_uprobe: error: REASON\n  Command: DEFINITION\n". */
@@ -97,6 +110,10 @@ static bool check_name(int tracefs, const char *list, const char *definition, st
 
 bool probe_define(int tracefs, const char *list, const char *definition, struct error *error)
 {
+	if (strcmp(list, KPROBES) == 0 && ftrace_is_off()) {
+		errno = EPERM;
+		return fail(error, KPROBES_ARE_OFF);
+	}
 	if (tracefs_write(tracefs, list, definition))
 		return check_name(tracefs, list, definition, error);
 	int cause = errno;

@@ -24,6 +24,18 @@ void probe_list_free(struct probe_list *list);
 #define AUTO_PROBE_LIST __attribute__((cleanup(probe_list_free)))
 
 /*
+ * While kernel.ftrace_enabled is 0, a kprobe is accepted and never fires, and the kernel loses
+ * count of it: once the sysctl is 1 again, the next kprobe shuts ftrace down until the next boot.
+ * So probe_define() and instance_set_event() refuse one then, with EPERM and this message.
+ */
+#define KPROBES_ARE_OFF                                                                            \
+	"kprobes are switched off; turn them on with: sysctl kernel.ftrace_enabled=1"
+bool ftrace_is_off(void);
+
+/* `event` is "GROUP/EVENT". */
+bool probe_is_defined(int tracefs, const char *list, const char *event);
+
+/*
  * On refusal, errno is the kernel's and the message quotes its error_log. A kernel that defines
  * the event under another name counts as refusing with EINVAL, and that event is deleted.
  */
