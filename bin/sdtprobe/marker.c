@@ -3,12 +3,40 @@
 
 #include <fnmatch.h>
 
+/* Cuts the last field off text whose fields are joined by colons. NULL if there is only one. */
+static char *cut_last_field(char *text)
+{
+	char *colon = strrchr(text, ':');
+
+	if (colon)
+		*colon = '\0';
+	return colon ? text_copy(colon + 1) : NULL;
+}
+
+/* bpftrace's usdt:[FILE]:[PROVIDER:]NAME. To us, usdt:NAME and usdt:NAME@FILE have a provider. */
+static bool parse_as_bpftrace(struct marker_pattern *pattern, const char *at)
+{
+	if (!skip(&at, "usdt:") || !strchr(":/", at[strcspn(at, ":/@" SPACES)]) ||
+	    !memchr(at, ':', strcspn(at, SPACES)))
+		return false;
+	AUTO_FREE char *fields = text_slice(at, strcspn(at, SPACES));
+
+	at += strlen(fields);
+	pattern->arguments = at + strspn(at, SPACES);
+	pattern->name = cut_last_field(fields);
+	pattern->provider = strchr(fields, ':') ? cut_last_field(fields) : text_copy("*");
+	pattern->file = *fields && strcmp(fields, "*") != 0 ? text_copy(fields) : NULL;
+	return true;
+}
+
 bool pattern_parse(struct marker_pattern *pattern, const char *text, struct error *error)
 {
 	const char *at = text + strspn(text, SPACES);
 	size_t whole = strcspn(at, "@" SPACES), before_slash = strcspn(at, "/:");
 
 	*pattern = (struct marker_pattern){ 0 };
+	if (parse_as_bpftrace(pattern, at))
+		return true;
 	if (before_slash < whole && at[before_slash] == '/' && memchr(at, ':', whole)) {
 		pattern->group = text_slice(at, before_slash);
 		at += before_slash + 1;

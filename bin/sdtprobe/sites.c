@@ -1,4 +1,5 @@
 /* Turns a marker into sites of the plan. */
+#include "base/shell.h"
 #include "sdtprobe.h"
 
 struct marker_naming {
@@ -211,44 +212,57 @@ static void add_bare_event(const struct planning *planning, const struct existin
 	free(site);
 }
 
+/* Documentation writes a - where a marker's name has two underscores. */
 static bool suggest_underscores(const struct planning *planning)
 {
-	const struct marker_pattern *pattern = planning->pattern;
+	struct marker_pattern meant = *planning->pattern;
 	AUTO_BUFFER struct buffer name = { 0 };
+	struct marked_files files = { 0 };
+	struct error ignored = { 0 };
 
-	for (const char *at = pattern->name; *at; at++)
+	for (const char *at = meant.name; *at; at++)
 		buffer_add(&name, *at == '-' ? "__" : at, *at == '-' ? 2 : 1);
-	return fail(
-		planning->error,
-		"there is no marker %s:%s; where its documentation has a -, a marker's name has "
-		"two underscores, as in %s:%s",
-		pattern->provider, pattern->name, pattern->provider, name.data);
+	meant.name = name.data;
+	bool exists = files_find(planning->sdtprobe, &meant, &files, &ignored) && files.count &&
+		      marked_file_has(files.items[0], &meant);
+	AUTO_FREE char *marker = text_format("%s:%s", meant.provider, meant.name);
+	AUTO_FREE char *word = SHELL_COMMAND(marker);
+
+	free(files.items);
+	if (exists)
+		fail(planning->error,
+		     "there is no marker %s:%s; where its documentation has a -, a marker's name "
+		     "has two underscores, as in %s",
+		     meant.provider, planning->pattern->name, word);
+	return exists;
 }
 
-static bool explain_nothing(const struct planning *planning, const struct marked_files *files)
+static void explain_nothing(const struct planning *planning, const struct marked_files *files)
 {
 	const struct marker_pattern *pattern = planning->pattern;
 	const struct selection *selection =
 		&planning->sdtprobe->options.shared.probes.session.selection;
+	bool has_target = selection_has_roots(selection) || selection->containers.count;
 
 	if (planning->found || planning->stale)
-		return fail(planning->error, "no site of %s:%s can be probed", pattern->provider,
-			    pattern->name);
-	if (strchr(pattern->name, '-') && !pattern_is_glob(pattern))
-		return suggest_underscores(planning);
-	if (files->count)
-		return fail(planning->error,
-			    "%s has no marker %s:%s; list its markers with: sdtprobe -l %s",
-			    files->items[0]->path, pattern->provider, pattern->name,
-			    files->items[0]->path);
-	return fail(planning->error,
-		    "no marker %s:%s is in %sthe cache; name its file as in %s:%s@FILE, or import "
-		    "files with: sdtprobe --scan /usr",
-		    pattern->provider, pattern->name,
-		    selection_has_roots(selection) || selection->containers.count
-			    ? "the target's files or "
-			    : "",
-		    pattern->provider, pattern->name);
+		fail(planning->error, "no site of %s:%s can be probed", pattern->provider,
+		     pattern->name);
+	if (planning->error->status ||
+	    (strchr(pattern->name, '-') && suggest_underscores(planning)))
+		return;
+	if (files->count) {
+		AUTO_FREE char *command =
+			listing_command("sdtprobe", files->items[0]->source.binary);
+
+		fail(planning->error, "%s has no marker %s:%s; list its markers with: %s",
+		     files->items[0]->path, pattern->provider, pattern->name, command);
+	} else {
+		fail(planning->error,
+		     "no marker %s:%s is in %sthe cache; name its file as in PROVIDER:NAME@FILE, "
+		     "or "
+		     "import files with: sdtprobe --scan /usr",
+		     pattern->provider, pattern->name, has_target ? "the target's files or " : "");
+	}
 }
 
 static void plan_files(struct planning *planning, const struct marked_files *files)

@@ -44,11 +44,10 @@ static bool find_files(const struct uprobes_options *options, const struct defin
 	if (!definition->symbol)
 		return fail_usage(error, "an offset needs its file, as in ./server:0x1040");
 	if (!options->searches[0].root.pid && !options->searches[0].command)
-		return fail_usage(
-			error,
-			"nothing says which file \"%s\" is in; name it, as in libc:%s, or "
-			"give -p or a command",
-			definition->symbol, definition->symbol);
+		return fail_usage(error,
+				  "nothing says which file \"%s\" is in; name it, as in "
+				  "libc:getenv, or give -p or a command",
+				  definition->symbol);
 	FOR_EACH(const struct file_search *, search, options->searches, options->search_count)
 		find_in_loaded(search, definition, found, &first);
 	return found->count || error_adopt(error, &first);
@@ -94,12 +93,14 @@ static void warn_if_interposed(struct plan *plan, const struct uprobes_options *
 	struct interposers interposers = interposers_find(options, match->binary);
 	const char *first = interposer_of(&interposers, name);
 
+	AUTO_FREE char *instead = first ? suggest_definition(first, name, NULL) : NULL;
+
 	match->is_bypassed |= first != NULL;
 	if (first)
 		plan_warn(plan,
-			  "%s comes before %s and defines %s too, so calls go there; probe %s:%s "
-			  "instead",
-			  first, match->binary->elf.path, name, first, name);
+			  "%s comes before %s and defines %s too, so calls go there; probe this "
+			  "instead: %s",
+			  first, match->binary->elf.path, name, instead);
 	interposers_free(&interposers);
 }
 

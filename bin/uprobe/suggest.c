@@ -1,6 +1,20 @@
 /* Help for a function that was not found. */
+#include "base/shell.h"
 #include "probes/near.h"
 #include "uprobe.h"
+
+/* A path may be written with \xNN, and a function in double quotes is literal. */
+char *suggest_definition(const char *path, const char *name, const char *version)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	const char *quote = strpbrk(name, "@%\"" SPACES) ? "\"" : "";
+
+	escape(&text, path, strlen(path), ESCAPE_SPACE | ESCAPE_QUOTE | ESCAPE_BACKSLASH);
+	buffer_printf(&text, ":%s%s%s", quote, name, quote);
+	if (version)
+		buffer_printf(&text, "@%s", version);
+	return SHELL_COMMAND(text.data);
+}
 
 static void suggest_names(struct buffer *help, const struct symtab *symtab, const char *asked)
 {
@@ -39,8 +53,8 @@ bool explain_missing(struct binary *binary, const struct definition *definition,
 		if (symbol->kind == SYMBOL_IMPORTED)
 			return fail(error,
 				    "%s does not define \"%s\": it is imported from a library; "
-				    "probe it there, as in p:libc:%s",
-				    path, asked, asked);
+				    "name that, or with -p or a command name no file",
+				    path, asked);
 		if (symbol->kind == SYMBOL_DATA)
 			return fail(error, "\"%s\" in %s is data, not a function", asked, path);
 		if (symbol->version && !symbol->from_debug_file)
@@ -56,8 +70,10 @@ bool explain_missing(struct binary *binary, const struct definition *definition,
 	if (!is_glob(asked))
 		suggest_names(&help, symtab, asked);
 	describe_stripping(&help, binary);
+	AUTO_FREE char *command = listing_command("uprobe", binary);
+
 	if (definition->target)
-		buffer_printf(&help, "; list its functions with: uprobe -l %s", definition->target);
+		buffer_printf(&help, "; list its functions with: %s", command);
 	return fail(error, "%s has no function %s\"%s\"%s", path, is_glob(asked) ? "matching " : "",
 		    asked, help.data);
 }

@@ -96,7 +96,12 @@ struct odd_slots {
 struct odd_slots odd_slots_find(const struct uprobes_options *options, const struct binary *binary);
 void odd_slots_free(struct odd_slots *slots);
 
-/* suggest.c: always fails, with what the user may have meant. */
+/* suggest.c */
+
+/* For a hint: the shell word that names a function of a file. `version` may be NULL. */
+char *suggest_definition(const char *path, const char *name, const char *version);
+
+/* Always fails, with what the user may have meant. */
 bool explain_missing(struct binary *binary, const struct definition *definition,
 		     struct error *error);
 

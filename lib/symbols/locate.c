@@ -1,4 +1,5 @@
 #include "symbols/locate.h"
+#include "base/shell.h"
 #include "proc/given.h"
 #include "symbols/loader.h"
 
@@ -221,4 +222,12 @@ char *process_maps_instead(pid_t pid, const struct binary *chosen)
 
 	binaries_free(&mapped);
 	return path;
+}
+
+char *listing_command(const char *tool, const struct binary *binary)
+{
+	AUTO_FREE char *pid = text_format("%d", binary->root.pid);
+
+	return binary->root.pid ? SHELL_COMMAND(tool, "-l", "-p", pid, binary->elf.path)
+				: SHELL_COMMAND(tool, "-l", binary->elf.path);
 }

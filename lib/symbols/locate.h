@@ -39,6 +39,9 @@ bool file_search_locate(const struct file_search *search, const char *name, stru
  */
 char *process_maps_instead(pid_t pid, const struct binary *chosen);
 
+/* For a hint: the command by which `tool` lists this very file, wherever it was found. */
+char *listing_command(const char *tool, const struct binary *binary);
+
 /* Opens a path that the user gave, as proc/given.h describes. */
 struct binary *binary_open_given(const struct root *target, const char *text, struct error *error);
 
