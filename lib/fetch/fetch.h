@@ -156,6 +156,9 @@ enum moments { AT_BEGINNING = 1, AT_END = 2, AT_BOTH = AT_BEGINNING | AT_END };
 bool layout_add_values(struct record_layout *layout, const struct arguments *arguments,
 		       enum moments moments, const struct naming *naming, struct error *error);
 
+/* Whether a fixed number of bytes is copied for it, wherever in them it really ends. */
+bool value_is_read_in_bulk(const struct value *value);
+
 /* Adds a tracepoint's field. It needs no slot, as the kernel has laid the record out. */
 void layout_add_field(struct record_layout *layout, const struct field *field, bool is_known);
 

@@ -69,10 +69,12 @@ static uint32_t whole_words(size_t bytes)
 	return (uint32_t)(bytes + 7) & ~7U;
 }
 
+/* The frame pointer's register may hold any other pointer, but is then not read backwards. */
 static bool is_in_frame(const struct machine *machine, const struct place *place)
 {
-	return place->depth == 1 && (strcmp(place->root + 1, machine->stack_pointer) == 0 ||
-				     strcmp(place->root + 1, machine->frame_pointer) == 0);
+	return place->depth == 1 &&
+	       (strcmp(place->root + 1, machine->stack_pointer) == 0 ||
+		(strcmp(place->root + 1, machine->frame_pointer) == 0 && place->steps[0] < 0));
 }
 
 /*
@@ -300,6 +302,12 @@ bool layout_add_values(struct record_layout *layout, const struct arguments *arg
 		if (!add_value(layout, &arguments->items[i], moments, naming, error))
 			return false;
 	return true;
+}
+
+bool value_is_read_in_bulk(const struct value *value)
+{
+	return (value->source == FROM_RECORD || value->source == FROM_ITEMS) &&
+	       (value->type.show >= SHOW_STRING || value->type.count);
 }
 
 void layout_add_field(struct record_layout *layout, const struct field *field, bool is_known)

@@ -9,7 +9,7 @@ enum { MAX_ANCESTORS = 256 };
 /* Overlayfs and btrfs show other devices in maps than in stat; then the name must do. */
 bool process_maps_any(pid_t pid, const struct binaries *binaries)
 {
-	AUTO_MAPS struct maps maps = maps_read(pid);
+	AUTO_MAPS struct maps maps = maps_read(process_live_thread(pid));
 
 	FOR_EACH(const struct mapping *, mapping, maps.items, maps.count) {
 		for (size_t i = 0; mapping->executable && i < binaries->count; i++) {

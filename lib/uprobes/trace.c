@@ -15,7 +15,9 @@ struct file_follower {
 	const struct uprobes_style *style;
 	struct stacks *stacks; /* NULL unless stacks are shown */
 	pid_t without_file;    /* a traced process that mapped none of the probed files */
+	struct trace *trace;
 	struct session *session;
+	struct userfault_watch userfaults;
 	uint64_t comparisons, compare_at;
 };
 
@@ -65,6 +67,7 @@ static void after_round(struct site_follower *follower)
 {
 	struct file_follower *files = (struct file_follower *)follower;
 
+	userfaults_keep_watch(&files->userfaults, files->trace);
 	compare_with_mapped(files);
 	if (files->stacks)
 		stacks_after_round(files->stacks);
@@ -181,13 +184,15 @@ static void run(struct trace *trace, struct file_follower *files, struct error *
 			    "other tracers; Linux 4.4 or later is needed");
 		return;
 	}
-	if (!watch_for_overwriting(trace, plan, error) || !arm(trace, &plan->binaries, error))
+	if (!userfaults_check(&files->userfaults, plan, &options->probes, error) ||
+	    !watch_for_overwriting(trace, plan, error) || !arm(trace, &plan->binaries, error))
 		return;
 	if (files->style->check)
 		files->style->check(plan, options);
 	if (probe_wants_stack(&options->probes))
 		files->stacks =
 			stacks_open(options, trace_session(trace), !files->style->trace.printer);
+	files->trace = trace;
 	files->session = trace_session(trace);
 	files->stitcher.armed_at = session_now(files->session);
 	files->without_file = find_process_without_file(plan, options);

@@ -9,6 +9,8 @@
 #include "probes/probes.h"
 #include "uprobes/options.h"
 
+#include <dirent.h>
+
 /* The kernel makes at most 8 reads in one fetch, and each frame takes one more than the last. */
 enum { STACK_LINKS = 8 };
 
@@ -90,6 +92,24 @@ size_t count_bystanders(const struct binaries *binaries, const struct uprobes_op
 
 /* overwrite.c: has the trace disarmed if a probed file is written to. Call it before arming. */
 bool watch_for_overwriting(struct trace *trace, const struct file_plan *plan, struct error *error);
+
+/* userfaults.c: keeps fetches from deadlocking a process that fills its own pages. */
+
+struct userfault_watch {
+	const struct binaries *binaries;
+	const char *fetch; /* one that is a danger, or NULL if there is nothing to watch for */
+	uint64_t resume_at;
+	struct descriptor_search {
+		struct ids left; /* the processes after this one */
+		pid_t pid;
+		DIR *descriptors;
+	} traced, all;
+};
+
+/* Call the first before arming, and the second after each round. */
+bool userfaults_check(struct userfault_watch *watch, const struct file_plan *plan,
+		      const struct probe_options *options, struct error *error);
+void userfaults_keep_watch(struct userfault_watch *watch, struct trace *trace);
 
 /* trace.c */
 
