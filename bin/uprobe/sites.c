@@ -281,7 +281,9 @@ bool plan_match(struct file_plan *plan, const struct match *match, const struct 
 
 	if (wants_return(&planning))
 		planning.odd_slots = odd_slots_find(&options->shared, match->binary);
-	add_functions(&planning, error);
+	if (!wants_return(&planning) || options->shared.mode == KEY_ADD ||
+	    fillers_check(&plan->plan, match, error))
+		add_functions(&planning, error);
 	for (size_t i = 0; i < planning.spot_count && !error->status; i++)
 		add_site(&planning, &layouts, &planning.spots[i], error);
 	returns_warn(&planning);

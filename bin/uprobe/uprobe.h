@@ -127,6 +127,9 @@ bool fetches_lay_out(struct record_layout *layout, const struct match *match,
 		     enum convention convention, enum moments moments, bool at_kernel_return,
 		     struct error *error);
 
+/* fillers.c: for a match whose rows wait for the return, does buffers_check(). */
+bool fillers_check(struct plan *plan, const struct match *match, struct error *error);
+
 /* safety.c: each hazard says why a probe could harm the program, or is NULL. */
 
 /* Completes each function with what the file's other names for its address tell. */
