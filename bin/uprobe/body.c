@@ -30,6 +30,16 @@ bool step_jumps_directly(const struct step *step)
 	       !step->instruction.is_indirect;
 }
 
+bool step_jumps_indirectly(const struct step *step)
+{
+	return step->instruction.control == CONTROL_JUMP && step->instruction.is_indirect;
+}
+
+bool step_may_leave(const struct step *step)
+{
+	return step->course == COURSE_MAY_LEAVE || step->course == COURSE_LEAVES;
+}
+
 uint32_t step_pops(const struct step *step)
 {
 	return step->instruction.control == CONTROL_RETURN ? step->instruction.stack_change : 0;
@@ -241,7 +251,7 @@ static void check_reference(struct body *body, const struct step *step)
 		return;
 	bool is_data = instruction->operation != OPERATION_SET;
 
-	body->takes_label |= !is_data;
+	body->has_labels |= !is_data;
 	if (named->is_reached && (is_data || may_be_data(body, named)))
 		body_fail(body, "it keeps data among its instructions");
 }

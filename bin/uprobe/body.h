@@ -11,6 +11,15 @@
 #define TOO_COMPLEX "its code is too large or too tangled for us to read"
 #define UNKNOWN_INSTRUCTION "it holds data, or an instruction that we do not know"
 
+/* Where a jump leads, if it is taken. */
+enum course {
+	COURSE_STAYS,	  /* to the body's own instructions; so too for what is no jump */
+	COURSE_MAY_LOOP,  /* to a case of a switch, and one of them is the function's start */
+	COURSE_MAY_LEAVE, /* we cannot tell */
+	COURSE_LEAVES,
+	COURSE_DEAD_END, /* it is never taken */
+};
+
 /* One instruction of a part. */
 struct step {
 	uint64_t vaddr;
@@ -23,11 +32,11 @@ struct step {
 	struct values *values; /* kept only where paths may meet */
 	struct value stack;    /* the stack pointer before it */
 	struct value result;   /* of its operation; for a store, the address */
+	enum course course;
 	bool is_reached, is_pending;
 	bool is_target;	 /* of a jump, or of a switch */
 	bool is_case;	 /* of a switch whose table we read */
 	bool is_guessed; /* no path that we know of leads here */
-	bool is_switch, switches_to_start, leaves_body;
 	bool has_frame_pointer, has_return_address, may_write_stack;
 };
 
@@ -46,8 +55,7 @@ struct body {
 	struct part parts[MAX_PARTS];
 	size_t part_count, step_count;
 	bool has_call, calls_into_itself;
-	bool has_guessed_cases; /* an indirect jump may lead to code that nothing else does */
-	bool takes_label;	/* it takes the address of one of its instructions */
+	bool has_labels;     /* an indirect jump may lead to some of its instructions */
 	const char *problem;	/* why it cannot be read with certainty, or NULL */
 };
 
@@ -73,6 +81,8 @@ struct step *body_step_at(const struct body *body, uint64_t vaddr);
 struct step *step_next(const struct step *step);
 struct step *step_past_padding(struct step *step);
 bool step_jumps_directly(const struct step *step);
+bool step_jumps_indirectly(const struct step *step);
+bool step_may_leave(const struct step *step);
 
 /* The bytes that a return such as ARM's "pop {r4, pc}" takes off the stack, or 0. */
 uint32_t step_pops(const struct step *step);
@@ -87,22 +97,20 @@ enum verdict body_is_popped(const struct body *body, const struct step *step);
 	FOR_EACH(const struct part *, each_part, (body)->parts, (body)->part_count)                \
 		FOR_EACH(struct step *, step, each_part->steps, each_part->count)
 
-/* targets.c: both add the parts that the jump leads into. */
+/* targets.c: these add the parts that a jump leads into. */
 
-enum course { STAYS, LEAVES, DEAD_END };
-
-struct steps {
-	struct step **items;
+struct table {
+	struct step **cases; /* each once; the last few may come from what follows the table */
 	size_t count;
+	enum course course; /* as far as the entries tell */
 };
 
 enum course body_follow_jump(struct body *body, const struct step *jump);
-
-/* The cases of a switch, each once. The last few may come from what follows the table. */
-struct steps body_read_table(struct body *body, const struct value *table);
+void body_add_cold_part(struct body *body, uint64_t vaddr);
+struct table body_read_table(struct body *body, const struct value *entry);
 
 /* The cases of a switch that leads into the row of jumps at `vaddr`. */
-struct steps body_read_jumps(const struct body *body, uint64_t vaddr);
+struct table body_read_jumps(const struct body *body, uint64_t vaddr);
 
 /* walk.c */
 void body_walk(struct body *body);

@@ -1,6 +1,7 @@
 #include "code.h"
+#include "values.h"
 
-enum { MAX_NAME = 4096 };
+enum { MAX_NAME = 4096, MAX_STUB = 8 };
 
 struct addend {
 	uint64_t vaddr, value;
@@ -72,21 +73,41 @@ bool code_extent(struct code *code, uint64_t vaddr, struct extent *extent)
 	return extent->start < extent->end && !(symbol && symbol->kind == SYMBOL_DATA);
 }
 
-/*
- * A stripped file has no "name.cold". But gcc writes that part's unwind entry right after the
- * function's own, and the linker puts its code before all others.
- */
-bool extent_is_cold_part(const struct extent *part, const struct extent *function)
+bool code_is_entered_by_call(struct code *code, uint64_t vaddr)
 {
-	const char *name = part->symbol ? part->symbol->name : NULL;
+	struct frame_rule rule;
 
-	if (name && part->symbol->length > MAX_NAME)
-		return false;
+	return !binary_frame_rule(code->binary, vaddr, &rule) || rule.ordinary_entry;
+}
+
+static bool has_cold_name(const struct extent *part)
+{
+	return part->symbol && part->symbol->length <= MAX_NAME &&
+	       strstr(part->symbol->name, ".cold");
+}
+
+/* A stripped file has no "name.cold", but gcc writes that part's FDE right after the function's. */
+bool extent_may_be_cold_part(const struct extent *part, const struct extent *function)
+{
+	return (!part->symbol || has_cold_name(part)) && part->unwind.end && function->unwind.end &&
+	       part->unwind.offset == function->unwind.next_offset;
+}
+
+/*
+ * The next FDE may as well be the next function's. That lies further on, and starts without a
+ * frame. GNU ld puts cold code first, but lld puts it after its object file's other code.
+ */
+bool extent_is_cold_part(struct code *code, const struct extent *part,
+			 const struct extent *function)
+{
+	const char *name = has_cold_name(part) ? part->symbol->name : NULL;
+
 	if (name && function->symbol && skip(&name, function->symbol->name) &&
 	    starts_with(name, ".cold"))
 		return true;
-	return (!name || strstr(name, ".cold")) && part->unwind.end && function->unwind.end &&
-	       part->unwind.offset == function->unwind.next_offset && part->start < function->start;
+	return extent_may_be_cold_part(part, function) &&
+	       (name || part->start < function->start ||
+		!code_is_entered_by_call(code, part->start));
 }
 
 bool code_is_go(const struct code *code, uint64_t vaddr)
@@ -155,6 +176,11 @@ uint64_t code_pointer_at(struct code *code, uint64_t vaddr)
 	return addend ? addend->value : 0;
 }
 
+static struct key export_key(const char *name)
+{
+	return (struct key){ .text = name, .length = strnlen(name, MAX_NAME) };
+}
+
 static void read_slots(struct code *code)
 {
 	const struct symtab *symtab = &code->binary->symtab;
@@ -166,9 +192,8 @@ static void read_slots(struct code *code)
 			map_put(&code->slots, slot->vaddr, slot);
 	FOR_EACH(struct symbol *, symbol, symtab->items, symtab->count)
 		if (symbol->kind <= SYMBOL_IFUNC && !symbol->is_local && !symbol->is_old_version &&
-		    !symbol->from_debug_file)
-			map_put(&code->exports, hash_bytes(0, symbol->name, symbol->length),
-				symbol);
+		    !symbol->from_debug_file && symbol->length < MAX_NAME)
+			dictionary_put(&code->exports, export_key(symbol->name), symbol);
 }
 
 /* Others of the family, such as strdup and strstr, call further functions. */
@@ -193,15 +218,6 @@ static bool names_leaf_routine(const char *name)
 	return false;
 }
 
-static const struct symbol *find_export(const struct code *code, const char *name)
-{
-	size_t length = strnlen(name, MAX_NAME);
-	const struct symbol *symbol = map_get(&code->exports, hash_bytes(0, name, length));
-
-	return symbol && symbol->length == length && same_bytes(symbol->name, name, length) ? symbol
-											    : NULL;
-}
-
 /* Only the GOT counts: the program itself may change any other pointer to a function. */
 struct slot code_slot(struct code *code, uint64_t slot_vaddr)
 {
@@ -214,7 +230,7 @@ struct slot code_slot(struct code *code, uint64_t slot_vaddr)
 	if (!relocation)
 		return (struct slot){ .function_vaddr = code_pointer_at(code, slot_vaddr) };
 	const struct symbol *symbol =
-		relocation->name ? find_export(code, relocation->name)
+		relocation->name ? dictionary_get(&code->exports, export_key(relocation->name))
 				 : binary_symbol_at(code->binary, relocation->resolver_vaddr);
 
 	if (!symbol)
@@ -222,6 +238,22 @@ struct slot code_slot(struct code *code, uint64_t slot_vaddr)
 	if (relocation->name && symbol->kind == SYMBOL_FUNCTION)
 		return (struct slot){ .function_vaddr = symbol->vaddr };
 	return (struct slot){ .is_leaf = names_leaf_routine(symbol->name) };
+}
+
+uint64_t code_slot_of_stub(const struct code *code, uint64_t vaddr)
+{
+	struct values values = values_start(code->set, (struct value){ .kind = VALUE_STACK });
+	struct instruction instruction;
+
+	for (size_t i = 0; i < MAX_STUB && code_read_instruction(code, vaddr, &instruction); i++) {
+		struct value result = values_apply(&values, code->set, &instruction);
+
+		if (instruction.control != CONTROL_NEXT)
+			return instruction.is_indirect && result.kind == VALUE_SLOT ? result.number
+										    : 0;
+		vaddr += instruction.length;
+	}
+	return 0;
 }
 
 struct code *code_open(struct binary *binary)
@@ -256,7 +288,7 @@ void code_close(struct code *code)
 	map_free(&code->scanned);
 	map_free(&code->entered);
 	map_free(&code->slots);
-	map_free(&code->exports);
+	dictionary_free(&code->exports);
 	relocations_free(&code->relocations);
 	free(code->addends);
 	free(code);

@@ -1,7 +1,7 @@
 /* What a file says about its code: where each function ends, and what the GOT leads to. */
 #pragma once
 
-#include "base/map.h"
+#include "base/dictionary.h"
 #include "flow.h"
 
 struct code {
@@ -18,7 +18,7 @@ struct code {
 	bool has_slots, has_addends;
 	struct relocations relocations;
 	struct map slots;   /* relocations, by address */
-	struct map exports; /* symbols, by the hash of the name */
+	struct dictionary exports; /* symbols, by name */
 	struct addend *addends;
 	size_t addend_count;
 };
@@ -52,8 +52,18 @@ const char *code_problem_at(const struct code *code, uint64_t vaddr);
 
 /* False if neither a symbol nor the unwind table covers the address. */
 bool code_extent(struct code *code, uint64_t vaddr, struct extent *extent);
-bool extent_is_cold_part(const struct extent *part, const struct extent *function);
+
+/* The second is true also where a file without names leaves it open. */
+bool extent_is_cold_part(struct code *code, const struct extent *part,
+			 const struct extent *function);
+bool extent_may_be_cold_part(const struct extent *part, const struct extent *function);
+
+/* False if the unwind table shows a frame there, which no call has made. */
+bool code_is_entered_by_call(struct code *code, uint64_t vaddr);
 
 bool code_is_go(const struct code *code, uint64_t vaddr);
 bool code_is_in_plt(const struct code *code, uint64_t vaddr);
 struct slot code_slot(struct code *code, uint64_t slot_vaddr);
+
+/* The slot that a stub of the PLT jumps through, or 0. */
+uint64_t code_slot_of_stub(const struct code *code, uint64_t vaddr);

@@ -9,16 +9,19 @@ enum {
 	MAX_NEIGHBOUR = 2048
 };
 
-/* Go saves the arguments, calls morestack, fetches them back, and starts the function again. */
+/*
+ * Go saves the arguments, calls morestack, fetches them back, and starts the function again. The
+ * code that panics often lies just before that, and seems to run into it, but makes a second call.
+ */
 static bool grows_stack(const struct body *body, const struct step *step)
 {
-	bool has_called = false;
+	size_t calls = 0;
 
 	for (size_t i = 0; step && i < MAX_MORESTACK; i++, step = step_next(step)) {
 		if (step->instruction.control == CONTROL_CALL)
-			has_called = true;
+			calls++;
 		else if (step->instruction.control != CONTROL_NEXT)
-			return has_called && step_jumps_directly(step) &&
+			return calls == 1 && step_jumps_directly(step) &&
 			       step->instruction.target == body->vaddr;
 	}
 	return false;
@@ -103,6 +106,20 @@ static bool is_shared(const struct body *body, const struct step *entry)
 	return false;
 }
 
+/*
+ * A program may catch a fault and resume, as a collector does that protects its pages. The probe
+ * then fires again. Go's faults are panics, and never resume.
+ */
+static bool may_fault(const struct body *body, const struct step *step)
+{
+	const struct instruction *instruction = &step->instruction;
+
+	return instruction->control == CONTROL_NEXT && instruction->operation >= OPERATION_LOAD &&
+	       instruction->sum.base != NO_REGISTER &&
+	       instruction->sum.base != body->code->set->stack_pointer &&
+	       !code_is_go(body->code, step->vaddr);
+}
+
 /* Returns NULL if no instruction will do. */
 static const struct step *choose_entry(const struct body *body, const struct step *first)
 {
@@ -110,7 +127,8 @@ static const struct step *choose_entry(const struct body *body, const struct ste
 
 	/* The kernel steps over a landing mark slowly, but emulates the push that often follows. */
 	if (step->instruction.is_landing && can_pass(body, step) &&
-	    !step_next(step)->instruction.hazard && !is_shared(body, step_next(step)))
+	    !step_next(step)->instruction.hazard && !may_fault(body, step_next(step)) &&
+	    !is_shared(body, step_next(step)))
 		return step_next(step);
 	for (size_t i = 0; step->instruction.hazard; i++, step = step_next(step))
 		if (i == MAX_DELAY || first->is_target || !can_pass(body, step))
@@ -139,12 +157,12 @@ static bool add_loops(const struct body *body, const struct step *first, struct 
 			continue;
 		if (step_next(step) == body->first && step->instruction.control == CONTROL_NEXT)
 			return false;
-		bool loops = step->switches_to_start || (step_jumps_directly(step) &&
-							 step->instruction.target == first->vaddr);
+		bool loops = step->course == COURSE_MAY_LOOP ||
+			     (step_jumps_directly(step) && step->instruction.target == first->vaddr);
 
 		if (loops && !flow_add_jump(flow, step, (struct point){ .kind = POINT_LOOP }))
 			return false;
-		switch_loops |= step->switches_to_start;
+		switch_loops |= step->course == COURSE_MAY_LOOP;
 	}
 	return !switch_loops || add_cases(body, flow);
 }
@@ -162,12 +180,26 @@ static void use_first_instruction(const struct body *body, struct flow *flow)
 			"it begins with data, or with an instruction that we do not know";
 }
 
+/* A probe on the head of a loop would cost too much. */
+static uint64_t place_past_fault(const struct body *body, const struct step *entry)
+{
+	const struct step *next = step_next(entry);
+
+	return may_fault(body, entry) && next && !next->is_target && !next->instruction.hazard &&
+			       next->stack.kind == VALUE_STACK && !next->stack.number
+		       ? next->vaddr
+		       : 0;
+}
+
 void body_find_entry(struct body *body, struct flow *flow)
 {
 	if (body->problem) {
 		use_first_instruction(body, flow);
 		return;
 	}
+	/* As a call begins, nothing lies in the red zone yet. */
+	if (body->first->instruction.may_become_call && !body->first->is_target)
+		body->first->instruction.hazard = NULL;
 	const struct step *first =
 		code_is_go(body->code, body->vaddr) ? past_stack_check(body) : body->first;
 	const struct step *entry = choose_entry(body, first);
@@ -178,6 +210,7 @@ void body_find_entry(struct body *body, struct flow *flow)
 		return;
 	}
 	flow->entry_is_late = first->instruction.hazard != NULL;
+	flow->past_fault_vaddr = place_past_fault(body, entry);
 	if (!add_loops(body, first, flow)) {
 		flow->count = 0;
 		flow->entry_problem = "a loop leads through its first instruction in a way that we "

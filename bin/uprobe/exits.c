@@ -1,7 +1,7 @@
 /* Finds the ways out of one function. */
 #include "body.h"
 
-enum { MAX_STUB = 8, MAX_PADDING = 64, MAX_DELAY = 8 };
+enum { MAX_PADDING = 64, MAX_DELAY = 8 };
 
 #define UNSAFE_EXIT "it can leave by an instruction that cannot be probed safely"
 
@@ -54,23 +54,6 @@ static void give_up_on_stack(struct flow *flow, const char *problem)
 	flow->moves_return_address = true;
 }
 
-/* The slot that a stub of the PLT jumps through, or 0. */
-static uint64_t slot_of_stub(const struct code *code, uint64_t vaddr)
-{
-	struct values values = values_start(code->set, (struct value){ .kind = VALUE_STACK });
-	struct instruction instruction;
-
-	for (size_t i = 0; i < MAX_STUB && code_read_instruction(code, vaddr, &instruction); i++) {
-		struct value result = values_apply(&values, code->set, &instruction);
-
-		if (instruction.control != CONTROL_NEXT)
-			return instruction.is_indirect && result.kind == VALUE_SLOT ? result.number
-										    : 0;
-		vaddr += instruction.length;
-	}
-	return 0;
-}
-
 static bool starts_function(struct code *code, uint64_t vaddr)
 {
 	struct extent extent;
@@ -93,8 +76,9 @@ static void add_jump_out(const struct body *body, const struct step *jump, struc
 	const struct instruction *instruction = &jump->instruction;
 	enum verdict is_popped = body_is_popped(body, jump);
 	struct point point = { .kind = POINT_ESCAPE,
-			       .always_leaves = instruction->control == CONTROL_JUMP ||
-						instruction->is_conditional,
+			       .always_leaves = jump->course == COURSE_LEAVES &&
+						(instruction->control == CONTROL_JUMP ||
+						 instruction->is_conditional),
 			       .frame_is_popped = is_popped == YES && jump->has_return_address };
 
 	if (instruction->is_indirect && jump->result.kind == VALUE_SLOT) {
@@ -104,11 +88,9 @@ static void add_jump_out(const struct body *body, const struct step *jump, struc
 			give_up(flow,
 				"it jumps through a register, perhaps to code of its own that we "
 				"cannot tell from data");
-		point.always_leaves = !body->takes_label && !body->has_guessed_cases &&
-				      !(jump->result.kind == VALUE_ENTRY && jump->result.base);
 		code_spend(body->code, jump->part->count / 16);
 	} else if (code_is_in_plt(body->code, instruction->target)) {
-		point.slot_vaddr = slot_of_stub(body->code, instruction->target);
+		point.slot_vaddr = code_slot_of_stub(body->code, instruction->target);
 	} else {
 		point.arrival_vaddr = instruction->target;
 	}
@@ -188,10 +170,9 @@ static bool is_above_entry(const struct value *address)
 static void check_stack(const struct body *body, const struct step *step, struct flow *flow)
 {
 	enum control control = step->instruction.control;
-	bool is_way_out = control == CONTROL_RETURN || step->leaves_body;
-	bool is_indirect_jump = control == CONTROL_JUMP && step->instruction.is_indirect;
+	bool is_way_out = control == CONTROL_RETURN || step_may_leave(step);
 
-	if (!value_is_in_stack(step->stack) && (is_way_out || is_indirect_jump) &&
+	if (!value_is_in_stack(step->stack) && (is_way_out || step_jumps_indirectly(step)) &&
 	    (control == CONTROL_RETURN || !step->has_frame_pointer))
 		give_up_on_stack(flow, "it switches to another stack");
 	else if (is_above_entry(&step->stack))
@@ -204,13 +185,6 @@ static void check_stack(const struct body *body, const struct step *step, struct
 		 ((!step->has_return_address && !step_pops(step)) ||
 		  (step->stack.kind == VALUE_STACK && body_is_popped(body, step) == NO)))
 		give_up_on_stack(flow, "it returns to an address of its own choosing");
-}
-
-static bool is_entered_by_call(const struct body *body)
-{
-	struct frame_rule rule;
-
-	return !binary_frame_rule(body->code->binary, body->vaddr, &rule) || rule.ordinary_entry;
 }
 
 /* Where no path is guessed, a landing pad or a switch that we could not read may lead here. */
@@ -238,7 +212,7 @@ void body_find_exits(const struct body *body, struct flow *flow)
 		if (!step->is_reached || !body->code->budget)
 			continue;
 		check_stack(body, step, flow);
-		if (step->leaves_body)
+		if (step_may_leave(step))
 			add_jump_out(body, step, flow);
 		if (step->instruction.control != CONTROL_RETURN)
 			continue;
@@ -251,7 +225,7 @@ void body_find_exits(const struct body *body, struct flow *flow)
 		add_fall_through(body, part, flow);
 	if (body->calls_into_itself)
 		give_up_on_stack(flow, "it calls into its own middle, as a retpoline does");
-	if (!is_entered_by_call(body))
+	if (!code_is_entered_by_call(body->code, body->vaddr))
 		give_up_on_stack(flow, "the unwind table shows that it is not entered by a call");
 	if (!body->code->budget)
 		give_up(flow, TOO_COMPLEX);

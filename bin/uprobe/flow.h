@@ -45,6 +45,9 @@ struct flow {
 	bool entry_is_late; /* other registers, and memory off the stack, may have changed by then
 			     */
 
+	/* If the entry may fault, the place that shows that it has not; else 0. */
+	uint64_t past_fault_vaddr;
+
 	/* Why the ways out are not known, or NULL. The points then hold no more than loops. */
 	const char *exit_problem;
 	bool moves_return_address; /* that is why, so the kernel's return probe is unsafe too */
@@ -66,6 +69,27 @@ void code_close(struct code *code);
 /* Without `with_exits`, the points are only the loops and where they are not taken. */
 struct flow flow_read(struct code *code, uint64_t vaddr, bool with_exits);
 void flow_free(struct flow *flow);
+
+/* callers.c: a call that has left by an escape is seen again where it returns to. */
+
+enum caller_point_kind {
+	CALLER_CALLS,	 /* the call instruction */
+	CALLER_RESUMES,	 /* the instruction after it */
+	CALLER_BYPASSES, /* a jump that may lead there without the call */
+};
+
+struct caller_point {
+	uint64_t vaddr, resume_vaddr;
+	enum caller_point_kind kind;
+};
+
+struct caller_points {
+	struct caller_point *items;
+	size_t count;
+};
+
+/* Finds the direct calls in the file to a set of functions, as far as they are safe to probe. */
+struct caller_points callers_find(struct code *code, const struct map *functions);
 
 /* Why a probe on the very instruction at `vaddr` would harm the program, or NULL. */
 const char *code_hazard_at(struct code *code, uint64_t vaddr);

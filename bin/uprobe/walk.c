@@ -82,10 +82,9 @@ static void try_doubtful_path(struct walk *walk)
 static void follow_jump(struct walk *walk, struct step *jump, const struct values *values)
 {
 	uint64_t vaddr = jump->instruction.target;
-	enum course course = body_follow_jump(walk->body, jump);
 
-	jump->leaves_body = course == LEAVES;
-	if (course != STAYS || walk->body->problem)
+	jump->course = body_follow_jump(walk->body, jump);
+	if (jump->course != COURSE_STAYS || walk->body->problem)
 		return;
 	struct step *target = body_step_holding(walk->body, vaddr);
 
@@ -99,34 +98,33 @@ static void follow_jump(struct walk *walk, struct step *jump, const struct value
 		arrive(walk, target, values);
 }
 
-static void follow_table(struct walk *walk, struct step *jump, const struct values *values)
+static struct table read_table(struct walk *walk, const struct step *jump)
 {
-	struct steps cases = jump->result.kind == VALUE_ENTRY
-				     ? body_read_table(walk->body, &jump->result)
-				     : body_read_jumps(walk->body, jump->result.number);
-
-	for (size_t i = 0; i < cases.count; i++) {
-		struct step *target = cases.items[i];
-
-		if (target == walk->body->first) {
-			jump->switches_to_start = body_is_popped(walk->body, jump) == YES;
-		} else {
-			jump->is_switch = target->is_target = target->is_case = true;
-			arrive_doubtfully(walk, target, values);
-		}
-	}
-	free(cases.items);
+	if (jump->result.kind == VALUE_ENTRY)
+		return body_read_table(walk->body, &jump->result);
+	if (jump->result.kind == VALUE_INDEXED &&
+	    1 << jump->instruction.sum.shift == walk->set->fixed_length)
+		return body_read_jumps(walk->body, jump->result.number);
+	return (struct table){ .course = jump->result.kind == VALUE_SLOT ? COURSE_LEAVES
+									 : COURSE_MAY_LEAVE };
 }
 
 static void follow_indirect_jump(struct walk *walk, struct step *jump, const struct values *values)
 {
-	if (jump->result.kind == VALUE_ENTRY ||
-	    (jump->result.kind == VALUE_INDEXED &&
-	     1 << jump->instruction.sum.shift == walk->set->fixed_length))
-		follow_table(walk, jump, values);
-	jump->leaves_body = !jump->is_switch && (jump->result.kind == VALUE_SLOT ||
-						 body_is_popped(walk->body, jump) != NO);
-	walk->has_inner_jump |= !jump->leaves_body;
+	struct table table = read_table(walk, jump);
+
+	for (size_t i = 0; i < table.count; i++) {
+		table.cases[i]->is_target = table.cases[i]->is_case = true;
+		arrive_doubtfully(walk, table.cases[i], values);
+	}
+	free(table.cases);
+	jump->course = table.course;
+	/* With its frame pushed, a function can neither leave nor start again. */
+	if ((table.course == COURSE_MAY_LEAVE && body_is_popped(walk->body, jump) == NO) ||
+	    (table.course == COURSE_MAY_LOOP && body_is_popped(walk->body, jump) != YES))
+		jump->course = COURSE_STAYS;
+	walk->body->has_labels |= table.count > 0;
+	walk->has_inner_jump |= table.count || !step_may_leave(jump);
 }
 
 /* Notes that an instruction which finds `return_address` on top of the stack has read it. */
@@ -298,10 +296,19 @@ static void guess_paths(struct walk *walk)
 		struct values values = values_by_unwind_table(walk, step);
 
 		step->is_guessed = true;
-		walk->body->has_guessed_cases |= walk->has_inner_jump;
+		walk->body->has_labels |= walk->has_inner_jump;
 		arrive_doubtfully(walk, step, &values);
 		finish_paths(walk);
 	}
+}
+
+/* Only now is it known whether an indirect jump has anywhere to go within the body. */
+static void settle_jumps(const struct body *body)
+{
+	FOR_EACH_STEP(step, body)
+	if (step->course == COURSE_MAY_LEAVE && !body->has_labels &&
+	    !(step->result.kind == VALUE_ENTRY && step->result.base))
+		step->course = COURSE_LEAVES;
 }
 
 void body_walk(struct body *body)
@@ -316,6 +323,7 @@ void body_walk(struct body *body)
 	finish_paths(&walk);
 	guess_paths(&walk);
 	body_check_for_data(body);
+	settle_jumps(body);
 	for (size_t i = walk.doubtful_done; i < walk.doubtful_count; i++)
 		free(walk.doubtful[i]);
 	free(walk.doubtful);

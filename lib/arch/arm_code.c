@@ -194,6 +194,9 @@ static void read_coprocessor(uint32_t word, struct instruction *out)
 	} else if (bits(word, 21, 4) == 2) { /* mrrc and mcrr */
 		if (is_load)
 			read_multiplication(word, true, out);
+	} else if (!bits(word, 24, 1) && !bits(word, 21, 1)) { /* vstmia and vldmia, with no "!" */
+		out->operation = OPERATION_UPDATE;
+		out->sum.base = register_at(word, 16);
 	} else {
 		access_memory(word, 4 * (uint64_t)bits(word, 0, 8), NO_REGISTER, out);
 	}

@@ -60,6 +60,7 @@ struct instruction {
 
 	bool is_padding;    /* it does nothing */
 	bool is_landing;    /* it only marks where an indirect call may land */
+	bool may_become_call; /* some kernels probe it by a call, which overwrites the red zone */
 	bool has_lock_byte; /* without its first byte it does the same, but not atomically */
 
 	/* A trap between these two makes the second fail, and the program then retries for ever. */

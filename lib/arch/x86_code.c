@@ -106,6 +106,8 @@ static void describe_move(const struct fields *in, struct instruction *out)
 		set(out, in->rm, sum_of(in->reg, NO_REGISTER, 0));
 	} else if (key == 0x8d && size == in->word) { /* lea */
 		set(out, in->reg, out->sum);
+	} else if (key == 0x8d || key == 0x11f) { /* a narrow lea and a nop touch no memory */
+		out->operation = OPERATION_OTHER;
 	} else if ((key & ~7U) == 0xb8) {
 		set(out, extended(in, key, REX_B),
 		    sum_of(NO_REGISTER, NO_REGISTER, low_bits(in->constant, 8 * size)));
@@ -177,6 +179,9 @@ static const char *hazard_of(const struct fields *in, const struct instruction *
 	    ((in->is_vector || in->map == MAP_PLAIN) &&
 	     (opcode == 0x8e || is_among(opcode, refused))))
 		return REFUSED_BY_KERNEL;
+	if (out->may_become_call)
+		return "some kernels turn a probe on that nop into a call, which would overwrite "
+		       "the function's variables";
 	if (in->repeat && key >= 0xa4 && key <= 0xaf)
 		return "a probe on that string instruction would fire again for every element";
 	/* pushf saves the trap flag, a system call may fork, and a trap aborts a transaction. */
@@ -218,6 +223,7 @@ static bool read_instruction(unsigned word, const uint8_t *bytes, size_t size, u
 		.clobbers = x86_outputs(&in),
 		.is_padding = is_padding(&in),
 		.is_landing = key_of(&in) == 0x11e && in.repeat == 0xf3 && in.group == 7,
+		.may_become_call = word == 8 && in.length == 5 && bytes[0] == 0x0f && bytes[1] == 0x1f,
 		.has_lock_byte = bytes[0] == 0xf0,
 	};
 	if (out->is_relative)
