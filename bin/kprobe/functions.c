@@ -1,44 +1,22 @@
 /* Finds the kernel functions that a definition names. */
+#include "base/dictionary.h"
 #include "kprobe.h"
 #include "probes/near.h"
 
 #include <fnmatch.h>
 
-/* The list takes the kernel a while to write, so it is read only for globs and for advice. */
-static void read_traceable(struct kernel_plan *plan)
-{
-	AUTO_FREE char *text = plan->traceable.count
-				       ? NULL
-				       : read_file(plan->tracefs, "available_filter_functions");
-
-	for (char *rest = text, *line; (line = next_line(&rest));)
-		set_add(&plan->traceable, hash_text(0, strsep(&line, " ")));
-}
-
-/* What ftrace does not list is mostly forbidden. Padding and cold parts are not functions at all.
- */
-static bool is_offered(const struct kernel_plan *plan, const struct kernel_symbol *symbol)
-{
-	if (!symbol->is_code)
-		return false;
-	if (plan->traceable.count)
-		return map_get(&plan->traceable, hash_text(0, symbol->name));
-	return !starts_with(symbol->name, "__pfx_") && !strstr(symbol->name, ".cold");
-}
-
 bool functions_list(struct kernel_plan *plan, const char *glob, struct strings *names,
 		    struct error *error)
 {
-	struct map seen = { 0 };
+	AUTO_DICTIONARY struct dictionary seen = { 0 };
 
 	if (!kallsyms_read(&plan->symbols, error))
 		return false;
-	read_traceable(plan);
+	entries_read(plan);
 	FOR_EACH(const struct kernel_symbol *, symbol, plan->symbols.items, plan->symbols.count)
-		if (fnmatch(glob, symbol->name, 0) == 0 && is_offered(plan, symbol) &&
-		    set_add(&seen, hash_text(0, symbol->name)))
+		if (fnmatch(glob, symbol->name, 0) == 0 && entry_is_offered(plan, symbol) &&
+		    dictionary_add(&seen, text_key(symbol->name)))
 			strings_take(names, text_copy(symbol->name));
-	map_free(&seen);
 	strings_sort(names);
 	return true;
 }
@@ -47,9 +25,9 @@ void functions_suggest(struct kernel_plan *plan, const char *asked, struct buffe
 {
 	struct near_names near = { .asked = asked };
 
-	read_traceable(plan);
+	entries_read(plan);
 	FOR_EACH(const struct kernel_symbol *, symbol, plan->symbols.items, plan->symbols.count)
-		if (is_offered(plan, symbol) && strcmp(symbol->name, asked) != 0)
+		if (entry_is_offered(plan, symbol) && strcmp(symbol->name, asked) != 0)
 			near_names_consider(&near, symbol->name);
 	near_names_finish(&near, message);
 	buffer_add_text(message, "; list the functions with: kprobe -l");
@@ -91,7 +69,7 @@ static bool is_meant(const struct kernel_plan *plan, const struct request *reque
 		return false;
 	if (request->from_glob)
 		return fnmatch(definition->symbol, symbol->name, 0) == 0 &&
-		       is_offered(plan, symbol);
+		       entry_is_offered(plan, symbol);
 	return strcmp(definition->symbol, symbol->name) == 0;
 }
 
@@ -125,11 +103,32 @@ static bool find_functions(struct kernel_plan *plan, struct request *request, st
 		*plus = '\0';
 	request->from_glob = is_glob(name) && !request->definition.is_literal;
 	if (request->from_glob)
-		read_traceable(plan);
+		entries_read(plan);
 	FOR_EACH(const struct kernel_symbol *, symbol, plan->symbols.items, plan->symbols.count)
 		if (is_meant(plan, request, symbol))
 			*APPEND(request->functions, request->count) = symbol;
 	return request->count || explain_missing(plan, request, error);
+}
+
+/* Of several symbols with one name, those that cannot be probed are left out. */
+static bool keep_usable(struct kernel_plan *plan, struct request *request, bool probes_return,
+			struct error *error)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < request->count; i++) {
+		const struct kernel_symbol *symbol = request->functions[i];
+		const char *problem = entry_problem(plan, symbol, probes_return);
+
+		if (!problem)
+			request->functions[kept++] = symbol;
+		else if (!kept && i + 1 == request->count)
+			return fail(error, "cannot probe %s: %s", symbol->name, problem);
+		else
+			plan_warn(&plan->plan, "skipped one %s: %s", symbol->name, problem);
+	}
+	request->count = kept;
+	return true;
 }
 
 /* When calls are timed, a p: and an r: on the same functions make one row. */
@@ -147,6 +146,7 @@ static struct request *find_partner(const struct kernel_plan *plan, const struct
 bool functions_request(struct kernel_plan *plan, struct definition *definition, struct error *error)
 {
 	struct request *request = APPEND(plan->requests, plan->request_count);
+	bool probes_return = definition->is_return || probe_is_timed(plan->options);
 
 	request->definition = *definition;
 	if (definition->is_saved || definition->version)
@@ -156,11 +156,13 @@ bool functions_request(struct kernel_plan *plan, struct definition *definition, 
 	if (!definition_add_arguments(definition, &request->arguments, error) ||
 	    !kallsyms_read(&plan->symbols, error) || !find_functions(plan, request, error))
 		return false;
-	if (request->offset &&
-	    (definition->is_return || probe_is_timed(plan->options) || request->from_glob))
+	if (request->offset && (probes_return || request->from_glob))
 		return fail_usage(
 			error,
 			"an offset into a function cannot go with a return, a time or a glob");
+	if (!keep_usable(plan, request, probes_return, error))
+		return false;
+	relatives_drop(plan, request);
 	struct request *partner = find_partner(plan, request);
 
 	if (!partner) {

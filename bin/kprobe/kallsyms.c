@@ -3,19 +3,31 @@
 
 enum { SMALLEST_PAGE = 4096 };
 
+/* A module may list the assembler's labels, such as "$x" for the start of code on arm64. */
+static bool is_label(const char *name)
+{
+	return *name == '$' || starts_with(name, ".L") || starts_with(name, "L0\001");
+}
+
 /* A line is "ffffffffc0a01000 t ext4_sync_file\t[ext4]". */
 void kallsyms_parse(struct kallsyms *symbols, char *text)
 {
+	bool in_boot_code = false;
+
 	symbols->text = text;
 	for (char *rest = text, *line; (line = next_line(&rest));) {
 		const char *address = strsep(&line, " "), *type = strsep(&line, " ");
 		struct kernel_symbol symbol = { .name = strsep(&line, "\t"), .module = "" };
 
-		if (!symbol.name || !parse_number(address, 16, &symbol.address))
+		if (!symbol.name || is_label(symbol.name) ||
+		    !parse_number(address, 16, &symbol.address))
 			continue;
 		if (line && *line++ == '[')
 			symbol.module = strsep(&line, "]");
 		symbol.is_code = *type && strchr("tTwW", *type);
+		if (strcmp(symbol.name, in_boot_code ? "_einittext" : "_sinittext") == 0)
+			in_boot_code = !in_boot_code;
+		symbol.is_freed = in_boot_code;
 		*APPEND(symbols->items, symbols->count) = symbol;
 	}
 }

@@ -1,13 +1,10 @@
 /* Sites in the kernel's functions, as lib/probes needs to know them. */
+#include "base/dictionary.h"
 #include "kprobe.h"
+#include "tracefs/kprobes.h"
 #include "tracefs/probes.h"
 
-#include <ctype.h>
-
-enum { MAX_FUNCTIONS = 100, MAX_ARGUMENT = 64 };
-
-/* A call that sleeps keeps its place in the return probe, and by default there are only a few. */
-enum { MOST_CALLS = 4096, FEWEST_CALLS = 64 };
+enum { MAX_FUNCTIONS = 100 };
 
 struct kernel_site {
 	struct site site;
@@ -57,10 +54,7 @@ static const char *explain_refusal(const struct site *site, int cause, struct er
 	if (site->is_optional)
 		return "the kernel forbids probes there";
 	functions_suggest(own->plan, own->function->name, &help);
-	fail(error,
-	     "the kernel forbids probes on %s, as on all code that tracing relies on; try a "
-	     "caller%s",
-	     site->name, help.data);
+	fail(error, "the kernel forbids probes on %s; try a caller%s", site->name, help.data);
 	return NULL;
 }
 
@@ -74,80 +68,6 @@ const struct site_kind kernel_sites = {
 	.warn_of_plain = warn_of_plain,
 	.explain_refusal = explain_refusal,
 };
-
-struct kernel_naming {
-	struct naming naming;
-	const struct kallsyms *symbols;
-	bool at_entry;
-};
-
-static bool resolve_variable(const struct kallsyms *symbols, const char *text, struct place *place,
-			     struct error *error)
-{
-	int64_t offset;
-	AUTO_FREE char *name = variable_parse(text, &offset, error);
-
-	if (!name)
-		return false;
-	FOR_EACH(const struct kernel_symbol *, symbol, symbols->items, symbols->count) {
-		if (strcmp(symbol->name, name) != 0)
-			continue;
-		if (place->constant && place->constant != symbol->address)
-			return fail(error,
-				    "the kernel has several variables called \"%s\"; give @ADDRESS",
-				    name);
-		place->constant = symbol->address;
-	}
-	if (!place->constant)
-		return fail(error,
-			    "/proc/kallsyms shows us no address for \"%s\"; variables need "
-			    "CONFIG_KALLSYMS_ALL, and kptr_restrict below 2",
-			    name);
-	*place = place_behind(*place, offset);
-	return true;
-}
-
-static bool resolve(const struct naming *naming, const char *root, struct place *place,
-		    struct error *error)
-{
-	const struct kernel_naming *how = (const struct kernel_naming *)naming;
-	uint64_t number;
-
-	if (starts_with(root, AT_FILE_OFFSET))
-		return fail_usage(
-			error,
-			"%s is an offset in a file; the kernel's variables are @NAME or @ADDRESS",
-			root);
-	if (*root == '@' && (isalpha((unsigned char)root[1]) || root[1] == '_'))
-		return resolve_variable(how->symbols, root + 1, place, error);
-	if (root_is_result(root))
-		*place = place_of_register(OWN_MACHINE, OWN_MACHINE->c_calls.result);
-	else if (!root_is_argument(root, &number))
-		return false;
-	else if (!how->at_entry)
-		return fail_usage(
-			error,
-			"%s is known only at a function's start; at an offset, name a register",
-			root);
-	else if (!number || number > MAX_ARGUMENT)
-		return fail_usage(error, "arguments are numbered from $arg1 to $arg%d",
-				  MAX_ARGUMENT);
-	else
-		*place = place_of_argument(OWN_MACHINE, (unsigned)number);
-	place->holds_integers = true;
-	return true;
-}
-
-static struct record_layout *lay_out(struct kernel_plan *plan, const struct request *request,
-				     enum moments moments, struct error *error)
-{
-	const struct kernel_naming how = { { resolve, NULL }, &plan->symbols, !request->offset };
-	struct record_layout *layout =
-		plan_new_layout(&plan->plan, OWN_MACHINE, plan->options->string_size);
-
-	layout_add_values(layout, &request->arguments, moments, &how.naming, error);
-	return layout;
-}
 
 static bool needs_entry(const struct kernel_plan *plan, const struct request *request)
 {
@@ -189,16 +109,20 @@ static bool add_site(struct kernel_plan *plan, const struct kernel_site *model, 
 }
 
 static bool add_request(struct kernel_plan *plan, const struct request *request,
-			const struct map *shared_names, struct error *error)
+			const struct dictionary *shared_names, struct error *error)
 {
 	bool has_return = request->definition.is_return || probe_is_timed(plan->options);
-	struct record_layout *at_entry =
-		needs_entry(plan, request) ? lay_out(plan, request, AT_BEGINNING, error) : NULL;
-	struct record_layout *at_return = has_return ? lay_out(plan, request, AT_END, error) : NULL;
-	bool is_pair = at_entry && at_return;
+	bool has_entry = needs_entry(plan, request), is_pair = has_entry && has_return;
+	struct record_layout *at_entry = NULL, *at_return = NULL;
 
 	for (size_t i = 0; i < request->count && !error->status; i++) {
 		const struct kernel_symbol *function = request->functions[i];
+		bool is_alike = i && wrapper_of(function) == wrapper_of(request->functions[i - 1]);
+
+		if (has_entry && !is_alike)
+			at_entry = arguments_lay_out(plan, request, function, AT_BEGINNING, error);
+		if (has_return && !is_alike)
+			at_return = arguments_lay_out(plan, request, function, AT_END, error);
 		struct kernel_site model = {
 			.site = { .name = name_site(plan, request, function),
 				  .layout = at_entry,
@@ -209,16 +133,13 @@ static bool add_request(struct kernel_plan *plan, const struct request *request,
 			.function = function,
 			.offset = request->offset,
 			.by_address = function->address &&
-				      map_get(shared_names, hash_text(0, function->name)),
+				      dictionary_get(shared_names, text_key(function->name)),
 		};
 		struct kernel_site at_end = model;
 
 		at_end.site.layout = at_return;
 		at_end.site.roles = is_pair ? ROLE_ENDS : ROLE_SHOWS;
 		at_end.site.is_return = true;
-		at_end.site.most_calls = (uint32_t)MAX(
-			FEWEST_CALLS,
-			MOST_CALLS * MAX_FUNCTIONS / MAX(plan->function_count, MAX_FUNCTIONS));
 		/* The later probe fires first, and so sees the stack before the return address is
 		 * replaced. */
 		if (at_return)
@@ -229,21 +150,42 @@ static bool add_request(struct kernel_plan *plan, const struct request *request,
 	return !error->status;
 }
 
+/* A primer is a kretprobe of its own. */
+static void share_slots(struct plan *plan)
+{
+	size_t kretprobes = 0;
+
+	for (size_t i = 0; i < plan->count; i++)
+		if (plan->sites[i]->is_return)
+			kretprobes += plan->sites[i]->layout->needs_primer ? 2 : 1;
+	uint32_t slots = kretprobe_maxactive(kretprobes);
+
+	for (size_t i = 0; i < plan->count; i++)
+		if (plan->sites[i]->is_return)
+			plan->sites[i]->most_calls = slots;
+}
+
 bool sites_add(struct kernel_plan *plan, struct error *error)
 {
-	struct map names = { 0 }, shared_names = { 0 };
+	AUTO_DICTIONARY struct dictionary asked = { 0 }, seen = { 0 }, shared_names = { 0 };
 
 	if (plan->function_count > MAX_FUNCTIONS && !plan->options->unsafe)
 		return fail(error,
 			    "refusing %zu functions, above %d: every task on the machine would pay "
 			    "for each hit; use a narrower glob, or --unsafe",
 			    plan->function_count, MAX_FUNCTIONS);
-	FOR_EACH(const struct kernel_symbol *, symbol, plan->symbols.items, plan->symbols.count)
-		if (!set_add(&names, hash_text(0, symbol->name)))
-			set_add(&shared_names, hash_text(0, symbol->name));
+	FOR_EACH(const struct request *, request, plan->requests, plan->request_count)
+		for (size_t i = 0; i < request->count; i++)
+			dictionary_add(&asked, text_key(request->functions[i]->name));
+	FOR_EACH(const struct kernel_symbol *, symbol, plan->symbols.items, plan->symbols.count) {
+		struct key name = text_key(symbol->name);
+
+		if (dictionary_get(&asked, name) && !dictionary_add(&seen, name))
+			dictionary_add(&shared_names, name);
+	}
 	for (size_t i = 0; i < plan->request_count && !error->status; i++)
 		add_request(plan, &plan->requests[i], &shared_names, error);
-	map_free(&names);
-	map_free(&shared_names);
+	share_slots(&plan->plan);
+	relatives_warn(plan);
 	return !error->status;
 }
