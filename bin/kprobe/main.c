@@ -1,6 +1,9 @@
+#include "base/shell.h"
 #include "kprobe.h"
 #include "tracefs/probes.h"
 #include "tracefs/tracefs.h"
+
+#include <fnmatch.h>
 
 enum { MAX_FRAMES = 128 };
 
@@ -98,6 +101,27 @@ static bool check_kprobes(const struct kernel_plan *plan, struct error *error)
 	return !ftrace_is_off() || fail(error, KPROBES_ARE_OFF);
 }
 
+static bool refuse_arguments(struct kernel_plan *plan, const struct definition *definition,
+			     const char *text, struct error *error)
+{
+	AUTO_FREE char *as_function = text_format("p:%s", text);
+	AUTO_FREE char *command = SHELL_COMMAND("kprobe", as_function);
+
+	kallsyms_read(&plan->symbols, NULL);
+	FOR_EACH(const struct kernel_symbol *, symbol, plan->symbols.items, plan->symbols.count)
+		if (definition->target && definition->symbol && symbol->is_code &&
+		    *symbol->module && fnmatch(definition->target, symbol->module, 0) == 0 &&
+		    fnmatch(definition->symbol, symbol->name, 0) == 0)
+			return fail_usage(
+				error,
+				"a tracepoint takes no arguments; for the module's function, "
+				"run: %s",
+				command);
+	return fail_usage(error,
+			  "a tracepoint takes no arguments, as its fields are all shown; only a "
+			  "probe on a function can read the memory behind a pointer");
+}
+
 /* Without p: or r:, "A:B" is a tracepoint. With one, A is a module. */
 static bool add_operand(struct kernel_plan *plan, const char *text, struct error *error)
 {
@@ -109,14 +133,10 @@ static bool add_operand(struct kernel_plan *plan, const char *text, struct error
 		return false;
 	}
 	if (is_tracepoint || (definition.target && !definition.has_kind && !definition.is_return)) {
-		bool is_bare = !*definition.arguments;
-
+		if (*definition.arguments)
+			refuse_arguments(plan, &definition, text, error);
 		definition_free(&definition);
-		return is_bare ? tracepoints_add(plan, text, error)
-			       : fail_usage(error,
-					    "a tracepoint takes no arguments, as its fields are "
-					    "all shown; for a module's function, write p:%s",
-					    text);
+		return !error->status && tracepoints_add(plan, text, error);
 	}
 	/* This comes first, so that nobody corrects a name in vain. */
 	if (check_kprobes(plan, error))

@@ -1,6 +1,7 @@
 /* Tracepoints are events that exist already, so their sites need only a layout. */
 #include "kprobe.h"
 #include "probes/near.h"
+#include "tracefs/probes.h"
 #include "tracefs/sweep.h"
 
 #include <fnmatch.h>
@@ -46,6 +47,27 @@ static bool is_known(struct kernel_plan *plan, const struct field *field)
 	return false;
 }
 
+/* Some events are probes that another tool has defined, with no way to tell a read that failed. */
+static void examine_probe(struct kernel_plan *plan, const struct site *site)
+{
+	struct existing_event *event = site->existing;
+	AUTO_FREE char *kprobe = probe_definition(plan->tracefs, KPROBES, event->name);
+	AUTO_FREE char *uprobe = probe_definition(plan->tracefs, UPROBES, event->name);
+	AUTO_FREE char *eprobe = probe_definition(plan->tracefs, EPROBES, event->name);
+	char *rest = kprobe ? kprobe : uprobe ? uprobe : eprobe;
+
+	event->is_kprobe = kprobe;
+	event->is_uprobe = uprobe;
+	strsep(&rest, " ");
+	for (char *argument; (argument = strsep(&rest, " "));)
+		if (strpbrk(argument, "(@") && !ends_with(argument, "string"))
+			plan_warn(&plan->plan,
+				  "%s is a probe that reads memory, and a read that fails shows "
+				  "there "
+				  "as %s",
+				  site->name, uprobe ? "0" : "an earlier hit's bytes");
+}
+
 static bool add_site(struct kernel_plan *plan, const char *name, struct error *error)
 {
 	char *event = strings_take(&plan->plan.names, text_copy(name));
@@ -61,6 +83,7 @@ static bool add_site(struct kernel_plan *plan, const char *name, struct error *e
 	site->layout = plan_new_layout(&plan->plan, OWN_MACHINE, plan->options->string_size);
 	site->existing = allocate(1, sizeof(*site->existing));
 	site->existing->name = event;
+	examine_probe(plan, site);
 	FOR_EACH(const struct field *, field, format.fields, format.count)
 		if (strcmp(field->name, "__syscall_nr") != 0)
 			layout_add_field(site->layout, field, is_known(plan, field));

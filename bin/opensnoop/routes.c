@@ -196,11 +196,8 @@ static void tell_limits(const struct snoop *snoop, const struct route *route)
 
 static bool explain_failure(const struct snoop *snoop, bool has_kprobes, struct error *error)
 {
-	AUTO_FREE char *enabled = read_file(AT_FDCWD, "/proc/sys/kernel/ftrace_enabled");
-
-	if (has_kprobes && enabled && *enabled == '0')
-		return fail(error, "kprobes are switched off; turn them on with: sysctl "
-				   "kernel.ftrace_enabled=1");
+	if (has_kprobes && ftrace_is_off())
+		return fail(error, KPROBES_ARE_OFF);
 	if (has_kprobes && snoop->needs.lookups)
 		return fail(error, "--lookups needs syscall tracepoints and a kprobe on "
 				   "filename_lookup, which this kernel lacks; try without it");

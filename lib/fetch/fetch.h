@@ -36,6 +36,7 @@ struct type {
 	enum show show;
 	unsigned size, count; /* a count of 0 is no array */
 	unsigned bits, shift; /* of a bit field */
+	bool is_fixed;	      /* it is that of a tracepoint's field, which takes no other */
 };
 
 /* "+8(-16($arg1)):u32". The reads are listed from the inside out. */

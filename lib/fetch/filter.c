@@ -121,6 +121,11 @@ void filter_free(struct filter *filter)
 	free(filter->nodes);
 }
 
+static const char *advice_on_type(const struct type *type, const char *advice)
+{
+	return type->is_fixed ? "" : advice;
+}
+
 bool filter_check_kind(const struct filter_node *node, const struct type *type, struct error *error)
 {
 	bool is_equality = node->test == TEST_EQUAL || node->test == TEST_UNEQUAL;
@@ -135,14 +140,14 @@ bool filter_check_kind(const struct filter_node *node, const struct type *type, 
 				  "%s is a string: compare it to quoted text, with ==, != or ~",
 				  node->field);
 	if (node->test == TEST_GLOB || !(takes_real ? node->is_real : node->is_integer))
-		return fail_usage(error,
-				  "%s is a number, and cannot be compared to \"%s\"; fetch it as "
-				  ":string if it is text",
-				  node->field, node->text);
+		return fail_usage(error, "%s is a number, and cannot be compared to \"%s\"%s",
+				  node->field, node->text,
+				  advice_on_type(type, "; fetch it as :string if it is text"));
 	return true;
 }
 
-static bool check_unsigned(const struct filter_node *node, unsigned bits, struct error *error)
+static bool check_unsigned(const struct filter_node *node, const struct type *type, unsigned bits,
+			   struct error *error)
 {
 	uint64_t most = low_bits(UINT64_MAX, bits), number = (uint64_t)node->integer;
 	bool is_equality = node->test == TEST_EQUAL || node->test == TEST_UNEQUAL;
@@ -150,17 +155,17 @@ static bool check_unsigned(const struct filter_node *node, unsigned bits, struct
 	/* All 64 bits set do equal -1. */
 	if ((*node->text == '-' && node->test != TEST_BITS && !(is_equality && bits == 64)) ||
 	    (node->test == TEST_BELOW && !number))
-		return fail_usage(error,
-				  "%s is unsigned, and never below 0; give it a type such as :s32",
-				  node->field);
+		return fail_usage(error, "%s is unsigned, and never below 0%s", node->field,
+				  advice_on_type(type, "; give it a type such as :s32"));
 	if (node->test == TEST_BELOW || node->test == TEST_AT_MOST)
 		return true;
 	return (node->test == TEST_BITS ? number & most : number <= most) ||
-	       fail_usage(error, "%s has %u bits, so %s is beyond it; give it a wider type",
-			  node->field, bits, node->text);
+	       fail_usage(error, "%s has %u bits, so %s is beyond it%s", node->field, bits,
+			  node->text, advice_on_type(type, "; give it a wider type"));
 }
 
-static bool check_signed(const struct filter_node *node, unsigned bits, struct error *error)
+static bool check_signed(const struct filter_node *node, const struct type *type, unsigned bits,
+			 struct error *error)
 {
 	bool fits = sign_extend((uint64_t)node->integer, bits) == (uint64_t)node->integer;
 	bool always_holds = node->integer > 0
@@ -168,10 +173,9 @@ static bool check_signed(const struct filter_node *node, unsigned bits, struct e
 				    : node->test == TEST_ABOVE || node->test == TEST_AT_LEAST;
 
 	return fits || always_holds || node->test == TEST_BITS ||
-	       fail_usage(error,
-			  "%s is signed and has %u bits, so %s is beyond it; give it an unsigned "
-			  "or a wider type",
-			  node->field, bits, node->text);
+	       fail_usage(error, "%s is signed and has %u bits, so %s is beyond it%s", node->field,
+			  bits, node->text,
+			  advice_on_type(type, "; give it an unsigned or a wider type"));
 }
 
 bool filter_check_range(const struct filter_node *node, const struct type *type,
@@ -184,8 +188,8 @@ bool filter_check_range(const struct filter_node *node, const struct type *type,
 				  "%s is one character, and never \"%s\"; fetch it as :string",
 				  node->field, node->text);
 	if (type->show == SHOW_SIGNED)
-		return check_signed(node, bits, error);
-	return type->show > SHOW_SIGNED || check_unsigned(node, bits, error);
+		return check_signed(node, type, bits, error);
+	return type->show > SHOW_SIGNED || check_unsigned(node, type, bits, error);
 }
 
 static enum verdict verdict_of(bool holds)

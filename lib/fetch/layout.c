@@ -320,7 +320,8 @@ void layout_add_field(struct record_layout *layout, const struct field *field, b
 	value->source = is_known && field->size ? FROM_FIELD : FROM_NOWHERE;
 	value->field = *field;
 	value->type = (struct type){ .show = field->is_hex ? SHOW_HEX : show,
-				     .size = MAX(field->item_size, 1) };
+				     .size = MAX(field->item_size, 1),
+				     .is_fixed = true };
 	if (field->kind == FIELD_CHARS || field->kind == FIELD_STRING) {
 		value->type.show = SHOW_STRING;
 	} else if (field->kind != FIELD_NUMBER) {

@@ -122,18 +122,17 @@ static bool subscribe(struct trace *trace, const struct batch *batch, const char
 
 /*
  * A goroutine moves between threads in mid-call. If the kernel kept its events to the threads that
- * -L names, we could miss that a call has ended, and pair its beginning with a later return.
+ * -L names, we could miss that a call has ended, and pair its beginning with a later return. So
+ * its events lose their filter; the kernel's list of processes still applies.
  */
 static bool enable(struct trace *trace, const struct site *site, const char *event)
 {
-	bool enabled;
+	bool enabled = trace->plan->kind->in_kernel
+			       ? kernel_enable(trace, event, has_primer(trace, site))
+			       : session_enable(trace_session(trace), event, NULL, NULL);
 
-	if (trace->plan->kind->in_kernel)
-		enabled = kernel_enable(trace, event, has_primer(trace, site));
-	else if (site->frame.has_goroutine)
-		enabled = instance_set_event(instance_of(trace), event, "enable", "1", NULL);
-	else
-		enabled = session_enable(trace_session(trace), event, NULL, NULL);
+	if (enabled && site->frame.has_goroutine)
+		enabled = instance_set_event(instance_of(trace), event, "filter", "0", NULL);
 	if (enabled)
 		strings_take(&trace->installed.events, text_copy(event));
 	return enabled;

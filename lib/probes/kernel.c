@@ -18,11 +18,13 @@ struct waiting_hit {
 
 /*
  * A kprobe that the kernel could not turn into a call or a jump is a trap, which some machines
- * account as an NMI. So there the flag tells nothing, and hides whether it was a hardirq.
+ * account as an NMI. So there the flag tells nothing, and hides whether it was a hardirq. A uprobe
+ * fires only in a task, though its record may have every flag set.
  */
-static enum context context_of(const struct event *event, bool may_be_trap)
+static enum context context_of(const struct event *event, const struct existing_event *existing)
 {
-	uint8_t flags = event->data[EVENT_FLAGS_OFFSET];
+	uint8_t flags = existing && existing->is_uprobe ? 0 : event->data[EVENT_FLAGS_OFFSET];
+	bool may_be_trap = !existing || existing->is_kprobe;
 
 	if ((flags & IN_NMI) && !may_be_trap)
 		return SERVING_NMI;
@@ -104,7 +106,7 @@ void kernel_hit(struct trace *trace, struct site_hit *hit, const struct event *e
 {
 	static const char *const names[CONTEXTS] = { NULL, "<idle>", "<softirq>", "<hardirq>",
 						     "<nmi>" };
-	enum context context = context_of(event, !hit->site->existing);
+	enum context context = context_of(event, hit->site->existing);
 
 	hit->size = hit->hit.size = event->size;
 	hit->hit.has_primer = trace->installed.dialect == DIALECT_MODERN;
@@ -176,6 +178,22 @@ static bool enable_with(const struct instance *instance, const char *event, cons
 	       instance_set_event(instance, event, "enable", "1", NULL);
 }
 
+/*
+ * The interrupts that fall on us are not our work. Linux 3.10 has no & and no ! in a filter, so
+ * this lists the ranges of flags that have IN_HARDIRQ or IN_SOFTIRQ, and not IN_NMI.
+ */
+static char *all_but_own_work(pid_t own_tid)
+{
+	struct buffer filter = { 0 };
+
+	buffer_printf(&filter, "common_pid != %d", own_tid);
+	for (int high = 0; high <= UINT8_MAX; high += 2 * IN_SOFTIRQ)
+		if (!(high & IN_NMI))
+			buffer_printf(&filter, " || (common_flags >= %d && common_flags < %d)",
+				      high + IN_HARDIRQ, high + 2 * IN_SOFTIRQ);
+	return filter.data;
+}
+
 /* An event is put together where its primer has been only if both have a filter. */
 bool kernel_enable(struct trace *trace, const char *event, bool has_primer)
 {
@@ -194,10 +212,7 @@ bool kernel_enable(struct trace *trace, const char *event, bool has_primer)
 		return session_enable(trace_session(trace), event,
 				      has_primer ? "common_pid >= 0" : NULL, NULL);
 
-	/* Our own work is left out, but not the interrupts that fall on us. */
-	AUTO_FREE char *filter =
-		text_format("common_pid != %d || (common_flags & %d && !(common_flags & %d))",
-			    trace->kernel.own_tid, IN_HARDIRQ | IN_SOFTIRQ, IN_NMI);
+	AUTO_FREE char *filter = all_but_own_work(trace->kernel.own_tid);
 
 	return enable_with(instance, event, filter);
 }

@@ -1,5 +1,5 @@
 /* Groups a plan's sites into events, and writes their definitions. */
-#include "base/map.h"
+#include "base/dictionary.h"
 #include "probes/plan.h"
 #include "tracefs/sweep.h"
 
@@ -8,35 +8,35 @@
 enum { MAX_EVENT_NAME = 63 };
 
 /* The kernel lets sites share an event if their kinds and their fields agree. */
-static uint64_t signature(const struct site *site)
+static char *signature_of(const struct site *site)
 {
-	uint64_t hash = site->is_return;
+	struct buffer text = { 0 };
 
-	FOR_EACH(const struct slot *, slot, site->layout->slots, site->layout->slot_count) {
-		hash = hash_text(hash + slot->priming, slot->name);
-		hash = hash_bytes(hash + (uint8_t)slot->letter, &slot->size, sizeof(slot->size));
-	}
-	return hash;
+	buffer_add_char(&text, site->is_return ? 'r' : 'p');
+	FOR_EACH(const struct slot *, slot, site->layout->slots, site->layout->slot_count)
+		buffer_printf(&text, " %s:%c%" PRIu32 ":%d", slot->name, slot->letter, slot->size,
+			      (int)slot->priming);
+	return text.data;
 }
 
 struct batch *plan_batches(const struct plan *plan)
 {
 	struct batch *batches = allocate(plan->count + 1, sizeof(*batches));
-	struct map by_signature = { 0 };
+	AUTO_DICTIONARY struct dictionary by_signature = { 0 };
 	size_t count = 0;
 
 	for (size_t i = 0; i < plan->count; i++) {
 		const struct site *site = plan->sites[i];
+		AUTO_FREE char *signature = signature_of(site);
 		struct batch *batch =
-			site->existing ? NULL : map_get(&by_signature, signature(site));
+			site->existing ? NULL : dictionary_get(&by_signature, text_key(signature));
 
 		if (!batch)
 			batch = &batches[count++];
 		if (!site->existing)
-			map_put(&by_signature, signature(site), batch);
+			dictionary_put(&by_signature, text_key(signature), batch);
 		*APPEND(batch->sites, batch->count) = site;
 	}
-	map_free(&by_signature);
 	return batches;
 }
 

@@ -48,7 +48,8 @@ void probe_option(struct probe_options *options, int key, const char *value, str
 		break;
 	case KEY_SLOWER:
 		options->slower = true;
-		if (!parse_duration(value, 0, &options->threshold))
+		if (!parse_duration(value, strcmp(value, "0") == 0 ? SECOND : 0,
+				    &options->threshold))
 			fail_usage(error,
 				   "--slower takes a time with its unit (ns, us, ms or s), such as "
 				   "10ms, not \"%s\"",

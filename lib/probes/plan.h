@@ -33,9 +33,10 @@ struct frame_slots {
 
 /* An event that the kernel has already, and that serves for a site. */
 struct existing_event {
-	char *name;	  /* "GROUP/EVENT" */
-	char **fields;	  /* its field for each slot of the site's layout, or NULL */
-	bool is_only_way; /* the site could not be defined afresh */
+	char *name;		   /* "GROUP/EVENT" */
+	char **fields;		   /* its field for each slot of the site's layout, or NULL */
+	bool is_only_way;	   /* the site could not be defined afresh */
+	bool is_kprobe, is_uprobe; /* to a plan in the kernel, any other is a tracepoint */
 };
 
 /* Each kind of site puts this at the start of a struct of its own, which says where it is. */

@@ -48,6 +48,30 @@ static uint32_t size_of_items(const struct field *field, const char *type, const
 										: 1;
 }
 
+/* A system call's event has an unsigned word for each argument, whatever its type. */
+static void correct_number(struct field *field, const char *type)
+{
+	static const struct {
+		const char *names;
+		uint32_t size;
+		bool is_signed;
+	} types[] = {
+		{ ",long,long long,off_t,loff_t,ssize_t,time_t,s64,__s64,", 8, true },
+		{ ",int,pid_t,clockid_t,timer_t,mqd_t,key_t,key_serial_t,rwf_t,s32,__s32,", 4,
+		  true },
+		{ ",unsigned,unsigned int,uid_t,gid_t,qid_t,u32,__u32,", 4, false },
+		{ ",umode_t,old_uid_t,old_gid_t,", 2, false },
+	};
+	AUTO_FREE char *name = text_format(",%s,", starts_with(type, "enum ") ? "unsigned" : type);
+
+	for (size_t i = 0; i < LENGTH(types); i++) {
+		if (field->is_signed || !strstr(types[i].names, name))
+			continue;
+		field->item_size = MIN(field->size, types[i].size);
+		field->is_signed = types[i].is_signed;
+	}
+}
+
 static void classify(struct field *field, const char *type, const char *bounds)
 {
 	field->is_relative = skip(&type, "__rel_loc ");
@@ -65,12 +89,9 @@ static void classify(struct field *field, const char *type, const char *bounds)
 		/* Linux 4.4 shows the frames of a stack as one number of size 0. */
 		field->kind = is_text && !strstr(bounds, "][") ? FIELD_CHARS : FIELD_ARRAY;
 		field->item_size = size_of_items(field, type, bounds);
-	} else if (field->size == 8 && (strcmp(type, "int") == 0 || strcmp(type, "pid_t") == 0 ||
-					strcmp(type, "unsigned int") == 0)) {
-		field->item_size = 4;
-		field->is_signed = *type != 'u';
 	} else {
 		field->item_size = field->size;
+		correct_number(field, type);
 	}
 }
 

@@ -36,11 +36,19 @@ void probe_list_free(struct probe_list *list)
 	free(list->text);
 }
 
-bool probe_is_defined(int tracefs, const char *list, const char *event)
+char *probe_definition(int tracefs, const char *list, const char *event)
 {
 	AUTO_FREE char *text = read_file(tracefs, list), *word = text_format(":%s ", event);
+	const char *at = text ? strstr(text, word) : NULL;
 
-	return text && strstr(text, word);
+	return at && skip(&at, word) ? text_slice(at, strcspn(at, "\n")) : NULL;
+}
+
+bool probe_is_defined(int tracefs, const char *list, const char *event)
+{
+	AUTO_FREE char *definition = probe_definition(tracefs, list, event);
+
+	return definition;
 }
 
 bool ftrace_is_off(void)

@@ -32,7 +32,8 @@ void probe_list_free(struct probe_list *list);
 	"kprobes are switched off; turn them on with: sysctl kernel.ftrace_enabled=1"
 bool ftrace_is_off(void);
 
-/* `event` is "GROUP/EVENT". */
+/* `event` is "GROUP/EVENT". The definition is "PLACE ARGUMENTS" of its first site, or NULL. */
+char *probe_definition(int tracefs, const char *list, const char *event);
 bool probe_is_defined(int tracefs, const char *list, const char *event);
 
 /*
