@@ -56,7 +56,7 @@ struct body {
 	size_t part_count, step_count;
 	bool has_call, calls_into_itself;
 	bool has_labels;     /* an indirect jump may lead to some of its instructions */
-	const char *problem;	/* why it cannot be read with certainty, or NULL */
+	const char *problem; /* why it cannot be read with certainty, or NULL */
 };
 
 /* body.c */

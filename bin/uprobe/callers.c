@@ -23,7 +23,8 @@ static uint64_t function_behind_stub(struct search *search, uint64_t stub)
 
 	if (known)
 		return known - 1;
-	uint64_t vaddr = code_slot(search->code, code_slot_of_stub(search->code, stub)).function_vaddr;
+	uint64_t vaddr =
+		code_slot(search->code, code_slot_of_stub(search->code, stub)).function_vaddr;
 
 	map_put(&search->stubs, stub, (void *)(uintptr_t)(vaddr + 1));
 	return vaddr;
@@ -89,7 +90,8 @@ static bool has_wanted_call(struct search *search, struct body *body)
 	{
 		if (is_wanted_call(search, step))
 			return true;
-		if (step_jumps_directly(step) && !body_is_own_address(body, step->instruction.target))
+		if (step_jumps_directly(step) &&
+		    !body_is_own_address(body, step->instruction.target))
 			body_add_cold_part(body, step->instruction.target);
 	}
 	return false;
@@ -105,7 +107,8 @@ static void search_function(struct search *search, uint64_t vaddr)
 	    code_is_entered_by_call(search->code, vaddr)) {
 		body_walk(&body);
 		FOR_EACH_STEP(step, &body)
-		if (!body.problem && search->found.count < MAX_POINTS && is_wanted_call(search, step))
+		if (!body.problem && search->found.count < MAX_POINTS &&
+		    is_wanted_call(search, step))
 			add_call(search, &body, step);
 	}
 	body_free(&body);

@@ -293,3 +293,10 @@ void code_close(struct code *code)
 	free(code->addends);
 	free(code);
 }
+
+uint64_t code_function_start(struct code *code, uint64_t vaddr)
+{
+	struct extent extent;
+
+	return code_extent(code, vaddr, &extent) ? extent.start : vaddr;
+}

@@ -17,7 +17,7 @@ struct code {
 	/* These are read when first needed. */
 	bool has_slots, has_addends;
 	struct relocations relocations;
-	struct map slots;   /* relocations, by address */
+	struct map slots;	   /* relocations, by address */
 	struct dictionary exports; /* symbols, by name */
 	struct addend *addends;
 	size_t addend_count;

@@ -157,8 +157,9 @@ static bool add_loops(const struct body *body, const struct step *first, struct 
 			continue;
 		if (step_next(step) == body->first && step->instruction.control == CONTROL_NEXT)
 			return false;
-		bool loops = step->course == COURSE_MAY_LOOP ||
-			     (step_jumps_directly(step) && step->instruction.target == first->vaddr);
+		bool loops =
+			step->course == COURSE_MAY_LOOP ||
+			(step_jumps_directly(step) && step->instruction.target == first->vaddr);
 
 		if (loops && !flow_add_jump(flow, step, (struct point){ .kind = POINT_LOOP }))
 			return false;

@@ -154,11 +154,12 @@ static void add_canary(struct record_layout *layout, const struct elf *elf)
 }
 
 bool fetches_lay_out(struct record_layout *layout, const struct match *match,
-		     enum convention convention, enum moments moments, bool at_kernel_return,
+		     enum convention convention, enum moments moments, enum vantage vantage,
 		     struct error *error)
 {
+	bool at_kernel_return = vantage == AT_KERNEL_RETURN;
 	const struct function_naming how = {
-		{ resolve, at_kernel_return ? NULL : look_past_return },
+		{ resolve, vantage == IN_FUNCTION ? look_past_return : NULL },
 		match->binary,
 		convention,
 		at_kernel_return,

@@ -91,5 +91,8 @@ struct caller_points {
 /* Finds the direct calls in the file to a set of functions, as far as they are safe to probe. */
 struct caller_points callers_find(struct code *code, const struct map *functions);
 
+/* Where the function starts that holds the address; the address itself if that is unknown. */
+uint64_t code_function_start(struct code *code, uint64_t vaddr);
+
 /* Why a probe on the very instruction at `vaddr` would harm the program, or NULL. */
 const char *code_hazard_at(struct code *code, uint64_t vaddr);

@@ -3,11 +3,14 @@
  *
  * The kernel's return probe replaces the return address on the stack, in every process that maps
  * the file, so whatever unwinds or switches stacks can die of it. We put ordinary probes on the
- * return instructions instead. Only where a call leaves by a jump that we cannot follow, or the
- * function cannot be read at all, do we fall back on the kernel's probe, and only if no process
- * that it would touch shows a sign of minding.
+ * return instructions instead. Where a call escapes, by a jump that we cannot follow, we see its
+ * return in the direct callers. By default the kernel's probe only follows a jump into a routine
+ * that calls nothing, such as memcpy.
  */
 #include "uprobe.h"
+
+#define KERNEL_RETURN_RISK                                                                         \
+	"can kill any process in which exceptions, panics or fibers pass through the function"
 
 bool returns_need_kernel(const struct planning *planning, const struct function *function,
 			 const struct flow *flow)
@@ -22,12 +25,10 @@ static bool is_harmless(const struct point *jump)
 }
 
 /* Returns why the kernel's return probe may not go at the jump, or if that is NULL at the entry. */
-static const char *forbids_fallback(struct planning *planning, const struct function *function,
-				    const struct point *jump)
+static const char *forbids_fallback(const struct planning *planning,
+				    const struct function *function, const struct point *jump)
 {
-	const struct uprobes_options *shared = &planning->options->shared;
-
-	if (shared->probes.unsafe)
+	if (planning->options->shared.probes.unsafe)
 		return NULL;
 	if (planning->match->binary->elf.machine->kernel_return_hazard)
 		return planning->match->binary->elf.machine->kernel_return_hazard;
@@ -37,12 +38,7 @@ static const char *forbids_fallback(struct planning *planning, const struct func
 		return "the function uses its return address";
 	if (jump && map_get(&planning->odd_slots.using_return_address, jump->slot_vaddr))
 		return "it jumps to a function that uses its return address";
-	if (jump && is_harmless(jump))
-		return NULL;
-	if (!planning->looked_for_sign)
-		planning->sign = unwinding_sign(shared, planning->match->binary);
-	planning->looked_for_sign = true;
-	return planning->sign;
+	return jump && is_harmless(jump) ? NULL : "that " KERNEL_RETURN_RISK;
 }
 
 static void note(struct affected *affected, const struct function *function, const char *cause,
@@ -54,27 +50,30 @@ static void note(struct affected *affected, const struct function *function, con
 	affected->last = function;
 }
 
-/* A bare return probe is the cheapest, and serves when nothing from the entry is needed. */
-static bool needs_entry(const struct planning *planning, const struct flow *flow)
+static void note_escape(struct planning *planning, const struct function *function,
+			const char *cause, const char *objection)
 {
-	const struct probe_options *probes = &planning->options->shared.probes;
-	const struct arguments *arguments = &planning->match->arguments;
-
-	if (planning->options->shared.mode == KEY_ADD)
-		return false;
-	FOR_EACH(const struct argument *, argument, arguments->items, arguments->count)
-		if (!argument->at_end)
-			return true;
-	return flow->count || probe_is_timed(probes) || probe_wants_stack(probes);
+	note(&planning->escaping, function, cause, objection);
+	/* A function such as setjmp may come back twice, or elsewhere. Go's callers move. */
+	if (!function->uses_return_address && !elf_is_go(&planning->match->binary->elf))
+		map_put(&planning->escapers, function->vaddr, planning);
 }
 
+static uint32_t shared_pairing(struct planning *planning, enum convention convention)
+{
+	if (!planning->pairings[convention])
+		planning->pairings[convention] = ++planning->plan->plan.pairings;
+	return planning->pairings[convention];
+}
+
+/* The kernel drops returns that are nested too deep, and only the entries let us count those. */
 static void add_kernel_return(struct planning *planning, const struct flow *flow, struct spot entry)
 {
 	struct spot exit = entry;
 
 	exit.is_return = true;
 	exit.roles = ROLE_SHOWS;
-	if (needs_entry(planning, flow)) {
+	if (planning->options->shared.mode != KEY_ADD) {
 		entry.pairing = exit.pairing = ++planning->plan->plan.pairings;
 		entry.roles = ROLE_BEGINS;
 		exit.roles = ROLE_ENDS;
@@ -89,13 +88,13 @@ static void add_unreadable(struct planning *planning, const struct flow *flow, s
 	const char *objection = forbids_fallback(planning, entry.function, NULL);
 	const char *cause = flow->exit_problem ? flow->exit_problem : "it has no goroutine at hand";
 
-	note(objection ? &planning->escaping : &planning->falling_back, entry.function, cause,
-	     objection);
 	if (!objection) {
+		note(&planning->falling_back, entry.function, cause, NULL);
 		add_kernel_return(planning, flow, entry);
 		return;
 	}
-	entry.pairing = ++planning->plan->plan.pairings;
+	note_escape(planning, entry.function, cause, objection);
+	entry.pairing = shared_pairing(planning, entry.convention);
 	entry.roles = ROLE_BEGINS | ROLE_ESCAPES;
 	planning_add_spot(planning, entry);
 	planning_add_loops(planning, flow, entry);
@@ -109,7 +108,7 @@ static void add_escape(struct planning *planning, const struct function *functio
 	const char *objection = is_possible ? forbids_fallback(planning, function, point) : NULL;
 
 	if (!is_possible || objection) {
-		note(&planning->escaping, function, cause, objection);
+		note_escape(planning, function, cause, objection);
 		spot.roles = point->always_leaves ? ROLE_ESCAPES : ROLE_MAY_ESCAPE;
 		planning_add_spot(planning, spot);
 		return;
@@ -130,11 +129,8 @@ static void add_points(struct planning *planning, const struct flow *flow, struc
 		[POINT_TAIL_CALL] = ROLE_TAIL_CALLS, [POINT_ARRIVAL] = ROLE_ARRIVES,
 		[POINT_NOT_TAKEN] = ROLE_STAYS,	     [POINT_ESCAPE] = 0,
 	};
-	uint32_t *pairing = &planning->pairings[entry.convention];
 
-	if (!*pairing)
-		*pairing = ++planning->plan->plan.pairings;
-	entry.pairing = *pairing;
+	entry.pairing = shared_pairing(planning, entry.convention);
 	entry.roles = ROLE_BEGINS;
 	planning_add_spot(planning, entry);
 	FOR_EACH(const struct point *, point, flow->points, flow->count) {
@@ -162,6 +158,27 @@ void returns_add_spots(struct planning *planning, const struct flow *flow, struc
 		add_points(planning, flow, entry);
 }
 
+void returns_add_callers(struct planning *planning)
+{
+	static const unsigned roles[] = { [CALLER_CALLS] = ROLE_CALLS,
+					  [CALLER_RESUMES] = ROLE_RESUMES,
+					  [CALLER_BYPASSES] = ROLE_BYPASSES };
+
+	if (!planning->escapers.count)
+		return;
+	struct caller_points callers = callers_find(planning->code, &planning->escapers);
+
+	FOR_EACH(const struct caller_point *, point, callers.items, callers.count)
+		planning_add_spot(
+			planning,
+			(struct spot){ point->vaddr,
+				       point->kind == CALLER_CALLS ? point->resume_vaddr : 0,
+				       roles[point->kind], shared_pairing(planning, FOR_C),
+				       .convention = FOR_C });
+	planning->has_callers = callers.count;
+	free(callers.items);
+}
+
 static char *describe(const struct affected *affected)
 {
 	const char *name = affected->first->name ? affected->first->name : "the function";
@@ -172,46 +189,34 @@ static char *describe(const struct affected *affected)
 			   affected->cause);
 }
 
-static void warn_of_kernel_returns(const struct planning *planning)
+static void warn_of_escapes(const struct planning *planning)
 {
-	struct plan *plan = &planning->plan->plan;
-	AUTO_FREE char *sign = file_unwinding_sign(planning->match->binary);
+	const char *objection = planning->escaping.objection;
+	AUTO_FREE char *which = describe(&planning->escaping);
 
-	if (sign || planning->options->shared.mode == KEY_ADD)
-		plan_warn(
-			plan,
-			"the kernel's return probe can kill a process in which exceptions, panics "
-			"or fibers pass through the function%s%s",
-			sign ? ", and " : "", sign ? sign : "");
-	if (kernel_returns_can_trip_seccomp())
-		plan_warn(plan, "on this kernel a return probe can kill processes that run under a "
-				"seccomp filter, as in most containers");
+	plan_warn(&planning->plan->plan, "some returns %s show as ? for %s%s%s%s",
+		  planning->has_callers ? "may" : "will", which,
+		  planning->has_callers ? ", unless the call is a direct one from this file" : "",
+		  objection ? "; --unsafe would use the kernel's return probe there, but " : "",
+		  objection ? objection : "");
 }
 
 void returns_warn(const struct planning *planning)
 {
 	struct plan *plan = &planning->plan->plan;
 
-	if (planning->has_returns && planning->options->kernel_returns)
-		warn_of_kernel_returns(planning);
+	if (planning->has_returns && planning->options->kernel_returns) {
+		plan_warn(plan, "the kernel's return probe " KERNEL_RETURN_RISK);
+		if (kernel_returns_can_trip_seccomp())
+			plan_warn(plan, "on this kernel a return probe can kill processes that run "
+					"under a seccomp filter, as in most containers");
+	}
 	if (planning->falling_back.count) {
 		AUTO_FREE char *which = describe(&planning->falling_back);
 
-		plan_warn(
-			plan,
-			"using the kernel's return probe for %s; that can kill a process in which "
-			"exceptions, panics or fibers pass through it",
-			which);
+		plan_warn(plan, "using the kernel's return probe for %s; that " KERNEL_RETURN_RISK,
+			  which);
 	}
-	if (!planning->escaping.count)
-		return;
-	AUTO_FREE char *which = describe(&planning->escaping);
-
-	if (planning->escaping.objection)
-		plan_warn(plan,
-			  "some returns will show as ? for %s; --unsafe would use the kernel's "
-			  "return probe there, but %s",
-			  which, planning->escaping.objection);
-	else
-		plan_warn(plan, "some returns will show as ? for %s", which);
+	if (planning->escaping.count)
+		warn_of_escapes(planning);
 }

@@ -7,16 +7,25 @@ static bool wants_return(const struct planning *planning)
 	return planning->match->is_return || probe_is_timed(&planning->options->shared.probes);
 }
 
-/* Functions share tails, so a spot may be asked for many times, and in several roles. */
+static bool is_in_caller(const struct spot *spot)
+{
+	return spot->roles & ROLES_IN_CALLER;
+}
+
+/*
+ * Functions share tails, so a spot may be asked for many times, and in several roles. One in a
+ * caller is about the frame of the callee, and so stays apart from the others at its address.
+ */
 void planning_add_spot(struct planning *planning, struct spot spot)
 {
-	uint64_t key =
-		hash_bytes(2 * spot.pairing + spot.is_return, &spot.vaddr, sizeof(spot.vaddr));
-	size_t number = (uintptr_t)map_get(&planning->spot_numbers, key);
+	struct key key =
+		NUMBERS_KEY(spot.vaddr, spot.pairing, spot.is_return + 2U * is_in_caller(&spot));
+	size_t number = (uintptr_t)dictionary_get(&planning->spot_numbers, key);
 
 	if (!number) {
 		*APPEND(planning->spots, planning->spot_count) = spot;
-		map_put(&planning->spot_numbers, key, (void *)(uintptr_t)planning->spot_count);
+		dictionary_put(&planning->spot_numbers, key,
+			       (void *)(uintptr_t)planning->spot_count);
 		return;
 	}
 	struct spot *known = &planning->spots[number - 1];
@@ -208,14 +217,14 @@ static void name_site(const struct planning *planning, struct file_site *site)
 static enum moments moments_at(const struct spot *spot)
 {
 	bool begins = (spot->roles & (ROLE_BEGINS | ROLE_SHOWS)) && !spot->is_return;
-	bool ends = spot->is_return || (spot->roles & ROLE_ENDS);
+	bool ends = spot->is_return || (spot->roles & (ROLE_ENDS | ROLE_RESUMES));
 
 	return (begins ? AT_BEGINNING : 0) | (ends ? AT_END : 0);
 }
 
 /* Sites that record the same things share a layout, and so an event. */
 struct layouts {
-	struct record_layout *items[CONVENTIONS][AT_BOTH + 1][2];
+	struct record_layout *items[CONVENTIONS][AT_BOTH + 1][VANTAGES];
 };
 
 static struct record_layout *layout_at(const struct planning *planning, struct layouts *layouts,
@@ -223,14 +232,16 @@ static struct record_layout *layout_at(const struct planning *planning, struct l
 {
 	const struct match *match = planning->match;
 	enum moments moments = moments_at(spot);
-	struct record_layout **layout = &layouts->items[spot->convention][moments][spot->is_return];
+	enum vantage vantage = spot->is_return	    ? AT_KERNEL_RETURN
+			       : is_in_caller(spot) ? IN_CALLER
+						    : IN_FUNCTION;
+	struct record_layout **layout = &layouts->items[spot->convention][moments][vantage];
 
 	if (*layout)
 		return *layout;
 	*layout = plan_new_layout(&planning->plan->plan, match->binary->elf.machine,
 				  planning->options->shared.probes.string_size);
-	if (moments &&
-	    !fetches_lay_out(*layout, match, spot->convention, moments, spot->is_return, error))
+	if (moments && !fetches_lay_out(*layout, match, spot->convention, moments, vantage, error))
 		return NULL;
 	FOR_EACH(const struct value *, value, (*layout)->values, (*layout)->value_count)
 		if (value->place.unavailable)
@@ -258,7 +269,8 @@ static bool add_site(const struct planning *planning, struct layouts *layouts,
 				    .jump_target = spot->jump_target,
 				    .is_return = spot->is_return,
 				    .frame.pops = spot->pops,
-				    .is_optional = match->functions.from_glob };
+				    .is_optional = match->functions.from_glob || is_in_caller(spot),
+				    .is_auxiliary = is_in_caller(spot) };
 	if (spot->function) {
 		site->symbol = spot->function->name;
 		site->function_vaddr = spot->function->vaddr;
@@ -266,7 +278,8 @@ static bool add_site(const struct planning *planning, struct layouts *layouts,
 	}
 	if (spot->pairing)
 		site_record_frame(&site->site, spot->convention == FOR_GO);
-	if ((spot->roles & ROLES_WITH_CALLER) || (begins && options->compat && match->is_return))
+	if ((spot->roles & ROLES_WITH_CALLER) ||
+	    (begins && (planning->has_callers || (options->compat && match->is_return))))
 		site_record_caller(&site->site);
 	if (begins && probe_wants_stack(&options->shared.probes))
 		stack_record(site, &options->shared, true);
@@ -284,13 +297,16 @@ bool plan_match(struct file_plan *plan, const struct match *match, const struct 
 	if (!wants_return(&planning) || options->shared.mode == KEY_ADD ||
 	    fillers_check(&plan->plan, match, error))
 		add_functions(&planning, error);
+	if (!error->status)
+		returns_add_callers(&planning);
 	for (size_t i = 0; i < planning.spot_count && !error->status; i++)
 		add_site(&planning, &layouts, &planning.spots[i], error);
 	returns_warn(&planning);
+	others_warn(&planning);
 	code_close(planning.code);
-	map_free(&planning.spot_numbers);
+	dictionary_free(&planning.spot_numbers);
+	map_free(&planning.escapers);
 	odd_slots_free(&planning.odd_slots);
 	free(planning.spots);
-	free(planning.sign);
 	return !error->status;
 }

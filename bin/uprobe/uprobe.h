@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "base/dictionary.h"
 #include "flow.h"
 #include "uprobes/uprobes.h"
 
@@ -123,8 +124,11 @@ enum convention { FOR_C, FOR_GO, FOR_GO_ON_STACK, CONVENTIONS };
 
 enum convention convention_of(const struct binary *binary, const struct function *function);
 
+/* Where a site sees a call from. Only in the function is the return address still to be popped. */
+enum vantage { IN_FUNCTION, IN_CALLER, AT_KERNEL_RETURN, VANTAGES };
+
 bool fetches_lay_out(struct record_layout *layout, const struct match *match,
-		     enum convention convention, enum moments moments, bool at_kernel_return,
+		     enum convention convention, enum moments moments, enum vantage vantage,
 		     struct error *error);
 
 /* fillers.c: for a match whose rows wait for the return, does buffers_check(). */
@@ -141,10 +145,6 @@ const char *hazard_of_any_return(struct binary *binary, const struct function *f
 const char *hazard_of_kernel_return(const struct binary *binary, const struct function *function,
 				    const struct flow *flow);
 bool kernel_returns_can_trip_seccomp(void);
-
-/* unwinding.c: these describe a sign that stacks are unwound or switched, or return NULL. */
-char *file_unwinding_sign(const struct binary *binary);
-char *unwinding_sign(const struct uprobes_options *options, struct binary *binary);
 
 /* sites.c */
 
@@ -166,13 +166,16 @@ struct planning {
 	struct code *code;
 	struct spot *spots;
 	size_t spot_count;
-	struct map spot_numbers;
+	struct dictionary spot_numbers;
 	uint32_t pairings[CONVENTIONS];
 	struct odd_slots odd_slots;
 
-	/* returns.c looks for a sign only once, and counts the functions that it mattered to. */
-	bool has_returns, looked_for_sign;
-	char *sign;
+	/* The functions whose calls can escape, by address, and whether a caller has spots. */
+	struct map escapers;
+	bool has_callers;
+
+	/* returns.c counts the functions that it has to warn of. */
+	bool has_returns;
 	struct affected {
 		size_t count;
 		const struct function *first, *last;
@@ -187,13 +190,19 @@ bool plan_match(struct file_plan *plan, const struct match *match, const struct 
 
 /* returns.c */
 
-/* Whether only the kernel's return probe, at the function's entry, can show its returns. */
+/* Whether the function's own return instructions are not to be probed, or cannot be. */
 bool returns_need_kernel(const struct planning *planning, const struct function *function,
 			 const struct flow *flow);
 
 /* `entry` is the spot where the function's calls begin, without its roles. */
 void returns_add_spots(struct planning *planning, const struct flow *flow, struct spot entry);
+
+/* When all functions have their spots, adds those in the callers of the ones that can escape. */
+void returns_add_callers(struct planning *planning);
 void returns_warn(const struct planning *planning);
+
+/* others.c: names each function that has a spot, though it was not asked for. */
+void others_warn(const struct planning *planning);
 
 /* compat.c */
 struct row_printer *compat_printer(const struct options *options, const struct match *match,

@@ -58,10 +58,10 @@ struct instruction {
 	/* Unless the flags allow it, it does nothing, and a probe on it does not fire. */
 	bool is_conditional;
 
-	bool is_padding;    /* it does nothing */
-	bool is_landing;    /* it only marks where an indirect call may land */
+	bool is_padding;      /* it does nothing */
+	bool is_landing;      /* it only marks where an indirect call may land */
 	bool may_become_call; /* some kernels probe it by a call, which overwrites the red zone */
-	bool has_lock_byte; /* without its first byte it does the same, but not atomically */
+	bool has_lock_byte;   /* without its first byte it does the same, but not atomically */
 
 	/* A trap between these two makes the second fail, and the program then retries for ever. */
 	bool begins_exclusive, ends_exclusive;

@@ -223,7 +223,8 @@ static bool read_instruction(unsigned word, const uint8_t *bytes, size_t size, u
 		.clobbers = x86_outputs(&in),
 		.is_padding = is_padding(&in),
 		.is_landing = key_of(&in) == 0x11e && in.repeat == 0xf3 && in.group == 7,
-		.may_become_call = word == 8 && in.length == 5 && bytes[0] == 0x0f && bytes[1] == 0x1f,
+		.may_become_call =
+			word == 8 && in.length == 5 && bytes[0] == 0x0f && bytes[1] == 0x1f,
 		.has_lock_byte = bytes[0] == 0xf0,
 	};
 	if (out->is_relative)

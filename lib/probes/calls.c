@@ -8,6 +8,9 @@
  * Tail calls put several calls in one frame, and one return ends them all. An exception or a
  * longjmp leaves a call without any return. The two are told apart when a function next starts in
  * that frame: unless we have just seen the jump that led there, the frame's calls were abandoned.
+ *
+ * A call may escape, by a jump into code that has no probes. If its caller has probes, the call is
+ * awaited there, and ends when the caller resumes. Otherwise its return is never seen.
  */
 #include "probes/calls.h"
 
@@ -30,6 +33,10 @@ struct frame {
 	struct call *handed_over; /* these wait for the kernel's return probe */
 	enum jump jump;
 	uint64_t jump_target, jump_caller;
+	uint64_t resumes_at; /* the probed place that the frame's calls return to, or 0 */
+
+	/* How many calls were abandoned without a sign of leaving, and when the last call ended. */
+	uint64_t replaced, idle_since;
 };
 
 static size_t call_size(const struct site_hit *beginning)
@@ -80,6 +87,7 @@ static void begin(struct calls *calls, struct frame *frame, const struct site_hi
 
 static void end_newest(struct calls *calls, struct call **list, const struct site_hit *hit)
 {
+	calls->ended++;
 	calls->report(calls, &(*list)->beginning, hit);
 	drop_newest(calls, list);
 }
@@ -89,6 +97,37 @@ static void escape_from(struct calls *calls, struct frame *frame)
 	for (; frame->calls; drop_newest(calls, &frame->calls)) {
 		calls->escaped++;
 		calls->report(calls, &frame->calls->beginning, NULL);
+	}
+}
+
+/* An awaited call whose caller never resumed did not return at all, so no return went unseen. */
+static void abandon_calls(struct calls *calls, struct frame *frame)
+{
+	while (frame->resumes_at && frame->calls)
+		drop_newest(calls, &frame->calls);
+	abandon(calls, &frame->calls);
+	frame->resumes_at = 0;
+}
+
+/*
+ * Some coroutines take turns on one stack, which they copy away and back. A call of theirs looks
+ * abandoned until its return comes after all. Once that has happened, a return in a frame with
+ * such calls may belong to any of them.
+ */
+static void end_calls(struct calls *calls, struct frame *frame, const struct site_hit *hit)
+{
+	if (frame->replaced && frame->idle_since > calls->last_loss) {
+		frame->replaced--;
+		calls->late_returns++;
+	}
+	if (frame->replaced && calls->late_returns)
+		escape_from(calls, frame);
+	if (frame->calls || frame->idle_since)
+		frame->idle_since = hit->time;
+	while (frame->calls) {
+		end_newest(calls, &frame->calls, hit);
+		if (calls->nests)
+			break;
 	}
 }
 
@@ -129,6 +168,31 @@ static enum jump jump_that_led_to(const struct site_hit *hit, const struct frame
 	return frame->jump;
 }
 
+/*
+ * Each new call from a probed caller is seen there first. So a start with that return address is
+ * this very call, or a tail call by the code that it escaped to.
+ */
+static bool goes_on_awaited_call(const struct frame *frame, const struct site_hit *hit)
+{
+	return frame->resumes_at && frame->resumes_at == hit->caller &&
+	       (!frame->calls || frame->calls->may_have_escaped);
+}
+
+static void handle_caller(struct calls *calls, struct frame *frame, const struct site_hit *hit,
+			  struct hitter hitter)
+{
+	const struct site *site = hit->site;
+
+	if ((site->roles & ROLE_RESUMES) && frame->resumes_at == hit->runtime_address &&
+	    frame->calls)
+		end_calls(calls, frame, hit);
+	frame->replaced += frame->calls && !frame->calls->may_have_escaped;
+	abandon_calls(calls, frame);
+	frame->jump = NO_JUMP;
+	if ((site->roles & ROLE_CALLS) && hitter.may_begin)
+		frame->resumes_at = hit->runtime_address + (site->jump_target - site->address);
+}
+
 static void handle_start(struct calls *calls, struct frame *frame, const struct site_hit *hit,
 			 struct hitter hitter)
 {
@@ -136,10 +200,14 @@ static void handle_start(struct calls *calls, struct frame *frame, const struct 
 	enum jump jump = jump_that_led_to(hit, frame);
 
 	frame->jump = NO_JUMP;
+	frame->idle_since = 0;
 	if (jump == LOOP)
 		return;
-	if (jump == NO_JUMP && !calls->nests)
-		abandon(calls, &frame->calls);
+	if (jump == NO_JUMP && !calls->nests && !goes_on_awaited_call(frame, hit)) {
+		frame->replaced += hit->site->frame.has_stack_pointer && frame->calls &&
+				   !frame->calls->may_have_escaped;
+		abandon_calls(calls, frame);
+	}
 	if ((roles & ROLE_BEGINS) && hitter.may_begin)
 		begin(calls, frame, hit, hitter.thread);
 	if (roles & ROLE_SHOWS)
@@ -151,6 +219,8 @@ static void handle_roles(struct calls *calls, struct frame *frame, const struct 
 {
 	unsigned roles = hit->site->roles;
 
+	if (roles & ROLES_IN_CALLER)
+		handle_caller(calls, frame, hit, hitter);
 	if (roles & ROLE_STAYS)
 		frame->jump = NO_JUMP;
 	if (roles & (ROLE_ARRIVES | ROLE_BEGINS | ROLE_SHOWS))
@@ -162,18 +232,17 @@ static void handle_roles(struct calls *calls, struct frame *frame, const struct 
 	}
 	if (roles & ROLE_HANDS_OVER)
 		hand_over(frame, hit);
-	for (struct call *call = frame->calls; call && (roles & ROLE_MAY_ESCAPE);
+	/* The older calls in the frame were marked by the time that a marked one was. */
+	for (struct call *call = frame->calls;
+	     call && !call->may_have_escaped && (roles & (ROLE_MAY_ESCAPE | ROLE_ESCAPES));
 	     call = call->outer)
 		call->may_have_escaped = true;
-	if (roles & ROLE_ESCAPES)
+	if ((roles & ROLE_ESCAPES) && !frame->resumes_at)
 		escape_from(calls, frame);
 	if (roles & ROLE_TAKES_BACK)
 		take_back(calls, frame, hit);
-	while ((roles & ROLE_ENDS) && frame->calls) {
-		end_newest(calls, &frame->calls, hit);
-		if (calls->nests)
-			break;
-	}
+	if (roles & ROLE_ENDS)
+		end_calls(calls, frame, hit);
 	if (roles & (ROLE_ENDS | ROLE_ESCAPES))
 		frame->jump = NO_JUMP;
 }
@@ -196,18 +265,24 @@ static uint64_t frame_key(struct calls *calls, const struct site_hit *hit, uint6
 }
 
 /*
- * The kernel's return probe fires after the return has popped its address. A 32-bit function that
- * returns a struct has popped one word more.
+ * In a caller, and at the kernel's return probe, the return address is not on the stack. A 32-bit
+ * function that returns a struct has popped one word more.
  */
 static uint64_t find_key(struct calls *calls, const struct map *frames, const struct site_hit *hit)
 {
 	const struct machine *machine = hit->site->layout->machine;
+	bool is_outside = hit->site->is_return || (hit->site->roles & ROLES_IN_CALLER);
 
-	if (!hit->site->is_return || machine->link_register)
+	if (!is_outside || machine->link_register)
 		return frame_key(calls, hit, 0);
 	uint64_t key = frame_key(calls, hit, machine->word);
 
-	return machine->word == 8 || map_get(frames, key) ? key : frame_key(calls, hit, 8);
+	if (machine->word == 8 || map_get(frames, key) ||
+	    !(hit->site->is_return || (hit->site->roles & ROLE_RESUMES)))
+		return key;
+	uint64_t lower = frame_key(calls, hit, 8);
+
+	return map_get(frames, lower) ? lower : key;
 }
 
 static struct map *frames_of(struct calls *calls, pid_t owner)
@@ -232,7 +307,7 @@ static void keep_frame(struct calls *calls, struct map *frames, const struct fra
 
 static void free_frame(struct calls *calls, struct frame *frame)
 {
-	abandon(calls, &frame->calls);
+	abandon_calls(calls, frame);
 	abandon(calls, &frame->handed_over);
 	calls->bytes -= sizeof(*frame);
 	free(frame);
@@ -246,7 +321,8 @@ void calls_handle(struct calls *calls, const struct site_hit *hit, struct hitter
 	struct frame *known = map_get(frames, fresh.key), *frame = known ? known : &fresh;
 
 	handle_roles(calls, frame, hit, hitter);
-	bool is_empty = !frame->calls && !frame->handed_over && frame->jump == NO_JUMP;
+	bool is_empty = !frame->calls && !frame->handed_over && frame->jump == NO_JUMP &&
+			!frame->resumes_at && !frame->replaced;
 
 	if (known && is_empty)
 		free_frame(calls, map_remove(frames, fresh.key));
@@ -261,6 +337,8 @@ static struct call *copy_calls(struct calls *calls, const struct call *call, pid
 
 	for (struct call **link = &first; call && calls->bytes < MAX_BYTES; call = call->outer) {
 		*link = new_call(calls, &call->beginning, thread);
+		calls->begun++;
+		(*link)->may_have_escaped = call->may_have_escaped;
 		(*link)->handed_over_with = call->handed_over_with;
 		link = &(*link)->outer;
 	}
@@ -281,7 +359,7 @@ void calls_inherit(struct calls *calls, struct hitter parent, pid_t child)
 				   &(struct frame){ frame->key,
 						    copy_calls(calls, frame->calls, child),
 						    copy_calls(calls, frame->handed_over, child),
-						    .jump = NO_JUMP });
+						    .resumes_at = frame->resumes_at });
 	}
 }
 

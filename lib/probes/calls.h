@@ -28,6 +28,11 @@ struct calls {
 	uint64_t begun;
 	uint64_t escaped;  /* they left by a jump whose return is not seen */
 	uint64_t overflow; /* there was no room to remember them */
+	uint64_t ended;
+
+	/* Returns of calls that had passed for abandoned, which shows that stacks are shared. */
+	uint64_t late_returns;
+	uint64_t last_loss; /* the owner sets this to the time when events were last lost */
 
 	/* Gets the hits of each row. `end` is NULL for a hit that shows alone, or after an escape.
 	 */

@@ -143,14 +143,23 @@ static bool install(struct trace *trace, struct batch batch, bool arms, struct e
 static bool install_separately(struct trace *trace, struct batch batch, bool arms,
 			       struct error *error)
 {
-	if (trace->plan->count > MAX_SEPARATE_EVENTS)
+	size_t needed = 0;
+
+	for (size_t i = 0; i < trace->plan->count; i++)
+		needed += !(trace->plan->sites[i]->roles & ROLES_IN_CALLER);
+	if (needed > MAX_SEPARATE_EVENTS)
 		return fail(error,
 			    "this kernel cannot put several sites in one event (Linux 5.4), so the "
 			    "limit is %d sites",
 			    MAX_SEPARATE_EVENTS);
-	for (size_t i = 0; i < batch.count; i++)
-		if (!install(trace, (struct batch){ batch.sites + i, 1 }, arms, error))
+	for (size_t i = 0; i < batch.count; i++) {
+		bool is_left_out = trace->plan->count > MAX_SEPARATE_EVENTS &&
+				   (batch.sites[i]->roles & ROLES_IN_CALLER);
+
+		if (!is_left_out &&
+		    !install(trace, (struct batch){ batch.sites + i, 1 }, arms, error))
 			return false;
+	}
 	return true;
 }
 

@@ -8,18 +8,24 @@
  * order. calls.c says how they pair a call with its return.
  */
 enum role {
-	ROLE_STAYS = 1 << 0,	   /* the conditional jump before this was not taken */
-	ROLE_ARRIVES = 1 << 1,	   /* a function starts here */
-	ROLE_BEGINS = 1 << 2,	   /* a call or a span begins, and waits for its end */
-	ROLE_SHOWS = 1 << 3,	   /* the hit makes a row by itself */
-	ROLE_LOOPS = 1 << 4,	   /* this jumps back to its function's start */
-	ROLE_TAIL_CALLS = 1 << 5,  /* this jumps to the start of another probed function */
-	ROLE_HANDS_OVER = 1 << 6,  /* the kernel's return probe takes over from here */
-	ROLE_MAY_ESCAPE = 1 << 7,  /* calls may leave here, unseen */
-	ROLE_ESCAPES = 1 << 8,	   /* calls leave here, and their return will not be seen */
-	ROLE_ENDS = 1 << 9,	   /* the calls or the span end */
-	ROLE_TAKES_BACK = 1 << 10, /* the calls that were handed over end */
+	ROLE_RESUMES = 1 << 0,	   /* a caller goes on here, when its call has returned */
+	ROLE_BYPASSES = 1 << 1,	   /* a caller may jump to that place, without any call */
+	ROLE_CALLS = 1 << 2,	   /* a caller makes the call */
+	ROLE_STAYS = 1 << 3,	   /* the conditional jump before this was not taken */
+	ROLE_ARRIVES = 1 << 4,	   /* a function starts here */
+	ROLE_BEGINS = 1 << 5,	   /* a call or a span begins, and waits for its end */
+	ROLE_SHOWS = 1 << 6,	   /* the hit makes a row by itself */
+	ROLE_LOOPS = 1 << 7,	   /* this jumps back to its function's start */
+	ROLE_TAIL_CALLS = 1 << 8,  /* this jumps to the start of another probed function */
+	ROLE_HANDS_OVER = 1 << 9,  /* the kernel's return probe takes over from here */
+	ROLE_MAY_ESCAPE = 1 << 10, /* calls may leave here, for code that is not probed */
+	ROLE_ESCAPES = 1 << 11,	   /* calls do leave here */
+	ROLE_ENDS = 1 << 12,	   /* the calls or the span end */
+	ROLE_TAKES_BACK = 1 << 13, /* the calls that were handed over end */
 };
+
+/* These sites are in a caller. Without them a plan is still right, but sees fewer returns. */
+#define ROLES_IN_CALLER (ROLE_RESUMES | ROLE_BYPASSES | ROLE_CALLS)
 
 /* A site with one of these roles must record its caller. */
 #define ROLES_WITH_CALLER (ROLE_ARRIVES | ROLE_TAIL_CALLS | ROLE_HANDS_OVER)
@@ -46,11 +52,11 @@ struct site {
 	unsigned roles;
 	uint32_t pairing;     /* a beginning is ended only by a site with the same number */
 	uint64_t address;     /* by which jumps name it */
-	uint64_t jump_target; /* the address of the site that its loop or tail call leads to */
+	uint64_t jump_target; /* the site that its loop, tail call or call leads to, or back to */
 	struct frame_slots frame;
 	bool is_return;	     /* it is the kernel's return probe */
-	bool is_optional;    /* a glob chose it, so it may be skipped */
-	bool is_auxiliary;   /* it only records more for another site at the same place */
+	bool is_optional;    /* it may be skipped, as when a glob chose it */
+	bool is_auxiliary;   /* it only serves another site, so its loss needs no notice */
 	uint32_t most_calls; /* how many a return probe in the kernel can follow at once */
 	struct existing_event *existing;
 };

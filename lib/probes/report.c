@@ -152,6 +152,7 @@ void report_hit(struct report *report, const struct site_hit *hit, const struct 
 
 	report->event = event;
 	report->task = task;
+	report->calls.last_loss = session_last_loss(report->session);
 	report->hits += is_traced;
 	report->other_tasks_hits += !is_traced && !task->ours && !task->before_exec;
 	bool may_begin = is_traced && event->time >= report->armed_at;
@@ -213,8 +214,7 @@ static void explain_no_rows(const struct report *report)
 		       report->too_fast);
 	else if (report->hits && !probe_is_timed(report->options))
 		notice("there are no rows: the probes fired, but no call was seen both to begin "
-		       "and "
-		       "to return");
+		       "and to return");
 	else if (!report->hits && report->other_tasks_hits)
 		notice("there are no rows: the probes fired %" PRIu64
 		       " time%s, but only in tasks that are not selected",
@@ -226,7 +226,9 @@ static void explain_no_rows(const struct report *report)
 void report_finish(const struct report *report)
 {
 	const struct calls *calls = &report->calls;
-	uint64_t accounted = report->finished + calls->escaped + calls->overflow;
+	bool is_timed = probe_is_timed(report->options);
+	uint64_t accounted =
+		(is_timed ? report->finished : calls->ended) + calls->escaped + calls->overflow;
 
 	if (calls->escaped)
 		notice("%" PRIu64 " call%s left unseen, with no result or time%s", calls->escaped,
@@ -235,8 +237,15 @@ void report_finish(const struct report *report)
 	if (calls->overflow)
 		notice("left out %" PRIu64 " call%s, as too many were open at once",
 		       calls->overflow, PLURAL(calls->overflow));
-	if (probe_is_timed(report->options) && calls->begun > accounted)
+	if (calls->late_returns)
+		notice("%" PRIu64 " return%s came late, as from coroutines that share a stack; an "
+		       "earlier row may pair a call with another's return",
+		       calls->late_returns, PLURAL(calls->late_returns));
+	if (is_timed && calls->begun > accounted)
 		notice("%" PRIu64 " of %" PRIu64 " were unfinished, and not timed: %s",
+		       calls->begun - accounted, calls->begun, report->style->unfinished);
+	else if (calls->begun > accounted)
+		notice("%" PRIu64 " of %" PRIu64 " were unfinished, and have no row: %s",
 		       calls->begun - accounted, calls->begun, report->style->unfinished);
 	if (!session_counts(report->session).rows)
 		explain_no_rows(report);

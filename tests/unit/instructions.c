@@ -342,7 +342,7 @@ static void compare_file(struct binary *binary)
 	sort(extents, count, sizeof(*extents), by_unwind_entry);
 	for (size_t i = 0; i < count; i++) {
 		bool is_split = i + 1 < count &&
-				extent_is_cold_part(&extents[i + 1], &extents[i]) &&
+				extent_is_cold_part(code, &extents[i + 1], &extents[i]) &&
 				is_used_by(binary, &extents[i + 1], &extents[i]);
 
 		compare_function(code, &extents[i], is_split ? &extents[i + 1] : NULL);
