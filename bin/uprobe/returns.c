@@ -75,8 +75,8 @@ static void add_kernel_return(struct planning *planning, const struct flow *flow
 	exit.roles = ROLE_SHOWS;
 	if (planning->options->shared.mode != KEY_ADD) {
 		entry.pairing = exit.pairing = ++planning->plan->plan.pairings;
-		entry.roles = ROLE_BEGINS;
-		exit.roles = ROLE_ENDS;
+		entry.roles = ROLE_BEGINS | ROLE_HANDS_OVER;
+		exit.roles = ROLE_TAKES_BACK;
 		planning_add_spot(planning, entry);
 		planning_add_loops(planning, flow, entry);
 	}

@@ -146,17 +146,20 @@ static void hand_over(struct frame *frame, const struct site_hit *hit)
 }
 
 /*
- * After the first hand-over in a frame, later ones see the kernel's trampoline for a return
- * address. So the calls that end now reach back to the one that saw the real address. Any below it
- * were left by a longjmp.
+ * The kernel's return probe fires once for each hand-over, the latest first. All but the first in a
+ * frame saw the kernel's trampoline for a return address. Calls below the one that saw the real
+ * address were left by a longjmp.
  */
 static void take_back(struct calls *calls, struct frame *frame, const struct site_hit *hit)
 {
-	for (bool was_first = false; frame->handed_over && !was_first;) {
-		was_first = frame->handed_over->handed_over_with == hit->caller;
+	uint64_t seen = 0;
+
+	while (frame->handed_over && !seen) {
+		seen = frame->handed_over->handed_over_with;
 		end_newest(calls, &frame->handed_over, hit);
 	}
-	abandon(calls, &frame->handed_over);
+	if (seen == hit->caller)
+		abandon(calls, &frame->handed_over);
 }
 
 /* A jump through the GOT may have gone to another file, so the next start may be a new call. */

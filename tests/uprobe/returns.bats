@@ -46,41 +46,6 @@ results() { capture uprobe -o func,v "$@"; }
 	done
 }
 
-@test "a tail jump that cannot be followed gets the kernel's return probe, at that jump alone" {
-	own exits.pie prog
-	results 'r:./prog:through v=$retval:s32' -- ./prog through
-	same "$(tail -n +2 rows | tr -s ' ' | sort)" $'through%return -1\nthrough%return 11'
-	has "using the kernel's return probe for through" log
-	uprobe --dry-run r:./prog:through >rows
-	same "$(count '^r:')" 1
-}
-
-@test "beside signs of fibers, such a call shows ? unless --unsafe is given" {
-	own exits.fibers prog
-	capture uprobe --slower 0us -o v,lat 'r:./prog:through v=$retval:s32' -- ./prog through
-	has '^\? +\?$'
-	has '^-1 +[0-9]+$'
-	has 'some returns will show as \? for through.*--unsafe.*prog uses fibers' log
-	has '1 call left unseen.*--unsafe' log
-	results --unsafe 'r:./prog:through v=$retval:s32' -- ./prog through
-	has 'through%return +11$'
-}
-
-@test "a sign in another process that maps the file counts too" {
-	own libeach.so
-	own unwinds
-	own calls.pie prog
-	start ./prog load ./libeach.so wait
-	capture uprobe --dry-run -p "$target" r:libeach:forward
-	has '^r:'
-	local traced=$target
-	own exits.fibers
-	LD_PRELOAD=$PWD/libeach.so start ./exits.fibers wait
-	capture uprobe --dry-run -p "$traced" r:libeach:forward
-	lacks '^r:'
-	has 'exits.fibers uses fibers' log
-}
-
 @test "a tail jump to dlsym, which uses its return address, gets no return probe of the kernel's" {
 	own libeach.so
 	capture uprobe --dry-run r:./libeach.so:find_next

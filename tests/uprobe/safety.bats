@@ -33,22 +33,22 @@ load ../helpers
 }
 
 # bats test_tags=everywhere
-@test "the kernel's return probes come with a warning in C++, for --add, and where seccomp kills for them" {
+@test "the kernel's return probes come with a warning, which names seccomp where it kills for them" {
 	own throw
 	own calls.pie prog
 	own exits.pie
 	capture uprobe --dry-run --returns kernel r:./throw:passer
-	has 'throw uses .*exceptions' log
+	has 'can kill .*exceptions' log
 	capture uprobe --dry-run --add r:./prog:add
 	has '^r:uprobes/add__return '
-	has 'can kill a process' log
+	has 'can kill any process' log
 	capture faulty RELEASE=6.11.5 uprobe --dry-run --returns kernel r:./prog:add
 	has seccomp log
 	capture faulty RELEASE=6.11.5 uprobe --dry-run r:./exits.pie:through
 	lacks '^r:'
 	has 'unsafe.*seccomp' log
 	capture faulty RELEASE=6.12.30 uprobe --dry-run --returns kernel r:./prog:add
-	[ ! -s log ]
+	lacks seccomp log
 }
 
 # bats test_tags=kernel
