@@ -1,9 +1,9 @@
 /* nsmap cache: the copies and saved processes, as a user manages them. */
+#include "base/dictionary.h"
+#include "cache/catalog.h"
 #include "nsmap.h"
-#include "proc/given.h"
 #include "symbols/locate.h"
 
-#include <ctype.h>
 #include <time.h>
 
 static const struct column columns[] = {
@@ -47,7 +47,7 @@ static void list_copy(struct table *table, const struct cache *cache, const char
 
 static void list_process(struct table *table, const struct cache *cache, const char *name)
 {
-	AUTO_ENTRY struct cache_entry entry = { 0 };
+	AUTO_ENTRY struct cache_entry entry = { .is_brief = true };
 
 	if (entry_read(cache, SAVED_PROCESSES, name, &entry))
 		table_row(table,
@@ -98,73 +98,6 @@ static bool run_add(struct nsmap *nsmap, struct error *error)
 	return true;
 }
 
-/* The keys of all copies, and each copy's path. */
-struct catalog {
-	struct strings keys;
-	struct strings by_path; /* "PATH//KEY", sorted */
-};
-
-static struct catalog read_catalog(const struct cache *cache)
-{
-	struct catalog catalog = { .keys = entries_list(cache, COPY_ENTRIES) };
-
-	FOR_EACH(char **, key, catalog.keys.items, catalog.keys.count) {
-		AUTO_ENTRY struct cache_entry entry = { 0 };
-
-		if (entry_read(cache, COPY_ENTRIES, *key, &entry))
-			strings_take(&catalog.by_path,
-				     text_format("%s//%s", entry_find(&entry, "path")[1], *key));
-	}
-	strings_sort(&catalog.by_path);
-	return catalog;
-}
-
-static struct strings copies_at(const struct catalog *catalog, const char *path)
-{
-	AUTO_FREE char *prefix = text_format("%s//", path);
-
-	return entries_with_prefix(&catalog->by_path, prefix);
-}
-
-static struct strings copies_with_id(const struct catalog *catalog, const char *start,
-				     struct error *error)
-{
-	AUTO_FREE char *prefix = text_copy(start);
-	AUTO_FREE char *build_id = NULL;
-
-	for (char *at = prefix; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	struct strings keys = entries_with_prefix(&catalog->keys, prefix);
-
-	for (size_t i = 0; i < keys.count; i++)
-		if (!entry_has_build_id(keys.items[i], start, &build_id, error))
-			return (struct strings){ 0 };
-	return keys;
-}
-
-/* The operand is the start of a build id, or a path: one that leads to the file, or one as listed.
- */
-static void remove_copies(const struct cache *cache, const struct catalog *catalog,
-			  const char *operand, struct error *error)
-{
-	AUTO_GIVEN_PATH struct given_path path = given_path_resolve(&OWN_ROOT, operand);
-	AUTO_FREE char *as_listed = text_copy(operand);
-
-	unescape(as_listed);
-	const struct strings chosen[] = { copies_with_id(catalog, operand, error),
-					  copies_at(catalog, path.canonical),
-					  copies_at(catalog, as_listed) };
-	size_t count = 0;
-
-	for (size_t i = 0; i < LENGTH(chosen); i++) {
-		for (size_t j = 0; j < chosen[i].count && !error->status; j++)
-			copy_remove(cache, base_name(chosen[i].items[j]), error);
-		count += chosen[i].count;
-	}
-	if (!count)
-		fail(error, "the cache has no file %s; see: nsmap cache list", operand);
-}
-
 static void remove_process(const struct cache *cache, const struct strings *all, pid_t pid,
 			   struct error *error)
 {
@@ -185,50 +118,56 @@ static bool run_remove(struct nsmap *nsmap, struct error *error)
 	if (!cache_open(cache, nsmap->cache_directory, true, error))
 		return false;
 	AUTO_STRINGS struct strings processes = entries_list(cache, SAVED_PROCESSES);
-	struct catalog catalog = read_catalog(cache);
+	AUTO_CATALOG struct catalog catalog = { 0 };
+	struct removal removal = { &OWN_ROOT, "nsmap cache list", copy_remove };
 
-	for (size_t i = 0; i < nsmap->count; i++) {
-		struct error failure = { 0 };
-
-		remove_copies(cache, &catalog, nsmap->operands[i], &failure);
-		error_adopt(error, &failure);
-	}
-	for (size_t i = 0; i < nsmap->pids.count; i++)
+	catalog_read(&catalog, cache, COPY_ENTRIES, "path", 1);
+	catalog_remove(&catalog, cache, nsmap->operands, nsmap->count, &removal, error);
+	for (size_t i = 0; i < nsmap->pids.count && error->status != STATUS_USAGE; i++)
 		remove_process(cache, &processes, nsmap->pids.items[i], error);
-	strings_free(&catalog.keys);
-	strings_free(&catalog.by_path);
 	return !error->status;
 }
 
-/* Returns how many were removed. One that cannot be removed does not stop the others. */
-static size_t purge(const struct cache *cache, const char *kind, uint64_t older_than,
-		    struct error *error)
+static bool is_young(const struct cache *cache, const char *kind, const char *name,
+		     uint64_t older_than)
 {
-	AUTO_STRINGS struct strings names = entries_list(cache, kind);
-	size_t count = 0;
 	struct stat file;
 
-	for (size_t i = 0; i < names.count; i++) {
-		if (entry_stat(cache, kind, names.items[i], &file) && age_of(&file) < older_than)
-			continue;
-		if (strcmp(kind, COPY_ENTRIES) == 0)
-			count += copy_remove(cache, names.items[i], error);
-		else
-			count += entry_delete(cache, kind, names.items[i], error);
-	}
-	return count;
+	return entry_stat(cache, kind, name, &file) && age_of(&file) < older_than;
 }
 
-/* Saving a process renews its files, so they last as long as it does. */
+static void note_files_of(const struct cache *cache, const char *process, struct dictionary *keys)
+{
+	AUTO_ENTRY struct cache_entry entry = { 0 };
+
+	entry_read(cache, SAVED_PROCESSES, process, &entry);
+	FOR_EACH(const struct entry_line *, line, entry.lines, entry.count)
+		if (strcmp(line->words[0], "region") == 0)
+			dictionary_add(keys, text_key(line->words[6]));
+}
+
+/* A process that stays keeps its files. What cannot be removed does not stop the rest. */
 static bool run_purge(struct nsmap *nsmap, struct error *error)
 {
 	struct cache *cache = &nsmap->symbolizer.cache;
 
 	if (!cache_open(cache, nsmap->cache_directory, true, error))
 		return false;
-	size_t processes = purge(cache, SAVED_PROCESSES, nsmap->older_than, error);
-	size_t files = purge(cache, COPY_ENTRIES, nsmap->older_than, error);
+	AUTO_STRINGS struct strings names = entries_list(cache, SAVED_PROCESSES);
+	AUTO_STRINGS struct strings keys = entries_list(cache, COPY_ENTRIES);
+	AUTO_DICTIONARY struct dictionary needed = { 0 };
+	size_t processes = 0, files = 0;
 
+	FOR_EACH(char **, name, names.items, names.count)
+		if (!is_young(cache, SAVED_PROCESSES, *name, nsmap->older_than) &&
+		    entry_delete(cache, SAVED_PROCESSES, *name, error))
+			processes++;
+		else
+			note_files_of(cache, *name, &needed);
+	FOR_EACH(char **, key, keys.items, keys.count)
+		if (!is_young(cache, COPY_ENTRIES, *key, nsmap->older_than) &&
+		    !dictionary_get(&needed, text_key(*key)))
+			files += copy_remove(cache, COPY_ENTRIES, *key, error);
 	notice("removed %zu file%s and %zu saved process%s", files, PLURAL(files), processes,
 	       processes == 1 ? "" : "es");
 	return !error->status;
@@ -237,12 +176,14 @@ static bool run_purge(struct nsmap *nsmap, struct error *error)
 const struct command cache_add_command = {
 	.name = "cache add",
 	.run = run_add,
+	.flags = { PROCESS_FLAGS, KEY_CACHE_DIR },
 	.operands = NEEDS_OPERANDS,
 };
 
 const struct command cache_list_command = {
 	.name = "cache list",
 	.run = run_list,
+	.flags = { KEY_CACHE_DIR },
 	.columns = columns,
 	.column_count = LENGTH(columns),
 	.defaults = "BUILDID,PID,SIZE,AGE,SYMBOLS,FILE",
@@ -251,6 +192,7 @@ const struct command cache_list_command = {
 const struct command cache_remove_command = {
 	.name = "cache remove",
 	.run = run_remove,
+	.flags = { 'p', KEY_CACHE_DIR },
 	.takes_several_processes = true,
 	.operands = MAY_HAVE_OPERANDS,
 };
@@ -258,4 +200,5 @@ const struct command cache_remove_command = {
 const struct command cache_purge_command = {
 	.name = "cache purge",
 	.run = run_purge,
+	.flags = { KEY_OLDER_THAN, KEY_CACHE_DIR },
 };

@@ -1,35 +1,148 @@
-/* Adding and removing the cache's copies of binaries, laid out as in perf's build-id cache. */
+/*
+ * Adding a copy of a binary to the cache. A file joins the copy that has its code and agrees with
+ * its names, and replaces each part of that copy that is damaged or has fewer symbols.
+ */
+#include "base/dictionary.h"
 #include "nsmap.h"
 
-enum { MAX_NAME = 200, MAX_FOLDER = 2048 };
+/* What the cache holds under one key. */
+struct stored {
+	char *key;
+	struct cache_entry entry; /* without lines if there is nothing yet */
+	struct binary *binary;	  /* NULL if the copy is missing or damaged */
+};
 
-static bool shares_build_id(const struct cache *cache, const struct elf *elf, const char *key)
+static void stored_free(struct stored *stored)
 {
-	const struct strings *keys = cache_copies_of(cache, cache_build_id(elf));
-
-	for (size_t i = 0; i < keys->count; i++)
-		if (strcmp(keys->items[i], key) != 0)
-			return true;
-	return false;
+	free(stored->key);
+	entry_free(&stored->entry);
+	binary_free(stored->binary);
+	*stored = (struct stored){ 0 };
 }
 
-/* A container chooses the path. No part may start with a dot, as ".." and our own folders do. */
-static char *folder_for(const char *path, const char *name)
-{
-	AUTO_FREE char *parts = text_slice(path, MAX_FOLDER);
-	struct buffer folder = { 0 };
+#define AUTO_STORED __attribute__((cleanup(stored_free)))
 
-	for (char *rest = parts, *part; (part = strsep(&rest, "/"));)
-		if (*part)
-			buffer_printf(&folder, "%s%.*s/", *part == '.' ? "_" : "", MAX_NAME, part);
-	buffer_add_text(&folder, name);
-	return folder.data;
+/* The copy may be sound though its entry is not, and may have names that nothing else has. */
+static bool rewrite_lost_entry(const struct cache *cache, const char *key, const char *path)
+{
+	AUTO_BUFFER struct buffer body = { 0 };
+	struct stat file;
+	AUTO_FREE char *folder =
+		entry_stat(cache, COPY_ENTRIES, key, &file) ? folder_find_lost(cache, key) : NULL;
+
+	if (!folder)
+		return false;
+	entry_add(&body, "path", path, NULL);
+	entry_add(&body, "folder", folder, NULL);
+	return entry_write(cache, COPY_ENTRIES, key, &body, NULL);
 }
 
-static char *link_for(const char *key)
+static struct stored stored_read(const struct cache *cache, const char *key, const char *path)
 {
-	return text_format(".build-id/%.2s/%.*s", key, (int)MAX(strcspn(key, "-"), 2) - 2,
-			   key + MIN(strlen(key), 2));
+	struct stored stored = { .key = text_copy(key) };
+	struct error damage = { 0 };
+
+	if (!entry_read(cache, COPY_ENTRIES, key, &stored.entry)) {
+		entry_free(&stored.entry);
+		if (!rewrite_lost_entry(cache, key, path) ||
+		    !entry_read(cache, COPY_ENTRIES, key, &stored.entry))
+			return stored;
+	}
+	stored.binary = copy_read(cache, key, &stored.entry, &damage);
+	return stored;
+}
+
+static void read_names(const struct binary *binary, struct symtab *names)
+{
+	symtab_add(names, &binary->elf, SHT_SYMTAB, false, NULL);
+	if (binary->debug.path)
+		symtab_add(names, &binary->debug, SHT_SYMTAB, true, NULL);
+}
+
+static struct key key_of(const struct symbol *symbol)
+{
+	return (struct key){ { symbol->vaddr }, symbol->name, symbol->length };
+}
+
+static bool has_all_of(const struct symtab *whole, const struct symtab *part)
+{
+	AUTO_DICTIONARY struct dictionary known = { 0 };
+
+	FOR_EACH(const struct symbol *, symbol, whole->items, whole->count)
+		dictionary_add(&known, key_of(symbol));
+	FOR_EACH(const struct symbol *, symbol, part->items, part->count)
+		if (!dictionary_get(&known, key_of(symbol)))
+			return false;
+	return true;
+}
+
+/* Stripping only takes names away. Renaming a function changes neither code nor build id. */
+static bool names_agree(const struct binary *a, const struct binary *b)
+{
+	struct symtab these = { 0 }, those = { 0 };
+
+	read_names(a, &these);
+	read_names(b, &those);
+	bool agree = has_all_of(&these, &those) || has_all_of(&those, &these);
+
+	symtab_free(&these);
+	symtab_free(&those);
+	return agree;
+}
+
+enum likeness { DIFFERENT, AGREEING, IDENTICAL };
+
+static enum likeness compare(const struct stored *stored, struct binary *binary)
+{
+	const struct cache_entry *entry = &stored->entry;
+	bool is_allowed = copy_allows(entry, "elf", &binary->elf) &&
+			  (!binary->debug.path || copy_allows(entry, "debug", &binary->debug));
+	bool is_stripped = binary_is_stripped(binary);
+
+	if (is_allowed && !is_stripped && *entry_find(entry, "sum")[0] &&
+	    (!binary->debug.path || (stored->binary && stored->binary->debug.path)))
+		return IDENTICAL;
+	if (stored->binary && is_stripped && binary_is_stripped(stored->binary))
+		return IDENTICAL;
+	if (stored->binary)
+		return is_stripped || names_agree(stored->binary, binary) ? AGREEING : DIFFERENT;
+	/* A damaged copy's names cannot be compared. */
+	return is_allowed || is_stripped || *entry_find(entry, "stripped")[0] ? AGREEING
+									      : DIFFERENT;
+}
+
+/* A file that agrees with two copies could be either, so it gets a copy of its own. */
+static struct stored find_place(const struct cache *cache, struct binary *binary)
+{
+	const struct strings *keys = cache_copies_of(cache, cache_build_id(&binary->elf));
+	AUTO_FREE char *key = cache_key(&binary->elf);
+	struct stored agreeing = { 0 };
+	size_t agreeing_count = 0;
+
+	FOR_EACH(char **, other, keys->items, keys->count) {
+		if (!starts_with(*other, key))
+			continue;
+		struct stored stored = stored_read(cache, *other, binary->elf.path);
+		enum likeness likeness = compare(&stored, binary);
+
+		if (likeness == DIFFERENT) {
+			stored_free(&stored);
+			continue;
+		}
+		stored_free(&agreeing);
+		agreeing = stored;
+		agreeing_count++;
+		if (likeness == IDENTICAL)
+			return agreeing;
+	}
+	if (agreeing_count == 1)
+		return agreeing;
+	stored_free(&agreeing);
+	uint64_t digest = elf_table_digest(&binary->elf) ^
+			  (binary->debug.path ? elf_table_digest(&binary->debug) : 0);
+	AUTO_FREE char *variant = text_format("%s-%016" PRIx64, key, digest);
+
+	return stored_read(cache, strings_contain(keys, key) ? variant : key, binary->elf.path);
 }
 
 /* More symbols count first, then debug information, then having sections at all. */
@@ -42,39 +155,105 @@ static uint64_t richness(const struct elf *elf)
 	       (elf_section(elf, ".debug_info") ? 2 : 0) + (elf->header.e_shoff != 0);
 }
 
-static bool put_unless_poorer(const struct cache *cache, const char *folder, const char *name,
-			      const struct elf *elf, struct error *error)
-{
-	AUTO_FREE char *path = text_format("%s/%s", folder, name);
-	struct elf old = { 0 };
-	bool keep = copy_open_part(cache, folder, name, &old) && richness(&old) >= richness(elf) &&
-		    strcmp(old.build_id, elf->build_id) == 0 &&
-		    elf_fingerprint(&old) == elf_fingerprint(elf);
+struct part {
+	const char *name;
+	const struct elf *sound;    /* what is stored; NULL if that is missing or damaged */
+	const struct elf *incoming; /* what is to replace it, or NULL */
+};
 
-	elf_close(&old);
-	return keep || cache_put(cache, path, NULL, elf->fd, elf->file.st_size, error);
+static struct part plan_part(const char *name, const struct elf *stored, const struct elf *offered)
+{
+	const struct elf *sound = stored && stored->path ? stored : NULL;
+	bool is_better = offered->path && (!sound || richness(offered) > richness(sound));
+
+	return (struct part){ name, sound, is_better ? offered : NULL };
 }
 
-/* perf knows a file by its build id alone, so one that several programs share gets no link. */
-static bool link_for_perf(const struct cache *cache, const struct elf *elf, const char *key,
-			  const char *folder, struct error *error)
+struct writing {
+	const struct cache *cache;
+	const struct stored *stored;
+	const char *path, *folder;
+	bool is_stripped;
+	struct part parts[2];
+};
+
+/* A damaged part keeps its digest, so that it is not taken for a sound one. */
+static void add_sums(struct buffer *body, const struct part *part, const struct cache_entry *old)
 {
-	AUTO_FREE char *link = link_for(key);
-	AUTO_FREE char *link_folder = directory_name(link);
-	AUTO_FREE char *target = text_format("../../%s", folder);
+	if (part->sound)
+		entry_add(body, "sum", part->name, HEX(elf_table_digest(part->sound)), NULL);
+	if (part->incoming)
+		entry_add(body, "sum", part->name, HEX(elf_table_digest(part->incoming)), NULL);
+	FOR_EACH(const struct entry_line *, line, old->lines, old->count)
+		if (!part->sound && strcmp(line->words[0], "sum") == 0 &&
+		    strcmp(line->words[1], part->name) == 0)
+			entry_add(body, "sum", part->name, line->words[2], NULL);
+}
 
-	if (strlen(elf->build_id) <= 2)
-		return true;
-	if (shares_build_id(cache, elf, key)) {
-		notice("%s shares its build id with a different file in the cache; both are kept, "
-		       "but perf is given neither",
-		       elf->path);
-		return cache_delete(cache, link, error);
+static bool write_entry(const struct writing *writing, struct error *error)
+{
+	AUTO_BUFFER struct buffer body = { 0 };
+
+	entry_add(&body, "path", writing->path, NULL);
+	entry_add(&body, "folder", writing->folder, NULL);
+	FOR_EACH(const struct part *, part, writing->parts, LENGTH(writing->parts))
+		add_sums(&body, part, &writing->stored->entry);
+	if (writing->is_stripped)
+		entry_add(&body, "stripped", NULL);
+	if (writing->parts[0].incoming || writing->parts[1].incoming)
+		entry_add(&body, "unfinished", NULL);
+	return entry_write(writing->cache, COPY_ENTRIES, writing->stored->key, &body, error);
+}
+
+/*
+ * The entry comes first, so that nothing is ever written that a purge would not find. It then
+ * allows both the old parts and the new, so the copy is sound wherever we are killed.
+ */
+static bool write_parts(struct writing *writing, struct error *error)
+{
+	if ((writing->parts[0].incoming || writing->parts[1].incoming) &&
+	    !write_entry(writing, error))
+		return false;
+	FOR_EACH(struct part *, part, writing->parts, LENGTH(writing->parts)) {
+		AUTO_FREE char *path = text_format("%s/%s", writing->folder, part->name);
+		const struct elf *elf = part->incoming;
+
+		if (elf && !error->status &&
+		    cache_put(writing->cache, path, NULL, elf->fd, elf->file.st_size, error))
+			part->sound = elf;
+		part->incoming = NULL;
 	}
-	AUTO_CLOSE int directory = cache_open_directory(cache, link_folder, true, error);
+	return write_entry(writing, error) && !error->status;
+}
 
-	return symlinkat(target, directory, base_name(link)) == 0 || errno == EEXIST ||
-	       fail_errno(error, "cannot create %s/%s", cache->path, link);
+static bool write_copy(const struct cache *cache, const struct stored *stored,
+		       struct binary *binary, struct error *error)
+{
+	const struct cache_entry *entry = &stored->entry;
+	struct binary *old = stored->binary;
+	bool is_new = !entry->count;
+	AUTO_FREE char *folder = is_new ? folder_choose(cache, &binary->elf, stored->key)
+					: text_copy(entry_find(entry, "folder")[1]);
+	struct writing writing = {
+		.cache = cache,
+		.stored = stored,
+		.path = is_new ? binary->elf.path : entry_find(entry, "path")[1],
+		.folder = folder,
+		.is_stripped = binary_is_stripped(binary) && (!old || binary_is_stripped(old)),
+		.parts = { plan_part("debug", old ? &old->debug : NULL, &binary->debug),
+			   plan_part("elf", old ? &old->elf : NULL, &binary->elf) },
+	};
+	struct strings *keys = cache_copies_of(cache, cache_build_id(&binary->elf));
+
+	if (!write_parts(&writing, error) ||
+	    !folder_link(cache, &binary->elf, stored->key, folder, error)) {
+		if (is_new)
+			copy_remove(cache, COPY_ENTRIES, stored->key, NULL);
+		return false;
+	}
+	if (!strings_contain(keys, stored->key))
+		strings_take(keys, text_copy(stored->key));
+	return true;
 }
 
 static bool check_size(const struct elf *elf, struct error *error)
@@ -84,41 +263,9 @@ static bool check_size(const struct elf *elf, struct error *error)
 		    MAX_COPY_SIZE / MIB);
 }
 
-/* The entry comes first, so that nothing is ever written that a purge would not find. */
-static bool write_copy(const struct cache *cache, const struct binary *binary, const char *key,
-		       const char *path, const char *folder, struct error *error)
-{
-	AUTO_BUFFER struct buffer body = { 0 };
-
-	entry_add(&body, "path", path, NULL);
-	entry_add(&body, "folder", folder, NULL);
-	if (!entry_write(cache, COPY_ENTRIES, key, &body, error))
-		return false;
-	if (binary->debug.path && !put_unless_poorer(cache, folder, "debug", &binary->debug, error))
-		return false;
-	return put_unless_poorer(cache, folder, "elf", &binary->elf, error) &&
-	       link_for_perf(cache, &binary->elf, key, folder, error);
-}
-
-static bool write_new_copy(const struct cache *cache, const struct binary *binary, const char *key,
-			   struct error *error)
-{
-	const struct elf *elf = &binary->elf;
-	bool has_own_id = *elf->build_id && !shares_build_id(cache, elf, key);
-	AUTO_FREE char *folder = folder_for(elf->path, has_own_id ? elf->build_id : key);
-
-	if (!write_copy(cache, binary, key, elf->path, folder, error)) {
-		copy_remove(cache, key, NULL);
-		return false;
-	}
-	strings_take(cache_copies_of(cache, cache_build_id(elf)), text_copy(key));
-	return true;
-}
-
 char *copy_add(const struct cache *cache, struct binary *binary, struct error *error)
 {
 	const struct elf *elf = &binary->elf;
-	AUTO_ENTRY struct cache_entry old = { 0 };
 
 	binary_find_debug_file(binary);
 	if (elf_is_debug_file(elf))
@@ -126,31 +273,7 @@ char *copy_add(const struct cache *cache, struct binary *binary, struct error *e
 		     elf->path);
 	if (error->status || !check_size(elf, error) || !check_size(&binary->debug, error))
 		return NULL;
-	AUTO_FREE char *key = cache_key(elf);
+	AUTO_STORED struct stored stored = find_place(cache, binary);
 
-	if (entry_read(cache, COPY_ENTRIES, key, &old))
-		write_copy(cache, binary, key, entry_find(&old, "path")[1],
-			   entry_find(&old, "folder")[1], error);
-	else
-		write_new_copy(cache, binary, key, error);
-	return error->status ? NULL : text_copy(key);
-}
-
-/* The entry goes last, so that a later purge finds whatever could not be removed. */
-bool copy_remove(const struct cache *cache, const char *key, struct error *error)
-{
-	AUTO_ENTRY struct cache_entry entry = { 0 };
-	AUTO_FREE char *link = link_for(key);
-
-	if (entry_read(cache, COPY_ENTRIES, key, &entry)) {
-		AUTO_FREE char *elf = text_format("%s/elf", entry_find(&entry, "folder")[1]);
-		AUTO_FREE char *debug = text_format("%s/debug", entry_find(&entry, "folder")[1]);
-
-		if (!cache_delete(cache, elf, error) || !cache_delete(cache, debug, error))
-			return false;
-	}
-	/* If perf made the link, it leads to perf's own copy, and stays. */
-	if (faccessat(cache->fd, link, F_OK, 0) != 0 && !cache_delete(cache, link, error))
-		return false;
-	return entry_delete(cache, COPY_ENTRIES, key, error);
+	return write_copy(cache, &stored, binary, error) ? text_copy(stored.key) : NULL;
 }

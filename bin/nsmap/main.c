@@ -3,15 +3,6 @@
 
 #define GIVE_ONE_TARGET "give --target-ns or --container once"
 
-enum {
-	KEY_TARGET_NS = KEY_AFTER_TABLE,
-	KEY_CONTAINER,
-	KEY_ANNOTATE,
-	KEY_SAVED,
-	KEY_OLDER_THAN,
-	KEY_CACHE_DIR
-};
-
 static const struct command *const commands[] = {
 	&ps_command,	     &pid_command,	    &path_command,	  &maps_command,
 	&perfmap_command,    &sym_command,	    &save_command,	  &cache_add_command,
@@ -31,8 +22,30 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static void print_columns(void)
+static bool takes_flag(const struct command *command, int key)
 {
+	for (const int *taken = command->flags; *taken; taken++)
+		if (*taken == key)
+			return true;
+	return false;
+}
+
+static void print_flags_of(const struct command *command)
+{
+	printf("  %-13s", command->name);
+	for (const struct flag *flag = flags; flag->key; flag++)
+		if (takes_flag(command, flag->key) && flag->key < KEY_LONG_ONLY)
+			printf(" -%c", flag->key);
+		else if (takes_flag(command, flag->key))
+			printf(" --%s", flag->name);
+	putchar('\n');
+}
+
+static void print_flags_and_columns(void)
+{
+	puts("\nEach command takes only these, and -o, --no-header and --json if it has columns:");
+	for (size_t i = 0; i < LENGTH(commands); i++)
+		print_flags_of(commands[i]);
 	for (size_t i = 0; i < LENGTH(commands); i++) {
 		AUTO_FREE char *title = text_format("Columns of %s", commands[i]->name);
 
@@ -60,7 +73,7 @@ static const struct cli cli = {
 		    "  nsmap save -p 4242\n"
 		    "  perf script -F pid,ip | nsmap sym -C\n",
 	.tables = { flags, table_flags },
-	.print_more_help = print_columns,
+	.print_more_help = print_flags_and_columns,
 };
 
 static const struct conflict conflicts[] = {
@@ -131,6 +144,24 @@ static const struct command *choose_command(struct nsmap *nsmap, struct error *e
 	return NULL;
 }
 
+static bool refuse_flags(const struct nsmap *nsmap, const struct command *command,
+			 const struct flag *table, struct error *error)
+{
+	for (const struct flag *flag = table; flag->key; flag++)
+		if (cli_given(&nsmap->cli, flag->key) && !takes_flag(command, flag->key))
+			return fail_usage(error, "%s does not take --%s; see --help", command->name,
+					  flag->name);
+	return true;
+}
+
+/* A flag that was ignored could make a command remove more than was meant. */
+static bool check_flags(const struct nsmap *nsmap, const struct command *command,
+			struct error *error)
+{
+	return refuse_flags(nsmap, command, flags, error) &&
+	       (command->columns || refuse_flags(nsmap, command, table_flags, error));
+}
+
 static bool check_usage(const struct nsmap *nsmap, const struct command *command,
 			struct error *error)
 {
@@ -146,10 +177,6 @@ static bool check_usage(const struct nsmap *nsmap, const struct command *command
 				  command->name);
 	if (nsmap->pids.count + (nsmap->target != 0) > 1 && !command->takes_several_processes)
 		return fail_usage(error, "%s works on one process at a time", command->name);
-	if ((nsmap->older_than && command != &cache_purge_command) ||
-	    (nsmap->annotate && command != &sym_command))
-		return fail_usage(error, "%s does not take %s", command->name,
-				  nsmap->annotate ? "--annotate" : "--older-than");
 	return true;
 }
 
@@ -166,9 +193,12 @@ static const struct command *parse_options(struct nsmap *nsmap, int argc, char *
 	nsmap->count = nsmap->cli.operands.count;
 	if (error->status || !cli_check_conflicts(&nsmap->cli, conflicts, error))
 		return NULL;
-	if (nsmap->container && !container_find(nsmap->container, &nsmap->target, error))
+	const struct command *command = choose_command(nsmap, error);
+
+	if (!command || !check_flags(nsmap, command, error) ||
+	    (nsmap->container && !container_find(nsmap->container, &nsmap->target, error)))
 		return NULL;
-	return choose_command(nsmap, error);
+	return command;
 }
 
 void report_and_go_on(struct nsmap *nsmap, const struct error *error)

@@ -7,6 +7,17 @@
 
 #define SAVED_PROCESSES "processes"
 
+enum {
+	KEY_TARGET_NS = KEY_AFTER_TABLE,
+	KEY_CONTAINER,
+	KEY_ANNOTATE,
+	KEY_SAVED,
+	KEY_OLDER_THAN,
+	KEY_CACHE_DIR
+};
+
+#define PROCESS_FLAGS 'p', KEY_TARGET_NS, KEY_CONTAINER
+
 struct nsmap {
 	struct cli cli;
 	struct table_options layout;
@@ -32,6 +43,7 @@ struct nsmap {
 struct command {
 	const char *name;
 	bool (*run)(struct nsmap *nsmap, struct error *error);
+	int flags[8]; /* the keys of all that it takes, but for those of its table */
 	const struct column *columns;
 	size_t column_count;
 	const char *defaults;
@@ -61,7 +73,18 @@ void report_and_go_on(struct nsmap *nsmap, const struct error *error);
 
 /* Returns the key, or NULL. Never replaces a copy with one that has fewer symbols. */
 char *copy_add(const struct cache *cache, struct binary *binary, struct error *error);
-bool copy_remove(const struct cache *cache, const char *key, struct error *error);
+
+/* folders.c */
+
+char *folder_choose(const struct cache *cache, const struct elf *elf, const char *key);
+
+/* The folder of a copy whose entry is damaged, or NULL. */
+char *folder_find_lost(const struct cache *cache, const char *key);
+bool folder_link(const struct cache *cache, const struct elf *elf, const char *key,
+		 const char *folder, struct error *error);
+
+/* As entry_delete(), for the kind COPY_ENTRIES; the copy goes too. */
+bool copy_remove(const struct cache *cache, const char *kind, const char *key, struct error *error);
 
 /* saved.c */
 

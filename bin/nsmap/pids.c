@@ -217,6 +217,7 @@ static bool run_pid(struct nsmap *nsmap, struct error *error)
 const struct command ps_command = {
 	.name = "ps",
 	.run = run_ps,
+	.flags = { PROCESS_FLAGS, 'a' },
 	.takes_several_processes = true,
 	.columns = columns,
 	.column_count = COLUMNS,
@@ -226,6 +227,7 @@ const struct command ps_command = {
 const struct command pid_command = {
 	.name = "pid",
 	.run = run_pid,
+	.flags = { PROCESS_FLAGS },
 	.takes_several_processes = true,
 	.columns = columns,
 	.column_count = COLUMNS,

@@ -2,6 +2,7 @@
  * nsmap save, and reading a saved process back. Its entry is named PID-START-BOOT, so a PID alone
  * never identifies it.
  */
+#include "base/dictionary.h"
 #include "nsmap.h"
 
 #define MAX_SAVED_BYTES (4 * MAX_COPY_SIZE)
@@ -16,12 +17,12 @@ static char *name_of(const struct address_space *space)
 struct saving {
 	struct nsmap *nsmap;
 	const struct cache *cache;
-	struct map keys; /* by module */
+	struct map keys;	    /* by module */
+	struct dictionary left_out; /* the start and path of each region that has no copy */
 	uint64_t bytes;
 };
 
-/* A file that is too large is left out, so that the others can still be named. */
-/* Returns the key of the file's copy, or NULL. */
+/* Returns the key of the copy, or NULL. A file that is too large does not stop the others. */
 static char *copy_binary(struct saving *saving, struct binary *binary, struct error *error)
 {
 	binary_find_debug_file(binary);
@@ -73,6 +74,35 @@ static bool has_jit(const struct address_space *space)
 	return false;
 }
 
+static struct key region_key(uint64_t start, const char *path)
+{
+	return (struct key){ { start }, path, strlen(path) };
+}
+
+/* A file that has since been unmapped is no loss: its addresses now mean something else. */
+static bool check_not_worse(const struct saving *saving, const struct address_space *space,
+			    const char *name, struct error *error)
+{
+	AUTO_ENTRY struct cache_entry old = { 0 };
+	const char *lost = NULL;
+
+	if (!entry_read(saving->cache, SAVED_PROCESSES, name, &old))
+		return true;
+	if (!space->jit.count && *entry_find(&old, "jit")[0])
+		lost = "its JIT symbols";
+	FOR_EACH(const struct entry_line *, line, old.lines, old.count) {
+		const char *const *words = line->words;
+
+		if (strcmp(words[0], "region") == 0 && *words[6] &&
+		    dictionary_get(&saving->left_out, region_key(entry_number(words[1]), words[5])))
+			lost = words[5];
+	}
+	return !lost || fail(error,
+			     "process %d keeps its earlier save, as this one lacks %s; to drop the "
+			     "earlier one: nsmap cache remove -p %d",
+			     space->pid, lost, space->pid);
+}
+
 /* The process's entry comes last, so it exists only if everything that it names does. */
 static bool save_space(struct saving *saving, const struct address_space *space,
 		       struct error *error)
@@ -85,12 +115,16 @@ static bool save_space(struct saving *saving, const struct address_space *space,
 	entry_add(&body, "process", HEX(space->pid), stat.comm, NULL);
 	for (const struct region *region = space->regions;
 	     region < space->regions + space->count && !error->status; region++) {
+		const char *path = region->path ? region->path : "";
+		const char *key = copy_module(saving, region, error);
+
 		entry_add(&body, "region", HEX(region->start), HEX(region->end),
-			  HEX(region->file_offset), region->executable ? "x" : "-",
-			  region->path ? region->path : "", copy_module(saving, region, error),
+			  HEX(region->file_offset), region->executable ? "x" : "-", path, key,
 			  NULL);
-		if (region->executable && region->path && *region->path == '/' && !region->module &&
-		    !starts_with(region->path, "/memfd:"))
+		if (!*key)
+			dictionary_add(&saving->left_out, region_key(region->start, path));
+		if (region->executable && *path == '/' && !region->module &&
+		    !starts_with(path, "/memfd:"))
 			notice("%s cannot be read as ELF, so its addresses will have no names",
 			       region->path);
 	}
@@ -99,7 +133,8 @@ static bool save_space(struct saving *saving, const struct address_space *space,
 	for (size_t i = 0; i < space->jit.count; i++)
 		entry_add(&body, "jit", HEX(space->jit.symbols[i].start),
 			  HEX(space->jit.symbols[i].size), space->jit.symbols[i].name, NULL);
-	if (error->status || !entry_write(saving->cache, SAVED_PROCESSES, name, &body, error))
+	if (error->status || !check_not_worse(saving, space, name, error) ||
+	    !entry_write(saving->cache, SAVED_PROCESSES, name, &body, error))
 		return false;
 	notice("saved process %d (%s) in %s: %zu file%s, and %zu JIT symbol%s", space->pid,
 	       stat.comm, saving->cache->path, saving->keys.count, PLURAL(saving->keys.count),
@@ -129,6 +164,7 @@ static void save_process(struct nsmap *nsmap, const struct cache *cache, pid_t i
 	for (char *key; (key = map_next(&saving.keys, &position));)
 		free(key);
 	map_free(&saving.keys);
+	dictionary_free(&saving.left_out);
 }
 
 static bool save_all(struct nsmap *nsmap, const struct ids *pids, struct error *error)
@@ -168,6 +204,7 @@ static bool run_save(struct nsmap *nsmap, struct error *error)
 const struct command save_command = {
 	.name = "save",
 	.run = run_save,
+	.flags = { PROCESS_FLAGS, KEY_CACHE_DIR },
 	.needs_process = true,
 	.takes_several_processes = true,
 };
@@ -223,12 +260,6 @@ static void load_space(struct symbolizer *symbolizer, struct address_space *spac
 	space->jit.text = entry->text;
 	entry->text = NULL;
 	perfmap_index(&space->jit);
-}
-
-static bool is_newer(const struct stat *a, const struct stat *b)
-{
-	return a->st_mtim.tv_sec != b->st_mtim.tv_sec ? a->st_mtim.tv_sec > b->st_mtim.tv_sec
-						      : a->st_mtim.tv_nsec > b->st_mtim.tv_nsec;
 }
 
 struct strings saved_with_pid(const struct strings *names, pid_t pid)

@@ -246,6 +246,7 @@ static bool run_sym(struct nsmap *nsmap, struct error *error)
 const struct command sym_command = {
 	.name = "sym",
 	.run = run_sym,
+	.flags = { PROCESS_FLAGS, KEY_SAVED, KEY_CACHE_DIR, KEY_ANNOTATE, 'C' },
 	.columns = columns,
 	.column_count = LENGTH(columns),
 	.defaults = "ADDR,SYMBOL,OFFSET,FILE",

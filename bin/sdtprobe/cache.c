@@ -2,7 +2,7 @@
  * The probe cache: one entry for each file, named after its build id and its path. Sites are
  * always read again from the file; the entry says where to look, and what to list if it is stale.
  */
-#include "cache/cache.h"
+#include "cache/catalog.h"
 #include "sdtprobe.h"
 
 /* The digest covers the notes, and all the code if there is no build id to stand for it. */
@@ -128,57 +128,19 @@ void cache_add_files(struct sdtprobe *sdtprobe, const struct marker_pattern *pat
 	}
 }
 
-/* A damaged entry can still be named by its build id. */
-static struct strings find_entries(const struct cache *cache, const char *kind, const char *operand,
-				   const char *path, char **build_id, struct error *error)
-{
-	AUTO_STRINGS struct strings names = entries_list(cache, kind);
-	struct strings found = { 0 };
-
-	FOR_EACH(char **, name, names.items, names.count) {
-		AUTO_ENTRY struct cache_entry entry = { 0 };
-		bool named = entry_has_build_id(*name, operand, build_id, error);
-
-		if (!named && entry_read(cache, kind, *name, &entry))
-			named = strcmp(entry_find(&entry, "file")[2], path) == 0 ||
-				(*operand == '%' && operand[1] &&
-				 strcmp(entry_find(&entry, "name")[1], operand + 1) == 0);
-		if (named)
-			strings_take(&found, text_copy(*name));
-	}
-	return found;
-}
-
-static void forget(const struct cache *cache, const struct root *root, const char *operand,
-		   struct error *error)
-{
-	AUTO_FREE char *path = root_former_path(root, operand);
-	AUTO_FREE char *build_id = NULL;
-	struct error failure = { 0 };
-	AUTO_STRINGS struct strings markers =
-		find_entries(cache, CACHED_MARKERS, operand, path, &build_id, &failure);
-	AUTO_STRINGS struct strings functions =
-		find_entries(cache, SAVED_FUNCTIONS, operand, path, &build_id, &failure);
-
-	if (!markers.count && !functions.count)
-		fail(&failure,
-		     "the cache has nothing for %s; list it with: sdtprobe -l -o +BUILDID",
-		     operand);
-	for (size_t i = 0; !failure.status && i < markers.count; i++)
-		entry_delete(cache, CACHED_MARKERS, markers.items[i], &failure);
-	for (size_t i = 0; !failure.status && i < functions.count; i++)
-		entry_delete(cache, SAVED_FUNCTIONS, functions.items[i], &failure);
-	error_adopt(error, &failure);
-}
-
 bool cache_forget(const struct uprobes_options *options, struct error *error)
 {
+	const struct strings *operands = &options->probes.cli.operands;
+	struct removal removal = { &options->searches[0].root, "sdtprobe -l -o +BUILDID",
+				   entry_delete };
+	AUTO_CATALOG struct catalog catalog = { 0 };
 	struct cache cache = { 0 };
 
-	if (cache_open(&cache, options->cache_directory, true, error))
-		for (size_t i = 0; i < options->probes.cli.operands.count; i++)
-			forget(&cache, &options->searches[0].root,
-			       options->probes.cli.operands.items[i], error);
+	if (cache_open(&cache, options->cache_directory, true, error)) {
+		catalog_read(&catalog, &cache, CACHED_MARKERS, "file", 2);
+		catalog_read(&catalog, &cache, SAVED_FUNCTIONS, "file", 2);
+		catalog_remove(&catalog, &cache, operands->items, operands->count, &removal, error);
+	}
 	cache_close(&cache);
 	return !error->status;
 }

@@ -40,7 +40,10 @@ bool cache_delete(const struct cache *cache, const char *path, struct error *err
 /* folder.c: opens the cache's own folder. Its absence is an error only with `create`. */
 int cache_open_folder(const char *path, bool create, struct error *error);
 
-/* key.c: a file's key is its build id and its fingerprint, as programs can share a build id. */
+/*
+ * key.c: a file's key is its build id and its fingerprint, as programs can share a build id. Where
+ * two copies differ only in their names, the key of the second has a third part.
+ */
 
 #define NO_BUILD_ID "none"
 
@@ -51,6 +54,9 @@ bool cache_key_matches(const struct elf *elf, const char *key);
 
 /* The keys of the copies with this build id. The cache lists them once; a writer adds its own. */
 struct strings *cache_copies_of(const struct cache *cache, const char *build_id);
+
+/* Every folder of this name in the cache. The first call walks the whole of it. */
+struct strings cache_folders_named(const struct cache *cache, const char *name);
 struct copy_index *copy_index_new(void);
 void copy_index_free(struct copy_index *index);
 
@@ -70,6 +76,7 @@ struct cache_entry {
 	size_t count;
 	char *text;
 	struct stat file;
+	bool is_brief; /* set by the caller: only the first line is wanted */
 };
 
 /* Adds a line of words, up to a NULL. */
@@ -100,11 +107,7 @@ struct strings entries_list(const struct cache *cache, const char *kind);
 /* The part of a sorted list whose names start with `prefix`. It must not be freed. */
 struct strings entries_with_prefix(const struct strings *names, const char *prefix);
 
-/*
- * Whether an entry's name starts with `prefix`, in any letter case. `build_id`, at first NULL, gets
- * a copy of the one that matched, so that a prefix of two different ones is an error.
- */
-bool entry_has_build_id(const char *name, const char *prefix, char **build_id, struct error *error);
 bool entry_stat(const struct cache *cache, const char *kind, const char *name, struct stat *file);
+bool is_newer(const struct stat *a, const struct stat *b);
 bool entry_delete(const struct cache *cache, const char *kind, const char *name,
 		  struct error *error);

@@ -42,33 +42,46 @@ bool entry_write(const struct cache *cache, const char *kind, const char *name,
 	return cache_put(cache, path, text.data, -1, text.length, error);
 }
 
+/* Checks the title, and the checksum of all that comes before `trailer`. */
+static bool check_frame(const char *kind, const char *title, const char *trailer, uint64_t checksum,
+			struct error *error)
+{
+	uint64_t version = 0, stated;
+
+	if (skip(&title, "snoopkit ") && skip(&title, kind) && skip(&title, " ") &&
+	    scan_number(&title, 10, &version) && version > VERSION)
+		return fail(error, "has format version %" PRIu64 ", which needs a newer snoopkit",
+			    version);
+	return (version && skip(&trailer, "end ") && scan_number(&trailer, 16, &stated) &&
+		stated == checksum) ||
+	       fail(error, "is damaged");
+}
+
+static void add_line(struct cache_entry *entry, char *line)
+{
+	struct entry_line *words = APPEND(entry->lines, entry->count);
+
+	for (size_t i = 0; i < ENTRY_WORDS; i++) {
+		char *word = strsep(&line, " ");
+
+		if (word)
+			unescape(word);
+		words->words[i] = word ? word : "";
+	}
+}
+
 bool entry_parse(struct cache_entry *entry, const char *kind, char *text, size_t length,
 		 struct error *error)
 {
-	const char *at = text, *end = text + (length > TRAILER_SIZE ? length - TRAILER_SIZE : 0);
-	uint64_t version = 0, checksum;
+	size_t body = length > TRAILER_SIZE ? length - TRAILER_SIZE : 0;
 
 	entry->text = text;
-	if (skip(&at, "snoopkit ") && skip(&at, kind) && skip(&at, " ") &&
-	    scan_number(&at, 10, &version) && version > VERSION)
-		return fail(error, "has format version %" PRIu64 ", which needs a newer snoopkit",
-			    version);
-	if (!version || !skip(&end, "end ") || !scan_number(&end, 16, &checksum) ||
-	    length <= TRAILER_SIZE || checksum != hash_bytes(0, text, length - TRAILER_SIZE))
-		return fail(error, "is damaged");
-	text[length - TRAILER_SIZE] = '\0';
+	if (!check_frame(kind, text, text + body, hash_bytes(0, text, body), error))
+		return false;
+	text[body] = '\0';
 	next_line(&text);
-	for (char *line; (line = next_line(&text));) {
-		struct entry_line *words = APPEND(entry->lines, entry->count);
-
-		for (size_t i = 0; i < ENTRY_WORDS; i++) {
-			char *word = strsep(&line, " ");
-
-			if (word)
-				unescape(word);
-			words->words[i] = word ? word : "";
-		}
-	}
+	for (char *line; (!entry->is_brief || !entry->count) && (line = next_line(&text));)
+		add_line(entry, line);
 	return true;
 }
 
@@ -154,16 +167,6 @@ struct strings entries_with_prefix(const struct strings *names, const char *pref
 	return (struct strings){ count ? names->items + first : NULL, count };
 }
 
-bool entry_has_build_id(const char *name, const char *prefix, char **build_id, struct error *error)
-{
-	if (!*prefix || strncasecmp(name, prefix, strlen(prefix)) != 0)
-		return false;
-	if (!*build_id)
-		*build_id = text_slice(name, strcspn(name, "-") + 1);
-	return starts_with(name, *build_id) ||
-	       fail_usage(error, "the build id %s is ambiguous; give more of it", prefix);
-}
-
 bool entry_stat(const struct cache *cache, const char *kind, const char *name, struct stat *file)
 {
 	AUTO_FREE char *path = path_of(kind, name);
@@ -177,4 +180,10 @@ bool entry_delete(const struct cache *cache, const char *kind, const char *name,
 	AUTO_FREE char *path = path_of(kind, name);
 
 	return cache_delete(cache, path, error);
+}
+
+bool is_newer(const struct stat *a, const struct stat *b)
+{
+	return a->st_mtim.tv_sec != b->st_mtim.tv_sec ? a->st_mtim.tv_sec > b->st_mtim.tv_sec
+						      : a->st_mtim.tv_nsec > b->st_mtim.tv_nsec;
 }

@@ -4,6 +4,8 @@
 struct copy_index {
 	bool is_filled;
 	struct map by_build_id; /* of struct strings */
+	bool is_walked;
+	struct strings folders; /* "NAME//PATH", sorted */
 };
 
 const char *cache_build_id(const struct elf *elf)
@@ -20,7 +22,7 @@ bool cache_key_matches(const struct elf *elf, const char *key)
 {
 	AUTO_FREE char *own = starts_with(key, cache_build_id(elf)) ? cache_key(elf) : NULL;
 
-	return own && strcmp(own, key) == 0;
+	return own && starts_with(key, own);
 }
 
 struct copy_index *copy_index_new(void)
@@ -39,6 +41,7 @@ void copy_index_free(struct copy_index *index)
 		free(keys);
 	}
 	map_free(&index->by_build_id);
+	strings_free(&index->folders);
 	free(index);
 }
 
@@ -64,4 +67,41 @@ struct strings *cache_copies_of(const struct cache *cache, const char *build_id)
 		index->is_filled = true;
 	}
 	return keys_for(index, build_id);
+}
+
+/* No folder of a copy starts with a dot, and no symlink is followed. */
+static void walk(const struct cache *cache, const char *path, struct strings *folders)
+{
+	int directory = cache_open_directory(cache, path, false, NULL);
+
+	if (directory < 0)
+		return;
+	AUTO_STRINGS struct strings names = list_directory(directory, ".");
+
+	close(directory);
+	strings_take(folders, text_format("%s//%s", base_name(path), path));
+	FOR_EACH(char **, name, names.items, names.count) {
+		AUTO_FREE char *below = text_format("%s%s%s", path, *path ? "/" : "", *name);
+
+		if (**name != '.')
+			walk(cache, below, folders);
+	}
+}
+
+struct strings cache_folders_named(const struct cache *cache, const char *name)
+{
+	struct copy_index *index = cache->copies;
+	AUTO_FREE char *prefix = text_format("%s//", name);
+	struct strings paths = { 0 };
+
+	if (!index->is_walked) {
+		walk(cache, "", &index->folders);
+		strings_sort(&index->folders);
+		index->is_walked = true;
+	}
+	struct strings found = entries_with_prefix(&index->folders, prefix);
+
+	FOR_EACH(char **, item, found.items, found.count)
+		strings_take(&paths, text_copy(*item + strlen(prefix)));
+	return paths;
 }

@@ -28,6 +28,15 @@ static bool read_on(const struct elf *elf, struct reading *reading, uint64_t end
 	return true;
 }
 
+static uint64_t hash_part(uint64_t hash, const struct elf *elf, struct reading *reading,
+			  uint64_t start, uint64_t end)
+{
+	reading->at = start;
+	while (read_on(elf, reading, end))
+		hash = hash_bytes(hash, reading->chunk.data, reading->chunk.length);
+	return hash;
+}
+
 uint64_t elf_fingerprint(const struct elf *elf)
 {
 	const Elf64_Ehdr *header = &elf->header;
@@ -41,10 +50,39 @@ uint64_t elf_fingerprint(const struct elf *elf)
 		if (segment->p_type != PT_LOAD)
 			continue;
 		hash = hash_bytes(hash, &segment->p_vaddr, sizeof(segment->p_vaddr));
-		reading.at = MAX(reading.at, segment->p_offset);
-		while (read_on(elf, &reading, segment->p_offset + segment->p_filesz))
-			hash = hash_bytes(hash, reading.chunk.data, reading.chunk.length);
+		hash = hash_part(hash, elf, &reading, MAX(reading.at, segment->p_offset),
+				 segment->p_offset + segment->p_filesz);
 	}
+	buffer_free(&reading.chunk);
+	return hash;
+}
+
+/* DWARF is most of a debug file, and we read none of it but the frame table. */
+static bool is_unloaded_table(const struct elf *elf, const Elf64_Shdr *section)
+{
+	const char *name = section->sh_name < elf->section_names.length
+				   ? elf->section_names.data + section->sh_name
+				   : "";
+
+	return section->sh_type != SHT_NOBITS && !(section->sh_flags & SHF_ALLOC) &&
+	       (!starts_with(name, ".debug_") || strcmp(name, ".debug_frame") == 0);
+}
+
+uint64_t elf_table_digest(const struct elf *elf)
+{
+	const Elf64_Ehdr *header = &elf->header;
+	struct reading reading = { 0 };
+	uint64_t hash = hash_part(elf->file.st_size, elf, &reading, 0, sizeof(*header));
+
+	hash = hash_part(hash, elf, &reading, header->e_phoff,
+			 header->e_phoff + elf->segment_count * header->e_phentsize);
+	if (header->e_shoff)
+		hash = hash_part(hash, elf, &reading, header->e_shoff,
+				 header->e_shoff + elf->section_count * header->e_shentsize);
+	FOR_EACH(const Elf64_Shdr *, section, elf->sections, elf->section_count)
+		if (header->e_shoff && is_unloaded_table(elf, section))
+			hash = hash_part(hash, elf, &reading, section->sh_offset,
+					 section->sh_offset + section->sh_size);
 	buffer_free(&reading.chunk);
 	return hash;
 }

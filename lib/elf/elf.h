@@ -59,10 +59,13 @@ bool elf_vaddr(const struct elf *elf, uint64_t file_offset, uint32_t flags, uint
 /* Whether its code was left out, as objcopy --only-keep-debug does. */
 bool elf_is_debug_file(const struct elf *elf);
 
-/* digest.c: both give up on a file that is huge or mostly empty, so they take a few seconds. */
+/* digest.c: these give up on a file that is huge or mostly empty, so they take a few seconds. */
 
 /* A hash of what gets loaded, which stripping does not change. */
 uint64_t elf_fingerprint(const struct elf *elf);
+
+/* A hash of the rest of what we read: the headers, and the tables that are not loaded. */
+uint64_t elf_table_digest(const struct elf *elf);
 
 /* Whether the whole file has this CRC-32, as .gnu_debuglink gives it. */
 bool elf_has_checksum(const struct elf *elf, uint32_t crc);
