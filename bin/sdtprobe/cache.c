@@ -2,6 +2,7 @@
  * The probe cache: one entry for each file, named after its build id and its path. Sites are
  * always read again from the file; the entry says where to look, and what to list if it is stale.
  */
+#include "base/dictionary.h"
 #include "cache/catalog.h"
 #include "sdtprobe.h"
 
@@ -13,7 +14,7 @@ static uint64_t digest(const struct elf *elf, const struct sdt_notes *notes)
 }
 
 bool cache_write_markers(const struct cache *cache, const struct binary *binary,
-			 const struct sdt_notes *notes, struct strings *written,
+			 const struct sdt_notes *notes, struct imports *written,
 			 struct error *error)
 {
 	const struct elf *elf = &binary->elf;
@@ -31,31 +32,41 @@ bool cache_write_markers(const struct cache *cache, const struct binary *binary,
 			  HEX(note->semaphore_vaddr), note->operands, NULL);
 	if (!entry_write(cache, CACHED_MARKERS, name, &body, error))
 		return false;
-	strings_take(written, text_copy(name));
+	*APPEND(written->items, written->count) =
+		(struct import){ text_copy(name), text_copy(where), elf->file };
 	return true;
 }
 
 /* What follows the build id in an entry's name stands for the path. */
-static uint64_t path_key(const char *name)
+static struct key path_key(const char *name)
 {
-	return hash_text(0, strchrnul(name, '-'));
+	return text_key(strchrnul(name, '-'));
 }
 
-bool cache_drop_earlier_builds(const struct cache *cache, const struct strings *written,
+/* If the file has been replaced since we read it, another scan may know better than we do. */
+static bool is_current(const struct import *import)
+{
+	struct stat now;
+
+	return stat(import->path, &now) == 0 && same_inode(&now, &import->file) &&
+	       !is_newer(&now, &import->file);
+}
+
+bool cache_drop_earlier_builds(const struct cache *cache, const struct imports *written,
 			       struct error *error)
 {
 	AUTO_STRINGS struct strings names = entries_list(cache, CACHED_MARKERS);
-	struct map by_path = { 0 };
+	AUTO_DICTIONARY struct dictionary by_path = { 0 };
 
-	FOR_EACH(char **, name, written->items, written->count)
-		map_put(&by_path, path_key(*name), *name);
+	FOR_EACH(const struct import *, import, written->items, written->count)
+		if (is_current(import))
+			dictionary_put(&by_path, path_key(import->entry_name), import->entry_name);
 	FOR_EACH(char **, name, names.items, names.count) {
-		const char *latest = map_get(&by_path, path_key(*name));
+		const char *latest = dictionary_get(&by_path, path_key(*name));
 
 		if (latest && strcmp(latest, *name) != 0)
 			entry_delete(cache, CACHED_MARKERS, *name, error);
 	}
-	map_free(&by_path);
 	return !error->status;
 }
 

@@ -3,6 +3,8 @@
 #include "tracefs/sweep.h"
 #include "tracefs/tracefs.h"
 
+#include <ctype.h>
+
 /* Many events share a file, so each path is opened once. */
 static struct binary *open_listed(struct sdtprobe *sdtprobe, struct map *by_path, const char *path)
 {
@@ -17,6 +19,23 @@ static struct binary *open_listed(struct sdtprobe *sdtprobe, struct map *by_path
 	if (binary)
 		map_put(by_path, key, binary);
 	return binary;
+}
+
+static bool has_markers_name(struct sdtprobe *sdtprobe, const struct existing *existing)
+{
+	const char *event = existing->probe->event, *number = strrchr(event, '_');
+	const struct marked_file *file =
+		existing->binary && number && isdigit((uint8_t)number[1])
+			? marked_file_read(sdtprobe, existing->binary, NULL)
+			: NULL;
+	uint64_t vaddr;
+
+	if (!file || !elf_vaddr(&existing->binary->elf, existing->place.file_offset, PF_X, &vaddr))
+		return false;
+	FOR_EACH(const struct sdt_note *, note, file->notes.items, file->notes.count)
+		if (note->vaddr == vaddr && strcmp(note->name, event) == 0)
+			return true;
+	return false;
 }
 
 /* A user who may not read the events sees none, which suits listing and --dry-run. */
@@ -34,6 +53,7 @@ void existing_read(struct sdtprobe *sdtprobe)
 		    !probe_place_parse(&existing.place, existing.probe->place))
 			continue;
 		existing.binary = open_listed(sdtprobe, &by_path, existing.place.path);
+		existing.has_markers_name = has_markers_name(sdtprobe, &existing);
 		*APPEND(sdtprobe->existing, sdtprobe->existing_count) = existing;
 	}
 	map_free(&by_path);
@@ -47,7 +67,7 @@ bool existing_matches(const struct existing *existing, const struct marker_patte
 	if (!skip(&provider, "sdt_") && strcmp(provider, pattern->provider) != 0)
 		return false;
 	return pattern_matches(pattern, provider, event) ||
-	       (is_numbered_after(event, pattern->name) &&
+	       (!existing->has_markers_name && is_numbered_after(event, pattern->name) &&
 		pattern_matches(pattern, provider, pattern->name));
 }
 

@@ -9,7 +9,7 @@ enum { MAX_DEPTH_OF_TREE = 128 };
 struct scanning {
 	const char *cache_directory;
 	const struct root *root;
-	struct strings written;
+	struct imports written;
 	size_t sites;
 	struct error *error;
 };
@@ -114,7 +114,11 @@ bool scan(const struct uprobes_options *options, struct error *error)
 	if (files && cache_open(&cache, options->cache_directory, true, error))
 		cache_drop_earlier_builds(&cache, &scanning.written, error);
 	cache_close(&cache);
-	strings_free(&scanning.written);
+	FOR_EACH(struct import *, import, scanning.written.items, files) {
+		free(import->entry_name);
+		free(import->path);
+	}
+	free(scanning.written.items);
 	if (!error->status)
 		notice("imported %zu site%s from %zu file%s", scanning.sites,
 		       PLURAL(scanning.sites), files, PLURAL(files));

@@ -32,6 +32,7 @@ struct marked_files {
 struct existing {
 	const struct defined_probe *probe;
 	struct probe_place place;
+	bool has_markers_name; /* so step_2 is no further site of step */
 	struct binary *binary; /* NULL if its path no longer leads anywhere */
 };
 
@@ -87,12 +88,24 @@ void semaphores_check(const struct file_plan *plan, const struct uprobes_options
 
 /* cache.c */
 #define CACHED_MARKERS "markers"
+
+/* An entry that a scan wrote, and the file as it was then. */
+struct import {
+	char *entry_name, *path;
+	struct stat file;
+};
+
+struct imports {
+	struct import *items;
+	size_t count;
+};
+
 bool cache_write_markers(const struct cache *cache, const struct binary *binary,
-			 const struct sdt_notes *notes, struct strings *written,
+			 const struct sdt_notes *notes, struct imports *written,
 			 struct error *error);
 
 /* Removes the entries for other builds at the paths of those that were `written`. */
-bool cache_drop_earlier_builds(const struct cache *cache, const struct strings *written,
+bool cache_drop_earlier_builds(const struct cache *cache, const struct imports *written,
 			       struct error *error);
 void cache_add_files(struct sdtprobe *sdtprobe, const struct marker_pattern *pattern,
 		     struct marked_files *files);

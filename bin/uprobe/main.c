@@ -112,8 +112,7 @@ static int save(const struct matches *matches, const struct options *options)
 {
 	struct error error = { 0 };
 
-	for (size_t i = 0; i < matches->count && !error.status; i++)
-		saved_store(&options->shared, &matches->items[i], &error);
+	saved_store(&options->shared, matches, &error);
 	return error_report(&error);
 }
 

@@ -1,41 +1,109 @@
 /* --save and %NAME: functions found where there are symbols, for use where there are none. */
+#include "base/dictionary.h"
 #include "cache/cache.h"
 #include "uprobe.h"
 
-static bool write_entry(const struct cache *cache, const struct match *match, const char *name,
-			struct error *error)
+static const char *saved_name(const struct definition *definition)
+{
+	return definition->alias ? definition->alias : definition->symbol;
+}
+
+static void add_site(struct buffer *body, const struct function *function, uint64_t file_offset,
+		     const char *name)
+{
+	/* What the symbols tell of a function, a stripped file cannot. */
+	AUTO_FREE char *traits =
+		text_format("%s%s%s%s", function->takes_stack_arguments ? "s" : "",
+			    function->is_ifunc ? "i" : "", function->is_fragment ? "f" : "",
+			    function->uses_return_address ? "r" : "");
+
+	entry_add(body, "site", HEX(file_offset), function->name ? function->name : name, traits,
+		  NULL);
+}
+
+static struct function recall_function(const char *name, const char *traits)
+{
+	/* An entry may lack traits. Go's linker marks most functions with stack arguments by name.
+	 */
+	return (struct function){ .name = name,
+				  .takes_stack_arguments =
+					  strchr(traits, 's') || ends_with(name, ".abi0"),
+				  .is_ifunc = strchr(traits, 'i'),
+				  .is_fragment = strchr(traits, 'f'),
+				  .uses_return_address = strchr(traits, 'r') };
+}
+
+/* The entry for one match, before it is written. */
+struct draft {
+	char *name;
+	struct buffer body;
+};
+
+static void write_draft(struct draft *draft, const struct match *match)
 {
 	const struct elf *elf = &match->binary->elf;
+	const char *name = saved_name(match->definition);
 	AUTO_FREE char *key = cache_key(elf);
-	AUTO_FREE char *entry_name = text_format("%s-%s", key, HEX(hash_text(0, name)));
-	AUTO_BUFFER struct buffer body = { 0 };
 	uint64_t file_offset;
 
-	entry_add(&body, "name", name, NULL);
-	entry_add(&body, "file", key, elf->path, NULL);
-	entry_add(&body, "probe", match->is_return ? "r" : "p", match->definition->arguments, NULL);
+	draft->name = text_format("%s-%s", key, HEX(hash_text(0, name)));
+	entry_add(&draft->body, "name", name, NULL);
+	entry_add(&draft->body, "file", key, elf->path, NULL);
+	entry_add(&draft->body, "probe", match->is_return ? "r" : "p", match->definition->arguments,
+		  NULL);
 	FOR_EACH(const struct function *, function, match->functions.items, match->functions.count)
 		if (elf_file_offset(elf, function->vaddr, PF_X, &file_offset))
-			entry_add(&body, "site", HEX(file_offset),
-				  function->name ? function->name : name, NULL);
-	if (!entry_write(cache, SAVED_FUNCTIONS, entry_name, &body, error))
-		return false;
-	notice("saved %%%s for %s (build id %s)", name, elf->path, cache_build_id(elf));
+			add_site(&draft->body, function, file_offset, name);
+}
+
+/* Two copies of a build share an entry, which is no loss if they were given the same probe. */
+static bool has_same_probe(const struct draft *a, const struct draft *b)
+{
+	return strcmp(strstr(a->body.data, "\nprobe "), strstr(b->body.data, "\nprobe ")) == 0;
+}
+
+static bool write_drafts(struct draft *drafts, const struct matches *matches, struct error *error)
+{
+	AUTO_DICTIONARY struct dictionary by_name = { 0 };
+
+	for (size_t i = 0; i < matches->count; i++) {
+		const struct match *match = &matches->items[i];
+		const struct definition *definition = match->definition;
+
+		if (!definition->alias && (!definition->symbol || match->functions.from_glob))
+			return fail_usage(error, "a glob or an offset needs an alias to be saved "
+						 "under, as in 'p:NAME prog:parse_*'");
+		write_draft(&drafts[i], match);
+		const struct draft *other = dictionary_get(&by_name, text_key(drafts[i].name));
+
+		if (other && !has_same_probe(other, &drafts[i]))
+			return fail_usage(error,
+					  "two definitions would be saved as %%%s; give each an "
+					  "alias, as in 'r:NAME prog:function'",
+					  saved_name(definition));
+		dictionary_put(&by_name, text_key(drafts[i].name), &drafts[i]);
+	}
 	return true;
 }
 
-bool saved_store(const struct uprobes_options *options, const struct match *match,
+bool saved_store(const struct uprobes_options *options, const struct matches *matches,
 		 struct error *error)
 {
-	const struct definition *definition = match->definition;
+	AUTO_FREE struct draft *drafts = allocate(matches->count, sizeof(*drafts));
 	struct cache cache = { 0 };
 
-	if (!definition->alias && (!definition->symbol || match->functions.from_glob))
-		return fail_usage(error, "a glob or an offset needs an alias to be saved under, as "
-					 "in 'p:NAME prog:parse_*'");
-	if (cache_open(&cache, options->cache_directory, true, error))
-		write_entry(&cache, match,
-			    definition->alias ? definition->alias : definition->symbol, error);
+	if (write_drafts(drafts, matches, error))
+		cache_open(&cache, options->cache_directory, true, error);
+	for (size_t i = 0; i < matches->count; i++) {
+		const struct match *match = &matches->items[i];
+
+		if (!error->status &&
+		    entry_write(&cache, SAVED_FUNCTIONS, drafts[i].name, &drafts[i].body, error))
+			notice("saved %%%s for %s (build id %s)", saved_name(match->definition),
+			       match->binary->elf.path, cache_build_id(&match->binary->elf));
+		free(drafts[i].name);
+		buffer_free(&drafts[i].body);
+	}
 	cache_close(&cache);
 	return !error->status;
 }
@@ -67,7 +135,7 @@ static void apply(const struct cache_entry *entry, struct definition *definition
 		definition->arguments = text_copy(probe[2]);
 	}
 	FOR_EACH(const struct entry_line *, line, entry->lines, entry->count) {
-		struct function function = { 0 };
+		struct function function = recall_function(line->words[2], line->words[3]);
 
 		if (strcmp(line->words[0], "site") != 0 ||
 		    !elf_vaddr(&match->binary->elf, entry_number(line->words[1]), PF_X,

@@ -111,7 +111,7 @@ pid_t ifunc_resolve(const struct uprobes_options *options, struct binary *binary
 		    struct function *function);
 
 /* saved.c */
-bool saved_store(const struct uprobes_options *options, const struct match *match,
+bool saved_store(const struct uprobes_options *options, const struct matches *matches,
 		 struct error *error);
 
 /* Completes the definition from the cache, and finds the file and the functions that it is for. */

@@ -102,7 +102,8 @@ static void remove_meaning(const struct cache *cache, const struct meaning *mean
 			   const struct removal *removal, struct error *error)
 {
 	FOR_EACH(char **, item, meaning->items.items, meaning->items.count) {
-		AUTO_FREE char *name = directory_name(*item + meaning->skipped);
+		const char *start = *item + meaning->skipped;
+		AUTO_FREE char *name = text_slice(start, strcspn(start, "/"));
 
 		removal->remove(cache, base_name(*item), name, error);
 	}

@@ -12,6 +12,9 @@ bool persistent_add(const struct uprobes_options *options, const struct plan *pl
 /* Each operand is "EVENT", "GROUP/EVENT" or "GROUP:EVENT", and may be a glob. */
 bool persistent_delete(const struct uprobes_options *options, struct error *error);
 
+/* Those two look at the events and change them under this lock. Returns what to close. */
+int persistent_lock(int tracefs, struct error *error);
+
 /* Where a listed uprobe is. The path is as its author gave it, and may mean nothing now. */
 struct probe_place {
 	char *path;
@@ -20,5 +23,5 @@ struct probe_place {
 
 bool probe_place_parse(struct probe_place *place, const char *text);
 
-/* Whether `event` is `name`, or a further site of it. */
+/* Whether `event` is `name`, or is named as a further site of it would be. */
 bool is_numbered_after(const char *event, const char *name);
