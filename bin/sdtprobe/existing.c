@@ -1,4 +1,4 @@
-/* Living with the uprobes that perf, --add or a person has already existing. */
+/* Living with the uprobes that perf, --add or a person has already defined. */
 #include "sdtprobe.h"
 #include "tracefs/sweep.h"
 #include "tracefs/tracefs.h"

@@ -45,33 +45,31 @@ static bool aim_link(const struct lasting_path *path, const char *target)
 static bool start_mender(struct lasting_path *path)
 {
 	int ends[2];
-	char byte;
+	char byte = 0;
 
-	if (pipe2(ends, O_CLOEXEC) != 0)
+	if (!open_link(ends, "a helper", NULL))
 		return false;
 	pid_t child = fork();
 
 	if (child == 0) {
-		close(ends[1]);
+		close(ends[0]);
+		/* From here on, a signal to the whole job misses us. */
 		setsid();
-		while (read(ends[0], &byte, 1) < 0 && errno == EINTR)
-			continue;
-		_exit(aim_link(path, path->real) ? 0 : STATUS_FAILURE);
+		bool waited = write(ends[1], &byte, 1) == 1 && read(ends[1], &byte, 1) <= 0;
+
+		_exit(waited && aim_link(path, path->real) ? 0 : STATUS_FAILURE);
 	}
-	close(ends[0]);
-	if (child < 0) {
-		close(ends[1]);
+	close(ends[1]);
+	if (child < 0 || read(ends[0], &byte, 1) != 1) {
+		close(ends[0]);
 		return false;
 	}
-	/* The link is not touched before a signal to our process group would miss the child. */
-	while (getsid(child) == getsid(0) && waitpid(child, NULL, WNOHANG) == 0)
-		usleep(100);
-	path->lifeline = ends[1];
+	path->lifeline = ends[0];
 	path->mender = child;
 	return true;
 }
 
-static bool open_link(struct lasting_path *path, const char *cache_directory)
+static bool prepare_link(struct lasting_path *path, const char *cache_directory)
 {
 	if (!cache_open(&path->cache, cache_directory, true, &(struct error){ 0 }))
 		return false;
@@ -94,7 +92,7 @@ void lasting_path_open(struct lasting_path *path, const struct binary *binary,
 	*path = (struct lasting_path){ .binary = binary, .real = real, .links = -1 };
 	if (is_there && is_plain) {
 		path->given = text_copy(real);
-	} else if (!is_there || !open_link(path, cache_directory)) {
+	} else if (!is_there || !prepare_link(path, cache_directory)) {
 		free(path->given);
 		path->given = descriptor_path(binary->elf.fd);
 	}

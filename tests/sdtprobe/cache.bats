@@ -83,3 +83,29 @@ listed() { sdtprobe -l --no-header -o marker,state,file "$@" | tr -s ' '; }
 	eventually gone "$target"
 	same "$(listed demo:pair)" "demo:pair stale $PWD/prog"
 }
+
+@test "--forget takes a path as it was listed, and refuses a file that is also a build id" {
+	own markers.pie 'my app'
+	own markers.pie server
+	local start
+	start=$(build_id server | cut -c 1-4)
+	own markers.pie "$start"
+	sdtprobe --scan 'my app' server "$start"
+	fails 2 'both a file and the start of a build id' sdtprobe --forget server "$start"
+	sdtprobe --forget "$(sdtprobe -l --no-header -o file,marker demo:pair | awk '/app/ { print $1 }')"
+	same "$(sdtprobe -l --no-header -o file demo:pair | sort | xargs)" "$PWD/$start $PWD/server"
+}
+
+@test "a slow scan of an earlier build keeps what a later scan stored" {
+	own markers.pie prog
+	needs strace
+	# The second lock is the one under which earlier builds are dropped.
+	strace -o calls -e flock -e inject=flock:delay_enter=2s:when=2 sdtprobe --scan prog &
+	local slow=$!
+	eventually compgen -G 'cache/.snoopkit/markers/*'
+	own markers.nopie newer
+	mv newer prog
+	sdtprobe --scan prog
+	wait "$slow"
+	sdtprobe -l demo:pair | has ' available ' -
+}

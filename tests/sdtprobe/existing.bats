@@ -117,3 +117,13 @@ defined() { grep -oE '^p:(sdt_demo|mine)/[^ ]+' "$TRACEFS"/uprobe_events | cut -
 	trace-cmd report -i data >rows
 	has 'pair: .* arg1=1 arg2=-1'
 }
+
+@test "the marker step_1 is no further site of step" {
+	printf '#include <sys/sdt.h>\nint main(void) { %s }\n' \
+		'DTRACE_PROBE(demo, step); DTRACE_PROBE(demo, step_1);' | gcc -x c -o prog -
+	sdtprobe --add 'demo:step*@./prog'
+	capture sdtprobe -o marker demo:step -- ./prog
+	rows_are demo:step
+	sdtprobe --del demo:step
+	same "$(defined)" sdt_demo/step_1
+}
