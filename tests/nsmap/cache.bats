@@ -89,7 +89,7 @@ build_with_id() { gcc -D_GNU_SOURCE -Wl,--build-id="$2" "${@:3}" -o "$1" "$TOP"/
 	same "$(nsmap cache list --no-header -o file | sort | xargs)" "$PWD/three $PWD/two three"
 	nsmap cache remove "$(build_id two | cut -c 1-8)" three -p "$target"
 	same "$(find cache -mindepth 1)" ""
-	fails 1 'has no file' nsmap cache remove one
+	fails 1 'has nothing for' nsmap cache remove one
 }
 
 @test "a save that is killed or fills the disk leaves the earlier one whole" {

@@ -86,7 +86,7 @@ flip_bit() {
 	same "$(symbol_of "$first" --saved "$address") $(symbol_of "$target" --saved "$address")" 'open_door shut_door'
 	start ./bare
 	capture symbol_of "$target" "$address"
-	rows_are '?'
+	same "$(<rows)" '?'
 	has 'different names' log
 	nsmap cache remove old
 	same "$(symbol_of "$target" "$address")" shut_door
@@ -111,10 +111,10 @@ flip_bit() {
 			flip_bit "$file" $((RANDOM % $(stat -c %s "$file"))) $((RANDOM % 8))
 		fi
 		capture symbol_of "$target" --saved "$address"
-		[ "$(<rows)" = pay_invoice ] || { rows_are '?' && has 'damaged|newer' log; }
+		[ "$(<rows)" = pay_invoice ] || { same "$(<rows)" '?' && has 'damaged|newer' log; }
 		nsmap cache add prog
 		capture symbol_of "$target" --saved "$address"
-		rows_are pay_invoice
+		same "$(<rows)" pay_invoice
 		[ ! -s log ]
 	done
 	for file in 'truncate -s 1000' rm; do

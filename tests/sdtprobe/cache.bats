@@ -85,11 +85,11 @@ listed() { sdtprobe -l --no-header -o marker,state,file "$@" | tr -s ' '; }
 }
 
 @test "--forget takes a path as it was listed, and refuses a file that is also a build id" {
-	own markers.pie 'my app'
+	own markers.static 'my app'
 	own markers.pie server
 	local start
 	start=$(build_id server | cut -c 1-4)
-	own markers.pie "$start"
+	own markers.nopie "$start"
 	sdtprobe --scan 'my app' server "$start"
 	fails 2 'both a file and the start of a build id' sdtprobe --forget server "$start"
 	sdtprobe --forget "$(sdtprobe -l --no-header -o file,marker demo:pair | awk '/app/ { print $1 }')"

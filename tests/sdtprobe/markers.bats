@@ -157,7 +157,7 @@ load ../helpers
 	fails 2 PROVIDER:NAME sdtprobe pair
 	fails 2 'no arg3: it has 2' sdtprobe --dry-run 'demo:pair@./prog arg3'
 	fails 2 'no field "arg20"' sdtprobe --dry-run 'demo:*@./prog' 'arg20 == 1'
-	fails 1 'demo:query__start' sdtprobe --dry-run demo:query-start@./prog
+	fails 1 'has no marker demo:query-start' sdtprobe --dry-run demo:query-start@./prog
 	fails 2 'A --until B' sdtprobe --latency demo:begin@./prog
 	fails 2 'another marker' sdtprobe --dry-run --latency demo:begin@./prog --until demo:begin
 	fails 1 'has no marker demo:none; list' sdtprobe --dry-run demo:none@./prog

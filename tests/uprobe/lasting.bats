@@ -71,9 +71,7 @@ build() {
 }
 
 @test "a saved Go function that takes its arguments on the stack is not read from registers" {
-	needs go
-	printf 'package main\nfunc main() {}\n' >main.go
-	go build -o prog main.go
+	own deep prog
 	# shellcheck disable=SC2016 # a fetch
 	uprobe --save 'p:w ./prog:runtime.write1.abi0 fd=$arg1:s32'
 	capture uprobe --dry-run %w@./prog
