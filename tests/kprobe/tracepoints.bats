@@ -95,3 +95,8 @@ load ../helpers
 	capture kprobe --json -o comm,args.comm signal:signal_generate 'sig == 23' -- syscalls signal 23
 	same "$(<rows)" '{"comm":"syscalls","args":{"comm":"syscalls"}}'
 }
+
+@test "a system call's signed types are shown, and filtered, as signed" {
+	capture kprobe -o args syscalls:sys_enter_lseek 'offset < 0' -- perl -e 'sysseek(STDIN, -5, 2)' </dev/null
+	has ' offset=-5 '
+}

@@ -85,7 +85,7 @@ listed() { sdtprobe -l --no-header -o marker,state,file "$@" | tr -s ' '; }
 }
 
 @test "--forget takes a path as it was listed, and refuses a file that is also a build id" {
-	own markers.static 'my app'
+	own markers.lld 'my app'
 	own markers.pie server
 	local start
 	start=$(build_id server | cut -c 1-4)
