@@ -59,6 +59,8 @@ static struct sample read_sample(struct naming *naming, const char *line)
 	struct sample sample = script_sample(line);
 	pid_t chosen = chosen_process(naming->nsmap);
 
+	if (*line != '\t')
+		naming->chain_pid = sample.pid;
 	if (!sample.is_perf && (!chosen || sample.pid != chosen)) {
 		sample = (struct sample){ 0 };
 		if (!chosen && *line != '\t')
@@ -79,7 +81,8 @@ void annotate_line(struct naming *naming, const char *line, size_t length)
 	uint64_t runtime_address;
 
 	if (script_frame(line, &frame) && frame.is_padded) {
-		struct place place = place_of_frame(naming, pid, &frame);
+		struct place place = place_of_frame(
+			naming, chosen || !naming->chain_pid ? pid : naming->chain_pid, &frame);
 
 		annotate(naming, out, &copied, frame.number_end, &place.location);
 		at = end;

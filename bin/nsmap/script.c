@@ -6,7 +6,7 @@
 
 #define DIGITS "0123456789"
 
-enum { PID_WIDTH = 5, WIDEST_PID = 7, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16 };
+enum { COMM_WIDTH = 16, PID_WIDTH = 5, WIDEST_PID = 7, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16 };
 
 struct word {
 	const char *start, *end;
@@ -76,10 +76,48 @@ static bool is_ip(const struct word *word, uint64_t *runtime_address)
 	       scan_number(&at, 16, runtime_address) && at == word->end;
 }
 
-/* A command's name may hold numbers too, so the PID is the last before any later field. */
-struct sample script_sample(const char *line)
+static bool is_padded_pid(const struct word *word)
 {
-	struct sample sample = { 0 };
+	size_t width = word->width - (word->end - word->start) + strcspn(word->start, "/ \r");
+	pid_t unused;
+
+	return is_pid(word, &unused) && width >= PID_WIDTH && width < PERIOD_WIDTH;
+}
+
+/* Without a call chain, perf pads the thread's name. A number and a field can fill that room too.
+ */
+static bool starts_with_padded_comm(const char *line)
+{
+	struct word first = { 0 };
+
+	if (*line != ' ' || !next_word(line, &first) || strlen(line) <= COMM_WIDTH ||
+	    line[COMM_WIDTH] != ' ' || ends_with(line, " "))
+		return false;
+	if (line[COMM_WIDTH - 1] == ' ')
+		return first.start > line + COMM_WIDTH;
+	if (first.end == line + COMM_WIDTH)
+		return !is_time(&first);
+	return !is_padded_pid(&first) || !strchr(DIGITS ":", line[COMM_WIDTH - 1]);
+}
+
+/* A name can look like any field, so they begin at the last PID that a name could stand before. */
+static const char *after_comm(const char *line)
+{
+	const char *comm = line + strspn(line, " "), *comm_end = comm, *fields = line;
+
+	if (starts_with_padded_comm(line))
+		return line + COMM_WIDTH + 1;
+	for (struct word word = { 0 }; comm_end - comm < COMM_WIDTH && next_word(line, &word);
+	     comm_end = word.end)
+		if (is_padded_pid(&word))
+			fields = word.end - word.width;
+	return fields;
+}
+
+struct sample script_sample(const char *whole_line)
+{
+	const char *line = after_comm(whole_line);
+	struct sample sample = { .has_comm = line != whole_line };
 	bool is_past_pid = false, follows_tid = false;
 	pid_t number;
 

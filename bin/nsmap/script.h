@@ -4,7 +4,7 @@
  *	COMM PID/TID [CPU] TIME: PERIOD EVENT: ADDR IP SYMBOL (FILE)
  *
  * With call chains, IP and what follows it move to lines of their own, which start with a tab. Such
- * a frame gives an offset in FILE if it lies in a mapped file, and an address otherwise.
+ * a frame gives an address, or with some versions of perf an offset in FILE.
  */
 #pragma once
 
@@ -17,6 +17,7 @@ struct sample {
 
 	/* The line has a time, a period or an IP, which only perf would print in this way. */
 	bool is_perf;
+	bool has_comm; /* the fields follow something that fits a thread's name */
 
 	/* Words of the line that are no addresses, though they may look so. Each may be NULL. */
 	const char *pid_word, *time_word, *period_word;

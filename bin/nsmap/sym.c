@@ -2,11 +2,12 @@
 #include "sym.h"
 
 #include <ctype.h>
+#include <poll.h>
 
 #define NO_PID "has an address and no PID; give -p, or lines of PID ADDR (perf script -F +pid)"
 #define NO_ADDRESS "has no address; perf script needs -F +ip, and its columns as it pads them"
 #define NOT_UNDERSTOOD "is neither ADDR nor PID ADDR; for any other text, use --annotate"
-enum { READ_SIZE = 65536, MAX_LINE = MIB };
+enum { READ_SIZE = 65536, MAX_LINE = MIB, MAX_HELD = 4 * MIB, LONGEST_HOLD_MS = 1000 };
 
 static const struct column columns[] = {
 	{ "ADDR", 14, "the address" },
@@ -91,17 +92,27 @@ static void settle_bare_sample(struct naming *naming, const char *next)
 	if (next && !*after_separators(next) && (bare.is_perf || naming->has_chains))
 		return;
 	if (bare.is_number)
-		print_address(naming, bare.line, 0, bare.number);
+		print_address(naming, bare.line, bare.pid, bare.number);
 	else
 		complain(naming, bare.line, bare.is_perf ? NO_ADDRESS : NOT_UNDERSTOOD);
 }
 
-/* A spreadsheet's errors, such as #N/A and #REF!, are no comments. */
+/* perf leaves a blank after the last field of a sample that has a call chain. */
+static bool is_open(const char *line)
+{
+	return ends_with(line, " ") || ends_with(line, " \r");
+}
+
+/* A spreadsheet's errors, such as #N/A and #REF!, are no comments. Nor is a thread's name. */
 static bool is_comment(const char *line)
 {
-	size_t length = strcspn(line, SEPARATORS);
+	const char *at = after_separators(line);
 
-	return *line == '#' && !starts_with(line, "#N/A") && !strchr("!?", line[length - 1]);
+	if (*at != '#' || starts_with(at, "#N/A") || strchr("!?", at[strcspn(at, SEPARATORS) - 1]))
+		return false;
+	const struct sample sample = script_sample(line);
+
+	return !sample.has_comm || !(sample.is_perf || is_open(line));
 }
 
 static void name_frame(struct naming *naming, const struct frame *frame)
@@ -120,36 +131,32 @@ static void name_sample(struct naming *naming, const char *line)
 {
 	const char *at = after_separators(line);
 	const struct sample sample = script_sample(line);
-	uint64_t number = 0, runtime_address;
-	bool is_number = is_last_address(at, &number);
-	/* perf leaves a blank after the last field of a sample that has a call chain. */
-	bool is_open = ends_with(line, " ") || ends_with(line, " \r");
-	bool may_be_pid = sample.pid && (is_open || !chosen_process(naming->nsmap));
-	pid_t pid;
+	struct bare_sample bare = { naming->line, .is_perf = sample.is_perf };
+	bool is_pair = is_pid_and_address(at, &bare.pid, &bare.number);
+	bool may_be_pid =
+		sample.pid && (is_open(line) || (!is_pair && !chosen_process(naming->nsmap)));
 
+	bare.pid = is_pair ? bare.pid : 0;
+	bare.is_number = is_pair || is_last_address(at, &bare.number);
 	naming->sample_pid = 0;
 	if (sample.has_address) {
 		print_address(naming, naming->line, sample.pid, sample.runtime_address);
-	} else if (!sample.is_perf && is_pid_and_address(at, &pid, &runtime_address)) {
-		print_address(naming, naming->line, pid, runtime_address);
-	} else if (!sample.is_perf && !may_be_pid && is_number) {
-		print_address(naming, naming->line, 0, number);
+	} else if (!sample.is_perf && !may_be_pid && bare.is_number) {
+		print_address(naming, naming->line, bare.pid, bare.number);
 	} else if (sample.is_perf || may_be_pid || !is_heading(naming, at)) {
 		naming->sample_pid = sample.pid;
-		naming->bare =
-			(struct bare_sample){ naming->line, sample.is_perf, is_number, number };
-		if (!is_open && !may_be_pid)
+		naming->bare = bare;
+		if (!is_open(line) && !may_be_pid)
 			settle_bare_sample(naming, NULL);
 	}
 }
 
 static void name_line(struct naming *naming, const char *line)
 {
-	const char *at = after_separators(line);
 	struct frame frame;
 
 	settle_bare_sample(naming, line);
-	if (!*at || is_comment(at))
+	if (!*after_separators(line) || is_comment(line))
 		return;
 	if (script_frame(line, &frame) && (frame.is_padded || naming->sample_pid))
 		name_frame(naming, &frame);
@@ -180,13 +187,64 @@ static void take_line(struct naming *naming, char *line, size_t length, bool end
 		writer_end_line(out);
 }
 
-/* Whatever has come is answered before we wait for more. */
+/* A frame that is in doubt waits, with all that follows it, for one that is not. */
+static bool must_wait(struct naming *naming, const char *line)
+{
+	pid_t chosen = chosen_process(naming->nsmap);
+	bool waits = naming->held.length;
+	struct frame frame;
+
+	if (naming->numbering || naming->has_held || naming->held.length > MAX_HELD)
+		return false;
+	if (!waits)
+		naming->held_pid = naming->sample_pid;
+	if (script_frame(line, &frame))
+		waits |= frame_is_in_doubt(naming, naming->held_pid ? naming->held_pid : chosen,
+					   &frame);
+	else if (waits)
+		naming->held_pid = script_sample(line).pid;
+	return waits && !naming->numbering;
+}
+
+static void release_held(struct naming *naming)
+{
+	struct buffer *held = &naming->held;
+
+	if (!held->length)
+		return;
+	for (char *line = held->data, *limit = line + held->length, *end;
+	     (end = memchr(line, '\n', limit - line)); line = end + 1)
+		take_line(naming, line, end - line, true);
+	held->length = 0;
+	naming->has_held = true;
+}
+
+static void receive_line(struct naming *naming, char *line, size_t length, bool ended)
+{
+	line[length] = '\0';
+	if (must_wait(naming, line) && ended) {
+		buffer_add(&naming->held, line, length);
+		buffer_add_char(&naming->held, '\n');
+		return;
+	}
+	release_held(naming);
+	take_line(naming, line, length, ended);
+}
+
+static bool input_pauses(void)
+{
+	return poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, LONGEST_HOLD_MS) == 0;
+}
+
+/* Whatever has come is answered before we wait long for more. */
 static bool stream_lines(struct naming *naming, struct error *error)
 {
 	struct writer *out = &naming->nsmap->table.out;
 	AUTO_BUFFER struct buffer input = { 0 };
 
 	for (ssize_t got = 1; got > 0 && !out->failure;) {
+		if (naming->held.length && input_pauses())
+			release_held(naming);
 		writer_flush(out);
 		got = read(STDIN_FILENO, buffer_reserve(&input, READ_SIZE), READ_SIZE);
 		if (got < 0)
@@ -195,15 +253,16 @@ static bool stream_lines(struct naming *naming, struct error *error)
 
 		naming->nsmap->symbolizer.now = monotonic_now();
 		for (char *end; (end = memchr(line, '\n', limit - line)); line = end + 1)
-			take_line(naming, line, end - line, true);
+			receive_line(naming, line, end - line, true);
 		input.length = limit - line;
 		memmove(input.data, line, input.length);
 		if (!got && input.length)
-			take_line(naming, input.data, input.length, false);
+			receive_line(naming, input.data, input.length, false);
 		if (input.length > MAX_LINE)
 			return fail(error, "line %" PRIu64 " is above the limit of %d bytes",
 				    naming->line + 1, MAX_LINE);
 	}
+	release_held(naming);
 	settle_bare_sample(naming, NULL);
 	if (naming->complaints > MAX_COMPLAINTS)
 		notice("%" PRIu64 " lines in all were not understood", naming->complaints);
@@ -240,6 +299,7 @@ static bool run_sym(struct nsmap *nsmap, struct error *error)
 
 	map_free(&naming.told_of_modules);
 	buffer_free(&naming.source_name);
+	buffer_free(&naming.held);
 	return succeeded;
 }
 

@@ -13,7 +13,8 @@ enum { MAX_COMPLAINTS = 10 };
 struct bare_sample {
 	uint64_t line; /* 0 if there is none */
 	bool is_perf;
-	bool is_number; /* it is one number, which may be an address after all */
+	bool is_number; /* it may be ADDR or PID ADDR after all */
+	pid_t pid;
 	uint64_t number;
 };
 
@@ -24,8 +25,14 @@ struct naming {
 	struct map told_of_modules;
 
 	pid_t sample_pid; /* of the sample whose call chain may follow */
+	pid_t chain_pid;  /* for --annotate, where a line may be read in another way than perf's */
 	struct bare_sample bare;
 	struct buffer source_name;
+
+	enum { NUMBERING_UNKNOWN, BY_ADDRESS, BY_OFFSET } numbering; /* of frames: see frames.c */
+	struct buffer held; /* lines that wait for a later frame to show the numbering */
+	pid_t held_pid;	    /* of the last sample among them */
+	bool has_held;	    /* they wait only once */
 };
 
 /* What is known of an address or a frame. A frame's address may be unknown. */
@@ -43,10 +50,16 @@ void complain(struct naming *naming, uint64_t line, const char *problem);
 
 /* Nothing is known of a place if `pid` is not above 0. */
 struct place place_of_address(struct naming *naming, pid_t pid, uint64_t runtime_address);
-struct place place_of_frame(struct naming *naming, pid_t pid, const struct frame *frame);
 
 /* The location's name, as -C asks. It lasts until the next call. */
 struct cell symbol_cell(struct naming *naming, const struct location *location);
+
+/* frames.c */
+
+struct place place_of_frame(struct naming *naming, pid_t pid, const struct frame *frame);
+
+/* Whether the frame cannot be placed until another has shown the numbering. */
+bool frame_is_in_doubt(struct naming *naming, pid_t pid, const struct frame *frame);
 
 /* annotate.c */
 
