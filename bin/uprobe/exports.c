@@ -26,7 +26,7 @@ static void add_exports(struct interposers *interposers, const struct binary *bi
 	symtab_add(&symtab, &binary->elf, SHT_DYNSYM, false, NULL);
 	FOR_EACH(const struct symbol *, symbol, symtab.items, symtab.count)
 		if (is_exported_function(symbol) && !interposer_of(interposers, symbol->name))
-			map_put(&interposers->by_name, hash_text(0, symbol->name), path);
+			dictionary_put(&interposers->by_name, text_key(symbol->name), path);
 	symtab_free(&symtab);
 }
 
@@ -50,12 +50,12 @@ struct interposers interposers_find(const struct uprobes_options *options,
 
 const char *interposer_of(const struct interposers *interposers, const char *name)
 {
-	return map_get(&interposers->by_name, hash_text(0, name));
+	return dictionary_get(&interposers->by_name, text_key(name));
 }
 
 void interposers_free(struct interposers *interposers)
 {
-	map_free(&interposers->by_name);
+	dictionary_free(&interposers->by_name);
 	strings_free(&interposers->paths);
 }
 

@@ -1,72 +1,50 @@
-/* Which functions a name, a glob or an offset means. */
-#include "symbols/demangle.h"
+/* Which functions of a file a name, a glob or an offset means: all are gathered, and some chosen.
+ */
 #include "uprobe.h"
-
-#include <fnmatch.h>
-
-/* The first of these that finds anything counts. */
-static const struct name_test name_tests[] = {
-	{ .is_glob = false },
-	{ .is_glob = true },
-	{ .is_source = true },
-	{ .is_source = true, .is_glob = true },
-};
-
-static bool text_passes(const char *text, const char *pattern, bool as_glob)
-{
-	return as_glob ? fnmatch(pattern, text, 0) == 0 : strcmp(pattern, text) == 0;
-}
-
-bool name_passes(const char *name, const char *pattern, struct name_test test)
-{
-	AUTO_BUFFER struct buffer source = { 0 };
-
-	if (!test.is_source)
-		return text_passes(name, pattern, test.is_glob);
-	return demangle(name, &source) && text_passes(source.data, pattern, test.is_glob);
-}
 
 static bool is_function(const struct symbol *symbol)
 {
 	return symbol->kind == SYMBOL_FUNCTION || symbol->kind == SYMBOL_IFUNC;
 }
 
-static bool matches(const struct symbol *symbol, const struct definition *definition,
-		    struct name_test test)
+/* A name with a compiler's suffix may fit as a whole, or only by its stem. */
+static void consider(struct functions *found, const struct symbol *symbol, bool is_go,
+		     const char *pattern)
 {
-	if (definition->version &&
-	    (!symbol->version || strcmp(symbol->version, definition->version) != 0))
-		return false;
-	if (test.is_glob || test.is_source ? !is_function(symbol) : symbol->kind > SYMBOL_LABEL)
-		return false;
-	return name_passes(symbol->name, definition->symbol, test);
-}
+	size_t stem_length = 0;
+	enum derivation derivation =
+		is_go ? IS_ORIGINAL : name_derivation(symbol->name, &stem_length);
+	enum fit fit = name_fit(symbol->name, pattern, found->from_glob);
+	enum fate fate = PROBED;
 
-static uint64_t name_key(const struct symbol *symbol, uint64_t seed)
-{
-	return hash_bytes(seed, symbol->name, symbol->length);
-}
+	if (!fit && (derivation == IS_RENAMED || derivation == IS_CLONE)) {
+		AUTO_FREE char *stem = text_slice(symbol->name, stem_length);
 
-/*
- * An old version counts only where there is no default. Some linkers list it in .symtab without its
- * version.
- */
-static struct map find_superseded(const struct symtab *symtab)
-{
-	struct map defaults = { 0 }, superseded = { 0 };
-
-	FOR_EACH(struct symbol *, symbol, symtab->items, symtab->count)
-		if (symbol->version && !symbol->is_old_version && is_function(symbol))
-			map_put(&defaults, name_key(symbol, 0), symbol);
-	FOR_EACH(struct symbol *, symbol, symtab->items, symtab->count) {
-		const struct symbol *current =
-			symbol->is_old_version ? map_get(&defaults, name_key(symbol, 0)) : NULL;
-
-		if (current && current->vaddr != symbol->vaddr)
-			map_put(&superseded, name_key(symbol, symbol->vaddr), symbol);
+		fit = name_fit(stem, pattern, found->from_glob);
+		fate = derivation == IS_CLONE ? LEFT_AS_CLONE : PROBED;
 	}
-	map_free(&defaults);
-	return superseded;
+	/* A jump leads to a cold part, so a glob means one only if it spells the suffix out. */
+	if (fit && derivation == IS_FRAGMENT && found->from_glob && !strstr(pattern, ".cold") &&
+	    !strstr(pattern, ".warm"))
+		fate = NOT_CALLED;
+	if (fit)
+		*APPEND(found->candidates.items, found->candidates.count) =
+			(struct candidate){ symbol, fate, derivation, fit == FITS_AS_IN_SOURCE };
+}
+
+static void gather(struct functions *found, const struct symtab *symtab,
+		   const struct definition *definition, bool as_glob)
+{
+	const char *version = definition->version;
+
+	found->from_glob = as_glob;
+	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count)
+		if ((is_function(symbol) || (symbol->kind == SYMBOL_LABEL && !as_glob)) &&
+		    (!version || (symbol->version && strcmp(symbol->version, version) == 0)))
+			consider(found, symbol,
+				 symbol->vaddr >= symtab->go_start &&
+					 symbol->vaddr < symtab->go_end,
+				 definition->symbol);
 }
 
 /* Of several names for one address, the one with the fewest leading underscores comes first. */
@@ -94,26 +72,29 @@ static void merge_aliases(struct functions *found)
 	found->count = kept;
 }
 
-static void add_function(struct functions *found, const struct symbol *symbol)
+static void add_function(struct functions *found, const struct symbol *symbol, bool by_source_name)
 {
 	*APPEND(found->items, found->count) =
 		(struct function){ .name = symbol->name,
 				   .vaddr = symbol->vaddr,
+				   .by_source_name = by_source_name,
 				   .takes_stack_arguments = symbol->takes_stack_arguments };
 }
 
-static void add_matches(struct functions *found, const struct symtab *symtab,
-			const struct definition *definition, struct name_test test)
+/* Names such as main.(*T).Run and operator[] look like globs, and are names first. */
+static void add_named(struct functions *found, const struct symtab *symtab,
+		      const struct definition *definition, const struct uprobes_options *options)
 {
-	struct map superseded = find_superseded(symtab);
+	struct candidates *candidates = &found->candidates;
 
-	found->from_glob = test.is_glob;
-	found->by_source_name = test.is_source;
-	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count)
-		if (matches(symbol, definition, test) &&
-		    (definition->version || !map_get(&superseded, name_key(symbol, symbol->vaddr))))
-			add_function(found, symbol);
-	map_free(&superseded);
+	gather(found, symtab, definition, false);
+	if (!candidates->count && !definition->is_literal && is_glob(definition->symbol))
+		gather(found, symtab, definition, true);
+	if (!definition->version)
+		versions_choose(candidates, options, !definition->target);
+	FOR_EACH(const struct candidate *, candidate, candidates->items, candidates->count)
+		if (candidate->fate == PROBED)
+			add_function(found, candidate->symbol, candidate->by_source_name);
 }
 
 static bool add_offset(struct functions *found, const struct binary *binary, uint64_t file_offset,
@@ -133,22 +114,28 @@ static bool add_offset(struct functions *found, const struct binary *binary, uin
 	}
 	for (size_t i = 0; i < symtab->count; i++)
 		if (symtab->items[i].vaddr == vaddr && is_function(&symtab->items[i]))
-			add_function(found, &symtab->items[i]);
+			add_function(found, &symtab->items[i], false);
 	if (!found->count)
 		*APPEND(found->items, found->count) = (struct function){ .vaddr = vaddr };
 	return true;
 }
 
 bool functions_find(struct functions *found, struct binary *binary,
-		    const struct definition *definition, struct error *error)
+		    const struct definition *definition, const struct uprobes_options *options,
+		    struct error *error)
 {
 	if (!binary_read_symbols(binary, error) ||
 	    (!definition->symbol && !add_offset(found, binary, definition->file_offset, error)))
 		return false;
-	for (size_t i = 0; definition->symbol && !found->count && i < LENGTH(name_tests); i++)
-		if (!name_tests[i].is_glob ||
-		    (!definition->is_literal && is_glob(definition->symbol)))
-			add_matches(found, &binary->symtab, definition, name_tests[i]);
+	if (definition->symbol)
+		add_named(found, &binary->symtab, definition, options);
 	merge_aliases(found);
-	return found->count || (error && explain_missing(binary, definition, error));
+	return found->count ||
+	       (error && explain_missing(binary, definition, options->demangle, error));
+}
+
+void functions_free(struct functions *functions)
+{
+	free(functions->items);
+	free(functions->candidates.items);
 }

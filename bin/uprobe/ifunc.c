@@ -58,7 +58,9 @@ pid_t ifunc_resolve(const struct uprobes_options *options, struct binary *binary
 		uint64_t choice = search->root.pid ? find_choice(search, binary, function) : 0;
 
 		if (choice) {
-			*function = (struct function){ .name = function->name, .vaddr = choice };
+			*function = (struct function){ .name = function->name,
+						       .vaddr = choice,
+						       .by_source_name = function->by_source_name };
 			return search->root.pid;
 		}
 	}

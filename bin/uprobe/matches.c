@@ -2,40 +2,8 @@
 #include "symbols/symbolizer.h"
 #include "uprobe.h"
 
-/* The file that the loader would bind the name to: the program, else the first that exports it. */
-static bool find_in_loaded(const struct file_search *search, const struct definition *definition,
-			   struct binaries *found, struct error *error)
-{
-	struct binaries loaded = { 0 };
-	size_t chosen = SIZE_MAX;
-
-	file_search_add_loaded(search, &loaded);
-	for (int exported_only = 1; exported_only >= 0; exported_only--) {
-		for (size_t i = 0; i < loaded.count && chosen == SIZE_MAX; i++) {
-			struct functions functions = { 0 };
-
-			if ((!i || !exported_only ||
-			     binary_exports(loaded.items[i], definition->symbol)) &&
-			    functions_find(&functions, loaded.items[i], definition, NULL))
-				chosen = i;
-			free(functions.items);
-		}
-	}
-	if (chosen == SIZE_MAX) {
-		fail(error,
-		     "neither %s nor its libraries have a function \"%s\"; list a file's functions "
-		     "with: uprobe -l FILE",
-		     loaded.count ? loaded.items[0]->elf.path : "the program", definition->symbol);
-	} else {
-		binaries_add(found, loaded.items[chosen]);
-		loaded.items[chosen] = NULL;
-	}
-	binaries_free(&loaded);
-	return chosen != SIZE_MAX;
-}
-
 static bool find_files(const struct uprobes_options *options, const struct definition *definition,
-		       struct binaries *found, struct error *error)
+		       struct binaries *found, struct plan *plan, struct error *error)
 {
 	struct error first = { 0 };
 
@@ -49,7 +17,7 @@ static bool find_files(const struct uprobes_options *options, const struct defin
 				  "libc:getenv, or give -p or a command",
 				  definition->symbol);
 	FOR_EACH(const struct file_search *, search, options->searches, options->search_count)
-		find_in_loaded(search, definition, found, &first);
+		loaded_find(search, definition, options, found, plan, &first);
 	return found->count || error_adopt(error, &first);
 }
 
@@ -61,14 +29,14 @@ static bool differ_in_target(const struct definition *a, const struct definition
 /* The long reading holds if it names a file. Failing both, its error is the one to show. */
 static bool read_operand(struct definition *definition, const char *operand,
 			 const struct uprobes_options *options, struct binaries *files,
-			 struct error *error)
+			 struct plan *plan, struct error *error)
 {
 	struct error long_error = { 0 }, short_error = { 0 };
 	struct definition other;
 
 	if (definition_parse(definition, operand, LONG_READING, &long_error) &&
 	    (definition->is_saved ||
-	     (definition->target && find_files(options, definition, files, &long_error))))
+	     (definition->target && find_files(options, definition, files, plan, &long_error))))
 		return true;
 	bool is_short = definition_parse(&other, operand, SHORT_READING, &short_error) &&
 			differ_in_target(definition, &other) &&
@@ -80,7 +48,7 @@ static bool read_operand(struct definition *definition, const char *operand,
 	}
 	definition_free(definition);
 	*definition = other;
-	return definition->is_saved || find_files(options, definition, files, error);
+	return definition->is_saved || find_files(options, definition, files, plan, error);
 }
 
 static void warn_if_interposed(struct plan *plan, const struct uprobes_options *options,
@@ -152,13 +120,14 @@ static bool add_match(struct matches *matches, struct match match, const struct 
 			   error) ||
 	    !binary_read_symbols(match.binary, error) ||
 	    (!match.functions.count &&
-	     !functions_find(&match.functions, match.binary, definition, error)) ||
+	     !functions_find(&match.functions, match.binary, definition, shared, error)) ||
 	    !definition_add_arguments(definition, &match.arguments, error)) {
-		free(match.functions.items);
+		functions_free(&match.functions);
 		arguments_free(&match.arguments);
 		return false;
 	}
 	functions_examine(&match.functions, match.binary);
+	match.is_bypassed = warn_of_omissions(&plan->plan, &match, shared->demangle);
 	warn_if_remapped(&plan->plan, shared, &match);
 	if (definition->symbol && !match.functions.from_glob) {
 		follow_ifuncs(&plan->plan, shared, &match);
@@ -178,7 +147,7 @@ bool matches_find(struct matches *matches, const char *operand, const struct opt
 	struct error first = { 0 };
 	size_t before = matches->count;
 
-	if (read_operand(definition, operand, &options->shared, &files, &first) &&
+	if (read_operand(definition, operand, &options->shared, &files, &plan->plan, &first) &&
 	    definition->group && options->shared.mode != KEY_ADD)
 		fail_usage(&first, "a group, as in %s/%s, is for --add only", definition->group,
 			   definition->alias);

@@ -1,5 +1,4 @@
 /* Turns a match into sites: first the spots of all its functions, then one site for each spot. */
-#include "symbols/demangle.h"
 #include "uprobe.h"
 
 static bool wants_return(const struct planning *planning)
@@ -169,7 +168,8 @@ static const char *keep_name(const struct planning *planning, char *name)
 	return strings_take(&planning->plan->plan.names, name);
 }
 
-static const char *plain_name(const struct planning *planning, const struct file_site *site)
+static const char *plain_name(const struct planning *planning, const struct file_site *site,
+			      bool by_source_name)
 {
 	const struct match *match = planning->match;
 	const struct definition *definition = match->definition;
@@ -185,19 +185,16 @@ static const char *plain_name(const struct planning *planning, const struct file
 						       file, file_offset));
 	if (!site->symbol)
 		return keep_name(planning, text_format("0x%" PRIx64, file_offset));
-	AUTO_BUFFER struct buffer source = { 0 };
-	bool as_in_source = match->functions.by_source_name || planning->options->shared.demangle;
-
-	return as_in_source && demangle(site->symbol, &source)
-		       ? keep_name(planning, text_copy(source.data))
-		       : site->symbol;
+	return keep_name(
+		planning,
+		name_shown(site->symbol, by_source_name || planning->options->shared.demangle));
 }
 
-static void name_site(const struct planning *planning, struct file_site *site)
+static void name_site(const struct planning *planning, struct file_site *site, bool by_source_name)
 {
 	const struct uprobes_options *shared = &planning->options->shared;
 	const struct match *match = planning->match;
-	const char *name = plain_name(planning, site);
+	const char *name = plain_name(planning, site, by_source_name);
 
 	if (shared->mode == KEY_ADD) {
 		const char *group =
@@ -274,7 +271,7 @@ static bool add_site(const struct planning *planning, struct layouts *layouts,
 	if (spot->function) {
 		site->symbol = spot->function->name;
 		site->function_vaddr = spot->function->vaddr;
-		name_site(planning, site);
+		name_site(planning, site, spot->function->by_source_name);
 	}
 	if (spot->pairing)
 		site_record_frame(&site->site, spot->convention == FOR_GO);

@@ -16,13 +16,17 @@ char *suggest_definition(const char *path, const char *name, const char *version
 	return SHELL_COMMAND(text.data);
 }
 
-static void suggest_names(struct buffer *help, const struct symtab *symtab, const char *asked)
+static void suggest_names(struct buffer *help, const struct symtab *symtab, const char *asked,
+			  bool as_in_source)
 {
 	struct near_names near = { .asked = asked };
 
-	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count)
+	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count) {
+		AUTO_FREE char *name = name_shown(symbol->name, as_in_source);
+
 		if (symbol->kind <= SYMBOL_IFUNC)
-			near_names_consider(&near, symbol->name);
+			near_names_consider(&near, name);
+	}
 	near_names_finish(&near, help);
 }
 
@@ -38,10 +42,10 @@ static void describe_stripping(struct buffer *help, struct binary *binary)
 			help, " (it has MiniDebugInfo, in .gnu_debugdata, which we cannot unpack)");
 }
 
-bool explain_missing(struct binary *binary, const struct definition *definition,
+bool explain_missing(struct binary *binary, const struct definition *definition, bool demangles,
 		     struct error *error)
 {
-	const char *path = binary->elf.path, *asked = definition->symbol ? definition->symbol : "*";
+	const char *path = binary->elf.path, *asked = definition->symbol;
 	const struct symtab *symtab = &binary->symtab;
 	AUTO_BUFFER struct buffer help = { 0 };
 	AUTO_BUFFER struct buffer versions = { 0 };
@@ -68,7 +72,9 @@ bool explain_missing(struct binary *binary, const struct definition *definition,
 	if (strstr(asked, "+0x") || strspn(asked, "0123456789abcdef") == strlen(asked))
 		buffer_add_text(&help, "; an offset stands alone, and starts with 0x");
 	if (!is_glob(asked))
-		suggest_names(&help, symtab, asked);
+		suggest_names(&help, symtab, asked,
+			      strstr(asked, "::") || (demangles && !starts_with(asked, "_Z") &&
+						      !starts_with(asked, "_R")));
 	describe_stripping(&help, binary);
 	AUTO_FREE char *command = listing_command("uprobe", binary);
 

@@ -2,7 +2,8 @@
  * A definition goes one way, and each step has its files:
  *
  *	text -> struct definition	lib/probes/definition.c
- *	     -> struct match		matches.c, with functions.c, exports.c, saved.c and ifunc.c
+ *	     -> struct match		matches.c: loaded.c chooses the files, and functions.c the
+ *					functions; omissions.c says what they left out
  *	     -> sites of a plan		sites.c and returns.c, with flow.c, fetches.c and safety.c
  *
  * lib/uprobes then carries the plan out.
@@ -24,15 +25,33 @@ struct function {
 	const char *name; /* NULL if the file has none for it */
 	uint64_t vaddr;
 	bool is_ifunc, takes_stack_arguments;
+	bool by_source_name;	  /* it was asked for, and is shown, as in the source */
 	bool is_declared;	  /* the real file's own symbols call it a function */
 	bool is_fragment;	  /* it is a part of another function, such as main.cold */
 	bool uses_return_address; /* by any of its names */
 };
 
+/* What the suffix of a name such as parse.isra.0 tells. A clone may take other arguments. */
+enum derivation { IS_ORIGINAL, IS_RENAMED, IS_CLONE, IS_FRAGMENT };
+
+/* A symbol that fits a name or a glob. The user is told of those that are left. */
+struct candidate {
+	const struct symbol *symbol;
+	enum fate { PROBED, NOT_CALLED, LEFT_AS_CLONE, LEFT_AS_VERSION } fate;
+	enum derivation derivation;
+	bool by_source_name;
+};
+
+struct candidates {
+	struct candidate *items;
+	size_t count;
+};
+
 struct functions {
 	struct function *items;
 	size_t count;
-	bool from_glob, by_source_name;
+	struct candidates candidates; /* that they were chosen from */
+	bool from_glob;
 };
 
 /* What a definition means in one file. */
@@ -57,18 +76,42 @@ bool matches_find(struct matches *matches, const char *operand, const struct opt
 /* Makes one match of a p: and an r: on the same functions, so that a timed call has one row. */
 bool matches_join(struct matches *matches, struct error *error);
 
-/* functions.c */
+/* loaded.c: adds the files of the search's program that a definition without a target means. */
+bool loaded_find(const struct file_search *search, const struct definition *definition,
+		 const struct uprobes_options *options, struct binaries *found, struct plan *plan,
+		 struct error *error);
 
-/* A name is compared as it is in the file or as in the source, and exactly or as a glob. */
-struct name_test {
-	bool is_source, is_glob;
-};
-
-bool name_passes(const char *name, const char *pattern, struct name_test test);
-
-/* Each address is found once. */
+/* functions.c: each address is found once. */
 bool functions_find(struct functions *found, struct binary *binary,
-		    const struct definition *definition, struct error *error);
+		    const struct definition *definition, const struct uprobes_options *options,
+		    struct error *error);
+void functions_free(struct functions *functions);
+
+/* spellings.c */
+
+enum fit { FITS_NOT, FITS_AS_IN_FILE, FITS_AS_IN_SOURCE };
+
+enum fit name_fit(const char *name, const char *pattern, bool as_glob);
+
+/* Unless the name is an original, this sets the length of what comes before its suffixes. */
+enum derivation name_derivation(const char *name, size_t *stem_length);
+char *name_shown(const char *name, bool as_in_source);
+
+/* Whether two names of one address are plainly those of one function. */
+bool names_are_alike(const char *a, const char *b);
+
+/* versions.c: keeps each name's default version, or if `as_imported` the one that is called. */
+void versions_choose(struct candidates *candidates, const struct uprobes_options *options,
+		     bool as_imported);
+
+/* omissions.c */
+
+/* True if calls may go to something that was left out. */
+bool warn_of_omissions(struct plan *plan, const struct match *match, bool demangles);
+
+/* `definition` would probe the first of the names. */
+void warn_of_left_out(struct plan *plan, const struct strings *names, const char *reason,
+		      const char *definition);
 
 /* list.c */
 bool functions_list(const struct uprobes_options *options, struct error *error);
@@ -79,7 +122,7 @@ bool binary_exports(const struct binary *binary, const char *name);
 
 /* The files that the traced program looks in before a given one, by the names that they export. */
 struct interposers {
-	struct map by_name;
+	struct dictionary by_name;
 	struct strings paths;
 };
 
@@ -103,7 +146,7 @@ void odd_slots_free(struct odd_slots *slots);
 char *suggest_definition(const char *path, const char *name, const char *version);
 
 /* Always fails, with what the user may have meant. */
-bool explain_missing(struct binary *binary, const struct definition *definition,
+bool explain_missing(struct binary *binary, const struct definition *definition, bool demangles,
 		     struct error *error);
 
 /* ifunc.c: replaces a resolver with the code that a traced process chose, and returns its PID. */

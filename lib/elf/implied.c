@@ -130,6 +130,7 @@ static void imply_dynamic_sections(struct elf *elf, const Elf64_Phdr *segment)
 		{ ".dynsym", SHT_DYNSYM, NAMES_SECTION, DT_SYMTAB, count * symbol_size },
 		{ ".gnu.version", SHT_GNU_versym, SYMBOLS_SECTION, DT_VERSYM, count * 2 },
 		{ ".gnu.version_d", SHT_GNU_verdef, NAMES_SECTION, DT_VERDEF, MAX_VERSION_BYTES },
+		{ ".gnu.version_r", SHT_GNU_verneed, NAMES_SECTION, DT_VERNEED, MAX_VERSION_BYTES },
 		{ ".rela.dyn", SHT_RELA, SYMBOLS_SECTION, DT_RELA,
 		  value_of(elf, &dynamic, DT_RELASZ) },
 		{ ".rel.dyn", SHT_REL, SYMBOLS_SECTION, DT_REL, value_of(elf, &dynamic, DT_RELSZ) },

@@ -7,6 +7,35 @@ struct tables {
 	const char *versions[MAX_VERSIONS];
 };
 
+static void name_version(struct tables *tables, uint64_t index, uint64_t name)
+{
+	if (index > VER_NDX_GLOBAL && index < MAX_VERSIONS && name < tables->names.length)
+		tables->versions[index] = tables->names.data + name;
+}
+
+/* Each needed file has a list of the versions that are imported from it. Damage only ends it. */
+static void read_needed_versions(const struct elf *elf, struct tables *tables)
+{
+	AUTO_BUFFER struct buffer needs = { 0 };
+	size_t budget = MAX_VERSIONS;
+
+	elf_read_section(elf, elf_section_of_type(elf, SHT_GNU_verneed), &needs, NULL);
+	for (uint64_t at = 0, step = 1; step && budget; at += step) {
+		struct cursor file = cursor_over(&needs, at + offsetof(Elf64_Verneed, vn_aux));
+
+		for (uint64_t item = at, next = take(&file, 4); next && budget; budget--) {
+			item += next;
+			struct cursor in =
+				cursor_over(&needs, item + offsetof(Elf64_Vernaux, vna_other));
+			uint64_t index = take(&in, 2);
+
+			name_version(tables, index, take(&in, 4));
+			next = take(&in, 4);
+		}
+		step = take(&file, 4);
+	}
+}
+
 /* Each definition holds its index, and points to its name and to the next definition. */
 static bool read_versions(const struct elf *elf, struct tables *tables, struct error *error)
 {
@@ -25,9 +54,9 @@ static bool read_versions(const struct elf *elf, struct tables *tables, struct e
 		uint64_t name = take(&name_entry, 4);
 
 		step = take(&in, 4);
-		if (index > VER_NDX_GLOBAL && index < MAX_VERSIONS && name < tables->names.length)
-			tables->versions[index] = tables->names.data + name;
+		name_version(tables, index, name);
 	}
+	read_needed_versions(elf, tables);
 	return true;
 }
 

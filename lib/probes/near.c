@@ -20,7 +20,7 @@ static enum likeness likeness(const char *asked, const char *name)
 {
 	const char *rest = name, *last_part = strrchr(asked, ':') ? strrchr(asked, ':') + 1 : asked;
 
-	if (skip(&rest, asked) && *rest == '.')
+	if (skip(&rest, asked) && (*rest == '.' || starts_with(rest, " [clone ")))
 		return CLONE;
 	if (is_near(asked, name, 1))
 		return ONE_EDIT;

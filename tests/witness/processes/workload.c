@@ -54,7 +54,7 @@ static struct world {
 	long execing; /* the actor's index */
 	pid_t parent_before;
 	char exec_file[PATH], exec_full[2 * PATH];
-} *world;
+} * world;
 
 static __thread struct actor *self;
 static __thread pid_t parent_before;
@@ -467,10 +467,10 @@ static void take_step(void)
 		void (*take)(void);
 		int percent;
 	} steps[] = {
-		{ open_file, 26 },	 { look_up_file, 14 }, { open_folder, 5 },
-		{ open_in_root, 4 },	 { rename_folder, 2 }, { change_directory, 4 },
-		{ start_process, 9 },	 { start_thread, 6 },  { run_program, 8 },
-		{ leave_process, 5 },	 { leave_thread, 4 },  { change_user, 2 },
+		{ open_file, 26 },	{ look_up_file, 14 }, { open_folder, 5 },
+		{ open_in_root, 4 },	{ rename_folder, 2 }, { change_directory, 4 },
+		{ start_process, 9 },	{ start_thread, 6 },  { run_program, 8 },
+		{ leave_process, 5 },	{ leave_thread, 4 },  { change_user, 2 },
 		{ wait_for_tracer, 6 }, { change_name, 3 },   { adopt_orphans, 2 },
 	};
 	int left = below(100), which = 0;
