@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/dictionary.h"
 #include "output/table.h"
 #include "proc/process.h"
 #include "symbols/copy.h"
@@ -35,6 +36,7 @@ struct nsmap {
 	struct table table;
 	struct symbolizer symbolizer;
 	struct strings saved_names;
+	struct dictionary saved_modules; /* by their keys in the cache */
 	bool warns_of_missing;
 	bool failed; /* for one operand or line, which has been reported */
 };

@@ -217,17 +217,16 @@ bool spaces_open(struct nsmap *nsmap, struct error *error)
 	return true;
 }
 
-static struct module *load_module(struct symbolizer *symbolizer, const char *key, const char *path)
+static struct module *load_module(struct nsmap *nsmap, const char *key, const char *path)
 {
-	uint64_t hash = hash_text(0, key);
-	struct module *module = map_get(&symbolizer->modules, hash);
+	struct module *module = dictionary_get(&nsmap->saved_modules, text_key(key));
 
 	if (!module && *key) {
 		module = allocate(1, sizeof(*module));
-		*module = (struct module){ .binary = copy_open(&symbolizer->cache, key),
+		*module = (struct module){ .binary = copy_open(&nsmap->symbolizer.cache, key),
 					   .looked_in_cache = true,
 					   .from_cache = true };
-		map_put(&symbolizer->modules, hash, module);
+		dictionary_put(&nsmap->saved_modules, text_key(key), module);
 		if (!module->binary)
 			notice("the saved copy of %s is no longer in the cache", path);
 	}
@@ -235,8 +234,7 @@ static struct module *load_module(struct symbolizer *symbolizer, const char *key
 }
 
 /* The JIT map keeps the entry's text, for its names. */
-static void load_space(struct symbolizer *symbolizer, struct address_space *space,
-		       struct cache_entry *entry)
+static void load_space(struct nsmap *nsmap, struct address_space *space, struct cache_entry *entry)
 {
 	space_clear(space);
 	space->saved = true;
@@ -255,7 +253,7 @@ static void load_space(struct symbolizer *symbolizer, struct address_space *spac
 						 entry_number(words[3]),
 						 *words[4] == 'x',
 						 *words[5] ? text_copy(words[5]) : NULL,
-						 load_module(symbolizer, words[6], words[5]) };
+						 load_module(nsmap, words[6], words[5]) };
 	}
 	space->jit.text = entry->text;
 	entry->text = NULL;
@@ -302,7 +300,7 @@ static void load_newest(struct nsmap *nsmap, struct address_space *space)
 		notice("%zu processes were saved with PID %d; using the last, %s", count,
 		       space->pid, entry_find(&newest, "process")[2]);
 	if (count || nsmap->prefers_saved)
-		load_space(&nsmap->symbolizer, space, &newest);
+		load_space(nsmap, space, &newest);
 }
 
 bool explain_no_space(pid_t pid, struct error *error)

@@ -1,12 +1,13 @@
 #include "calls.h"
+#include "base/dictionary.h"
 #include "repair.h"
 
 enum { MAX_ERRNO = 4095 };
 
 struct calls {
-	struct map threads;    /* by kernel_tid */
-	struct map subscribed; /* the hashes of event names */
-	uint64_t open_caller;  /* where the path's function returns to when it serves an open */
+	struct map threads;	      /* by kernel_tid */
+	struct dictionary subscribed; /* roles with their event names */
+	uint64_t open_caller; /* where the path's function returns to when it serves an open */
 	bool tail_comes_first;
 	char proof[96];
 	bool saw_proof;
@@ -362,7 +363,8 @@ bool calls_subscribe(struct snoop *snoop, const struct hook *hook, struct error 
 	};
 
 	/* Several routes use the same tracepoints, and a second handler would double every row. */
-	if (!set_add(&snoop->calls->subscribed, hash_text(hook->role, hook->event)))
+	if (!dictionary_add(&snoop->calls->subscribed,
+			    (struct key){ { hook->role }, hook->event, strlen(hook->event) }))
 		return true;
 	return listen_to(snoop, hook->event, handlers[hook->role], hook->system_call, error);
 }

@@ -6,18 +6,19 @@
 #include <ctype.h>
 
 /* Many events share a file, so each path is opened once. */
-static struct binary *open_listed(struct sdtprobe *sdtprobe, struct map *by_path, const char *path)
+static struct binary *open_listed(struct sdtprobe *sdtprobe, struct dictionary *by_path,
+				  const char *path)
 {
-	uint64_t key = hash_text(0, path);
-	struct binary *binary = map_get(by_path, key);
+	struct key key = text_key(path);
+	struct binary *binary = dictionary_get(by_path, key);
 
-	/* A path under /proc/self meant something only to the process that wrote them. */
+	/* A path under /proc/self meant something only to the process that wrote it. */
 	if (binary || *path != '/' || starts_with(path, "/proc/self/") ||
 	    starts_with(path, "/dev/fd/"))
 		return binary;
 	binary = binaries_add(&sdtprobe->binaries, binary_open(&OWN_ROOT, path, NULL));
 	if (binary)
-		map_put(by_path, key, binary);
+		dictionary_put(by_path, key, binary);
 	return binary;
 }
 
@@ -42,7 +43,7 @@ static bool has_markers_name(struct sdtprobe *sdtprobe, const struct existing *e
 void existing_read(struct sdtprobe *sdtprobe)
 {
 	AUTO_CLOSE int tracefs = tracefs_open(NULL);
-	struct map by_path = { 0 };
+	struct dictionary by_path = { 0 };
 
 	sdtprobe->probes = probes_list(tracefs, UPROBES);
 	for (size_t i = 0; i < sdtprobe->probes.count; i++) {
@@ -56,7 +57,7 @@ void existing_read(struct sdtprobe *sdtprobe)
 		existing.has_markers_name = has_markers_name(sdtprobe, &existing);
 		*APPEND(sdtprobe->existing, sdtprobe->existing_count) = existing;
 	}
-	map_free(&by_path);
+	dictionary_free(&by_path);
 }
 
 /* A group without "sdt_" must be named in full, or "*:*" would take in every uprobe. */

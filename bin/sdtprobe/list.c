@@ -39,7 +39,7 @@ void list_print_help(void)
 struct listing {
 	struct sdtprobe *sdtprobe;
 	struct table table;
-	struct map listed;
+	struct dictionary listed;
 	size_t rows;
 };
 
@@ -120,8 +120,11 @@ static bool is_unlisted(struct listing *listing, const struct marked_file *file,
 			const struct sdt_note *note, bool named)
 {
 	const char *identity = named || !*file->build_id ? file->path : file->build_id;
+	AUTO_FREE char *text = text_format("%s%s", identity, note->name);
 
-	return set_add(&listing->listed, hash_text(hash_text(note->vaddr, identity), note->name));
+	return dictionary_add(
+		&listing->listed,
+		(struct key){ { note->vaddr, strlen(identity) }, text, strlen(text) });
 }
 
 static void list_file(struct listing *listing, struct marked_file *file,
@@ -252,6 +255,6 @@ bool list(struct sdtprobe *sdtprobe, struct error *error)
 						      "sdtprobe --scan /usr"
 						    : "the target's files have no markers");
 	}
-	map_free(&listing.listed);
+	dictionary_free(&listing.listed);
 	return table_close(&listing.table, error);
 }

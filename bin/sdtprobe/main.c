@@ -74,6 +74,13 @@ static bool plan_operand(struct sdtprobe *sdtprobe, const char *text, enum role 
 	return pattern_parse(&pattern, text, error) && plan_marker(sdtprobe, &pattern, role, error);
 }
 
+static bool has_arguments(const char *text)
+{
+	AUTO_PATTERN struct marker_pattern pattern;
+
+	return pattern_parse(&pattern, text, &(struct error){ 0 }) && *pattern.arguments;
+}
+
 static bool has_marker(const struct plan *plan, const char *name)
 {
 	for (size_t i = 0; i < plan->count; i++)
@@ -90,10 +97,12 @@ static bool make_plan(struct sdtprobe *sdtprobe, struct error *error)
 
 	sdtprobe->plan = file_plan_new();
 	existing_read(sdtprobe);
-	for (size_t i = 0; i < operands->count; i++)
-		if (!plan_operand(sdtprobe, operands->items[i], until ? ROLE_BEGINS : ROLE_SHOWS,
-				  error))
-			return false;
+	/* A site goes to the first operand that names it, so those with arguments come first. */
+	for (int round = 0; round < 2; round++)
+		FOR_EACH(char **, text, operands->items, operands->count)
+			if (has_arguments(*text) == !round &&
+			    !plan_operand(sdtprobe, *text, until ? ROLE_BEGINS : ROLE_SHOWS, error))
+				return false;
 	if (has_marker(plan, "python:function__entry") && !has_marker(plan, "python:line"))
 		plan_warn(plan, "Python 3.11 fires function__entry only now and then, unless "
 				"python:line is traced too");

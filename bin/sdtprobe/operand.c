@@ -15,11 +15,12 @@ static void index_variables(struct operand_source *source)
 	source->indexed = true;
 	binary_read_symbols(source->binary, NULL);
 	FOR_EACH(struct symbol *, symbol, symtab->items, symtab->count) {
-		uint64_t key = hash_text(0, symbol->name);
-		const struct symbol *other = map_get(&source->variables, key);
+		struct key key = text_key(symbol->name);
+		const struct symbol *other = dictionary_get(&source->variables, key);
 
 		if (symbol->kind != SYMBOL_IMPORTED)
-			map_put(&source->variables, key,
+			dictionary_put(
+				&source->variables, key,
 				other && (other == &ambiguous || other->vaddr != symbol->vaddr)
 					? &ambiguous
 					: symbol);
@@ -31,8 +32,9 @@ static const char *add_symbol(struct operand_source *source, struct operand *ope
 {
 	if (!source->indexed)
 		index_variables(source);
-	const struct symbol *symbol =
-		map_get(&source->variables, hash_bytes(0, operand->symbol, operand->symbol_length));
+	const struct symbol *symbol = dictionary_get(
+		&source->variables,
+		(struct key){ .text = operand->symbol, .length = operand->symbol_length });
 
 	if (!symbol || symbol == &ambiguous)
 		return symbol ? "ambiguous symbol" : "symbol not in the file";
@@ -99,15 +101,21 @@ static struct place parse_operand(const struct parsing *parsing, const char *tex
 	return place;
 }
 
-/* A space ends an operand, except inside brackets. */
+/* A space ends an operand, except inside brackets and in Intel's "DWORD PTR count[rip]". */
 static size_t next_operand(const char **at)
 {
 	size_t length = 0;
 
 	*at += strspn(*at, " \t");
-	for (bool inside = false; (*at)[length] && (inside || !strchr(" \t", (*at)[length]));
-	     length++)
-		inside = strchr("[(", (*at)[length]) || (inside && !strchr("])", (*at)[length]));
+	for (bool inside = false; (*at)[length] && (inside || !strchr(" \t", (*at)[length]));) {
+		const char *next = *at + length;
+
+		inside = strchr("[(", *next) || (inside && !strchr("])", *next));
+		if (!skip(&next, "WORD PTR ") && !skip(&next, "BYTE PTR ") &&
+		    !skip(&next, "OFFSET "))
+			next++;
+		length = next - *at;
+	}
 	return length;
 }
 

@@ -1,7 +1,7 @@
 /* A marker's arguments, as the compiler's assembly: "-4@%edx 8@-16(%rbp)", or "8@[sp, 16]". */
 #pragma once
 
-#include "base/map.h"
+#include "base/dictionary.h"
 #include "fetch/place.h"
 #include "symbols/binary.h"
 
@@ -15,7 +15,7 @@ struct operands {
 /* The file that the operands are from. Its variables are indexed if one is named. */
 struct operand_source {
 	struct binary *binary;
-	struct map variables;
+	struct dictionary variables;
 	bool indexed;
 };
 

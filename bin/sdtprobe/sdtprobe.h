@@ -45,7 +45,7 @@ struct sdtprobe {
 	struct probe_list probes;
 	struct existing *existing;
 	size_t existing_count;
-	struct map planned;
+	struct dictionary planned; /* for each site, the arguments that were asked of it */
 };
 
 /* files.c */

@@ -86,9 +86,19 @@ static const char *persistent_name(const struct planning *planning, const struct
 static bool is_new(const struct planning *planning, const struct marked_file *file,
 		   const struct sdt_note *note)
 {
-	uint64_t site = hash_bytes((uintptr_t)file, &note->vaddr, sizeof(note->vaddr));
+	struct sdtprobe *sdtprobe = planning->sdtprobe;
+	struct key site = { { (uintptr_t)file, note->vaddr }, note->name, strlen(note->name) };
+	const char *wanted = planning->pattern->arguments;
+	const char *earlier = dictionary_get(&sdtprobe->planned, site);
 
-	return set_add(&planning->sdtprobe->planned, hash_text(site, note->name));
+	if (!earlier)
+		dictionary_put(&sdtprobe->planned, site,
+			       strings_take(&sdtprobe->plan.plan.names, text_copy(wanted)));
+	else if (*wanted && strcmp(wanted, earlier) != 0)
+		plan_warn(&sdtprobe->plan.plan,
+			  "%s:%s is named twice, and shows only the arguments that came first",
+			  note->provider, note->name);
+	return !earlier;
 }
 
 static bool add_site(const struct planning *planning, struct marked_file *file,

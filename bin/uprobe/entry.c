@@ -160,8 +160,9 @@ static bool add_loops(const struct body *body, const struct step *first, struct 
 		bool loops =
 			step->course == COURSE_MAY_LOOP ||
 			(step_jumps_directly(step) && step->instruction.target == first->vaddr);
+		struct point loop = { .kind = POINT_LOOP, .arrival_vaddr = flow->entry_vaddr };
 
-		if (loops && !flow_add_jump(flow, step, (struct point){ .kind = POINT_LOOP }))
+		if (loops && !flow_add_jump(flow, step, loop))
 			return false;
 		switch_loops |= step->course == COURSE_MAY_LOOP;
 	}
@@ -181,15 +182,21 @@ static void use_first_instruction(const struct body *body, struct flow *flow)
 			"it begins with data, or with an instruction that we do not know";
 }
 
-/* A probe on the head of a loop would cost too much. */
-static uint64_t place_past_fault(const struct body *body, const struct step *entry)
+/*
+ * An entry that faults and is resumed is like a jump to itself, and the next instruction shows that
+ * it has not. If that is the head of a loop, a probe on it would cost too much.
+ */
+static void add_fault(const struct body *body, const struct step *entry, struct flow *flow)
 {
 	const struct step *next = step_next(entry);
 
-	return may_fault(body, entry) && next && !next->is_target && !next->instruction.hazard &&
-			       next->stack.kind == VALUE_STACK && !next->stack.number
-		       ? next->vaddr
-		       : 0;
+	if (!may_fault(body, entry) || !next || next->is_target || next->instruction.hazard ||
+	    next->stack.kind != VALUE_STACK || next->stack.number)
+		return;
+	*APPEND(flow->points, flow->count) =
+		(struct point){ entry->vaddr, POINT_LOOP, .arrival_vaddr = entry->vaddr };
+	*APPEND(flow->points, flow->count) =
+		(struct point){ .vaddr = next->vaddr, .kind = POINT_NOT_TAKEN };
 }
 
 void body_find_entry(struct body *body, struct flow *flow)
@@ -211,10 +218,12 @@ void body_find_entry(struct body *body, struct flow *flow)
 		return;
 	}
 	flow->entry_is_late = first->instruction.hazard != NULL;
-	flow->past_fault_vaddr = place_past_fault(body, entry);
 	if (!add_loops(body, first, flow)) {
 		flow->count = 0;
 		flow->entry_problem = "a loop leads through its first instruction in a way that we "
 				      "cannot probe, so one call would look like several";
+		return;
 	}
+	flow->has_loop = flow->count;
+	add_fault(body, entry, flow);
 }

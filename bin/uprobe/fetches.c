@@ -8,39 +8,21 @@ enum { MAX_ARGUMENT = 64 };
 struct function_naming {
 	struct naming naming;
 	const struct binary *binary;
-	enum convention convention;
-	bool at_kernel_return;
+	struct viewpoint view;
 };
-
-/* C code that cgo linked in lies outside Go's table, and takes C's registers. */
-enum convention convention_of(const struct binary *binary, const struct function *function)
-{
-	const struct symtab *symtab = &binary->symtab;
-	bool is_outside = symtab->go_end &&
-			  (function->vaddr < symtab->go_start || function->vaddr >= symtab->go_end);
-
-	if (is_outside || !elf_is_go(&binary->elf))
-		return FOR_C;
-	return symtab->go_uses_registers && !function->takes_stack_arguments &&
-			       binary->elf.machine->goroutine
-		       ? FOR_GO
-		       : FOR_GO_ON_STACK;
-}
 
 static struct place argument_place(const struct function_naming *how, unsigned number)
 {
 	const struct machine *machine = how->binary->elf.machine;
 	struct place place = { .size = machine->word };
 
-	if (how->convention == FOR_C)
+	if (how->view.convention == FOR_C)
 		place = place_of_argument(machine, number);
-	else if (how->convention == FOR_GO_ON_STACK)
+	else if (how->view.convention == FOR_GO_ON_STACK)
 		place.unavailable =
 			"this Go function takes its arguments on the stack; use $stackN";
-	else if (number > machine->go_calls.count)
-		place.unavailable = "where Go puts later arguments depends on their types";
 	else
-		place = place_of_register(machine, machine->go_calls.arguments[number - 1]);
+		place = go_argument_place(machine, how->view.dictionary, number);
 	/* Where all arguments are on the stack, floats and wide numbers are among them. */
 	place.holds_integers = machine->c_calls.count > 0;
 	return place;
@@ -49,13 +31,13 @@ static struct place argument_place(const struct function_naming *how, unsigned n
 static struct place result_place(const struct function_naming *how)
 {
 	const struct machine *machine = how->binary->elf.machine;
-	struct place place =
-		place_of_register(machine, how->convention == FOR_GO ? machine->go_calls.result
-								     : machine->c_calls.result);
+	struct place place = place_of_register(machine, how->view.convention == FOR_GO
+								? machine->go_calls.result
+								: machine->c_calls.result);
 
-	if (how->at_kernel_return)
+	if (how->view.vantage == AT_KERNEL_RETURN)
 		strcpy(place.root, "$retval");
-	if (how->convention == FOR_GO_ON_STACK)
+	if (how->view.convention == FOR_GO_ON_STACK)
 		place.unavailable = "this Go function returns its results on the stack";
 	place.holds_integers = true;
 	return place;
@@ -83,6 +65,29 @@ static bool find_variable(const struct binary *binary, const char *name, uint64_
 		    binary->elf.path, name);
 }
 
+/*
+ * A program may have its own copy of a library's variable, or another of that name. The library
+ * then uses that one, through its GOT. Returns the slot there, or 0.
+ */
+static uint64_t slot_of_variable(const struct binary *binary, uint64_t vaddr)
+{
+	const Elf64_Shdr *got = elf_section(&binary->elf, ".got");
+	AUTO_DICTIONARY struct dictionary names = { 0 };
+	struct relocations relocations;
+	uint64_t slot = 0;
+
+	FOR_EACH(const struct symbol *, symbol, binary->symtab.items, binary->symtab.count)
+		if (symbol->kind == SYMBOL_DATA && symbol->vaddr == vaddr && !symbol->is_local)
+			dictionary_add(&names, text_key(symbol->name));
+	elf_read_relocations(&binary->elf, &relocations);
+	FOR_EACH(const struct relocation *, each, relocations.items, relocations.count)
+		if (got && each->vaddr - got->sh_addr < got->sh_size && each->name &&
+		    dictionary_get(&names, text_key(each->name)))
+			slot = each->vaddr;
+	relocations_free(&relocations);
+	return slot;
+}
+
 static bool resolve_variable(const struct binary *binary, const char *text, struct place *place,
 			     struct error *error)
 {
@@ -93,9 +98,15 @@ static bool resolve_variable(const struct binary *binary, const char *text, stru
 		return false;
 	if (!find_variable(binary, name, &place->constant, error))
 		return false;
-	*place = place_behind(*place, offset);
-	if (binary->elf.header.e_type != ET_EXEC)
+	bool is_movable = binary->elf.header.e_type != ET_EXEC;
+	uint64_t slot = is_movable ? slot_of_variable(binary, place->constant) : 0;
+
+	place->constant = slot ? slot : place->constant;
+	*place = place_behind(*place, slot ? 0 : offset);
+	if (is_movable)
 		strcpy(place->root, AT_FILE_ADDRESS);
+	if (slot)
+		*place = place_behind(*place, offset);
 	return true;
 }
 
@@ -153,16 +164,14 @@ static void add_canary(struct record_layout *layout, const struct elf *elf)
 	layout->canary = load_unsigned((const uint8_t *)ELFMAG + 1, 2);
 }
 
-bool fetches_lay_out(struct record_layout *layout, const struct match *match,
-		     enum convention convention, enum moments moments, enum vantage vantage,
-		     struct error *error)
+bool fetches_lay_out(struct record_layout *layout, const struct match *match, struct viewpoint view,
+		     enum moments moments, struct error *error)
 {
-	bool at_kernel_return = vantage == AT_KERNEL_RETURN;
+	bool at_kernel_return = view.vantage == AT_KERNEL_RETURN;
 	const struct function_naming how = {
-		{ resolve, vantage == IN_FUNCTION ? look_past_return : NULL },
+		{ resolve, view.vantage == IN_FUNCTION ? look_past_return : NULL },
 		match->binary,
-		convention,
-		at_kernel_return,
+		view,
 	};
 
 	if (!layout_add_values(layout, &match->arguments, moments, &how.naming, error))

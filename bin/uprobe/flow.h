@@ -9,7 +9,7 @@
 /* At every point, the stack pointer is what it was at the entry, unless said otherwise. */
 enum point_kind {
 	POINT_RETURN,	 /* a return instruction */
-	POINT_LOOP,	 /* a jump that leads through the entry again, within one call */
+	POINT_LOOP,	 /* a jump or fault that leads through the entry again, within one call */
 	POINT_TAIL_CALL, /* a jump to the start of another function, which we followed */
 	POINT_ARRIVAL,	 /* the entry of a function that such a jump leads to */
 	POINT_NOT_TAKEN, /* the next point if a conditional loop or tail call does not jump */
@@ -26,7 +26,7 @@ struct point {
 	/*
 	 * These describe a tail call. One through a slot of the GOT may be sent to another file by
 	 * the loader, and then never arrives. So it vouches only for a hit at `arrival_vaddr` that
-	 * shows the same return address.
+	 * shows the same return address. A loop has only its `arrival_vaddr`, the entry.
 	 */
 	uint64_t arrival_vaddr;
 	uint64_t slot_vaddr; /* 0 if the jump is direct */
@@ -42,11 +42,8 @@ struct flow {
 	 */
 	uint64_t entry_vaddr;
 	const char *entry_problem; /* why no place there can be probed safely, or NULL */
-	bool entry_is_late; /* other registers, and memory off the stack, may have changed by then
-			     */
-
-	/* If the entry may fault, the place that shows that it has not; else 0. */
-	uint64_t past_fault_vaddr;
+	bool entry_is_late;	   /* other registers and memory may have changed by then */
+	bool has_loop;		   /* through the entry, other than by a fault there */
 
 	/* Why the ways out are not known, or NULL. The points then hold no more than loops. */
 	const char *exit_problem;

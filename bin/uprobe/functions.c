@@ -78,7 +78,8 @@ static void add_function(struct functions *found, const struct symbol *symbol, b
 		(struct function){ .name = symbol->name,
 				   .vaddr = symbol->vaddr,
 				   .by_source_name = by_source_name,
-				   .takes_stack_arguments = symbol->takes_stack_arguments };
+				   .takes_stack_arguments = symbol->takes_stack_arguments,
+				   .is_wrapper = symbol->is_wrapper };
 }
 
 /* Names such as main.(*T).Run and operator[] look like globs, and are names first. */
@@ -90,6 +91,8 @@ static void add_named(struct functions *found, const struct symtab *symtab,
 	gather(found, symtab, definition, false);
 	if (!candidates->count && !definition->is_literal && is_glob(definition->symbol))
 		gather(found, symtab, definition, true);
+	if (symtab->go_end)
+		go_drop_wrappers(candidates);
 	if (!definition->version)
 		versions_choose(candidates, options, !definition->target);
 	FOR_EACH(const struct candidate *, candidate, candidates->items, candidates->count)

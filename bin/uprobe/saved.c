@@ -12,10 +12,10 @@ static void add_site(struct buffer *body, const struct function *function, uint6
 		     const char *name)
 {
 	/* What the symbols tell of a function, a stripped file cannot. */
-	AUTO_FREE char *traits =
-		text_format("%s%s%s%s", function->takes_stack_arguments ? "s" : "",
-			    function->is_ifunc ? "i" : "", function->is_fragment ? "f" : "",
-			    function->uses_return_address ? "r" : "");
+	AUTO_FREE char *traits = text_format(
+		"%s%s%s%s%s", function->takes_stack_arguments ? "s" : "",
+		function->is_ifunc ? "i" : "", function->is_fragment ? "f" : "",
+		function->uses_return_address ? "r" : "", function->is_wrapper ? "w" : "");
 
 	entry_add(body, "site", HEX(file_offset), function->name ? function->name : name, traits,
 		  NULL);
@@ -30,7 +30,8 @@ static struct function recall_function(const char *name, const char *traits)
 					  strchr(traits, 's') || ends_with(name, ".abi0"),
 				  .is_ifunc = strchr(traits, 'i'),
 				  .is_fragment = strchr(traits, 'f'),
-				  .uses_return_address = strchr(traits, 'r') };
+				  .uses_return_address = strchr(traits, 'r'),
+				  .is_wrapper = strchr(traits, 'w') };
 }
 
 /* The entry for one match, before it is written. */

@@ -39,11 +39,9 @@ void planning_add_spot(struct planning *planning, struct spot spot)
 void planning_add_loops(struct planning *planning, const struct flow *flow, struct spot entry)
 {
 	FOR_EACH(const struct point *, point, flow->points, flow->count) {
-		struct spot spot = { point->vaddr, .pairing = entry.pairing,
+		struct spot spot = { point->vaddr, point->arrival_vaddr, .pairing = entry.pairing,
 				     .convention = entry.convention };
 
-		if (point->kind == POINT_LOOP)
-			spot.jump_target = entry.vaddr;
 		spot.roles = point->kind == POINT_LOOP ? ROLE_LOOPS : ROLE_STAYS;
 		if (point->kind == POINT_LOOP || point->kind == POINT_NOT_TAKEN)
 			planning_add_spot(planning, spot);
@@ -52,13 +50,15 @@ void planning_add_loops(struct planning *planning, const struct flow *flow, stru
 
 static void add_entry(struct planning *planning, const struct flow *flow, struct spot entry)
 {
+	bool is_persistent = planning->options->shared.mode == KEY_ADD;
+
 	entry.roles = ROLE_SHOWS;
-	if (flow->count && planning->options->shared.mode == KEY_ADD) {
+	if (flow->has_loop && is_persistent) {
 		plan_warn(
 			&planning->plan->plan,
 			"a function starts with a loop, so its event fires at each turn, not once "
 			"for each call");
-	} else if (flow->count) {
+	} else if (flow->count && !is_persistent) {
 		entry.pairing = ++planning->plan->plan.pairings;
 		planning_add_loops(planning, flow, entry);
 	}
@@ -221,7 +221,7 @@ static enum moments moments_at(const struct spot *spot)
 
 /* Sites that record the same things share a layout, and so an event. */
 struct layouts {
-	struct record_layout *items[CONVENTIONS][AT_BOTH + 1][VANTAGES];
+	struct record_layout *items[CONVENTIONS][DICTIONARIES][AT_BOTH + 1][VANTAGES];
 };
 
 static struct record_layout *layout_at(const struct planning *planning, struct layouts *layouts,
@@ -232,14 +232,21 @@ static struct record_layout *layout_at(const struct planning *planning, struct l
 	enum vantage vantage = spot->is_return	    ? AT_KERNEL_RETURN
 			       : is_in_caller(spot) ? IN_CALLER
 						    : IN_FUNCTION;
-	struct record_layout **layout = &layouts->items[spot->convention][moments][vantage];
+	struct viewpoint view = { spot->convention,
+				  spot->function ? go_dictionary_of(match->binary, spot->function)
+						 : NO_DICTIONARY,
+				  vantage };
+	struct record_layout **layout =
+		&layouts->items[view.convention][view.dictionary][moments][vantage];
 
 	if (*layout)
 		return *layout;
 	*layout = plan_new_layout(&planning->plan->plan, match->binary->elf.machine,
 				  planning->options->shared.probes.string_size);
-	if (moments && !fetches_lay_out(*layout, match, spot->convention, moments, vantage, error))
+	if (moments && !fetches_lay_out(*layout, match, view, moments, error))
 		return NULL;
+	if (view.convention == FOR_GO && (moments & AT_BEGINNING))
+		go_warn_of_strings(&planning->plan->plan, &match->arguments);
 	FOR_EACH(const struct value *, value, (*layout)->values, (*layout)->value_count)
 		if (value->place.unavailable)
 			plan_warn(&planning->plan->plan, "%s shows as ?: %s", value->label,

@@ -24,7 +24,7 @@ struct options {
 struct function {
 	const char *name; /* NULL if the file has none for it */
 	uint64_t vaddr;
-	bool is_ifunc, takes_stack_arguments;
+	bool is_ifunc, takes_stack_arguments, is_wrapper;
 	bool by_source_name;	  /* it was asked for, and is shown, as in the source */
 	bool is_declared;	  /* the real file's own symbols call it a function */
 	bool is_fragment;	  /* it is a part of another function, such as main.cold */
@@ -161,18 +161,42 @@ bool saved_store(const struct uprobes_options *options, const struct matches *ma
 bool saved_load(const struct uprobes_options *options, struct definition *definition,
 		struct match *match, struct error *error);
 
-/* fetches.c */
+/* go.c */
 
 enum convention { FOR_C, FOR_GO, FOR_GO_ON_STACK, CONVENTIONS };
 
 enum convention convention_of(const struct binary *binary, const struct function *function);
 
+/* Where a generic function has the hidden argument that describes its types. */
+enum go_dictionary {
+	NO_DICTIONARY,
+	DICTIONARY_FIRST,
+	DICTIONARY_SECOND,
+	DICTIONARY_AFTER_VALUE, /* a receiver of unknown size comes before it */
+	DICTIONARIES
+};
+
+enum go_dictionary go_dictionary_of(const struct binary *binary, const struct function *function);
+struct place go_argument_place(const struct machine *machine, enum go_dictionary dictionary,
+			       unsigned number);
+
+/* A wrapper that has the name of the function that it calls would show each call twice. */
+void go_drop_wrappers(struct candidates *candidates);
+void go_warn_of_strings(struct plan *plan, const struct arguments *arguments);
+
+/* fetches.c */
+
 /* Where a site sees a call from. Only in the function is the return address still to be popped. */
 enum vantage { IN_FUNCTION, IN_CALLER, AT_KERNEL_RETURN, VANTAGES };
 
-bool fetches_lay_out(struct record_layout *layout, const struct match *match,
-		     enum convention convention, enum moments moments, enum vantage vantage,
-		     struct error *error);
+struct viewpoint {
+	enum convention convention;
+	enum go_dictionary dictionary;
+	enum vantage vantage;
+};
+
+bool fetches_lay_out(struct record_layout *layout, const struct match *match, struct viewpoint view,
+		     enum moments moments, struct error *error);
 
 /* fillers.c: for a match whose rows wait for the return, does buffers_check(). */
 bool fillers_check(struct plan *plan, const struct match *match, struct error *error);

@@ -103,6 +103,9 @@ static const char *parse_operand(const char *at, struct operand *operand)
 		return UNKNOWN_OPERAND;
 	operand->is_variable |= !*at || strcmp(at, "(%rip)") == 0;
 	operand->is_variable &= operand->symbol && operand->is_memory;
+	/* With -masm=intel, a constant is written as AT&T writes an address. */
+	if (!*at && operand->is_memory && !operand->symbol)
+		return "constant or address, by the syntax that it was built with";
 	if (operand->is_variable || !*at)
 		return NULL;
 	if (!operand->is_memory || !skip(&at, "(%") || strlen(at) < 2 || !ends_with(at, ")") ||

@@ -1,9 +1,9 @@
-#include "base/map.h"
+#include "base/dictionary.h"
 #include "cache/cache.h"
 
 struct copy_index {
 	bool is_filled;
-	struct map by_build_id; /* of struct strings */
+	struct dictionary by_build_id; /* of struct strings */
 	bool is_walked;
 	struct strings folders; /* "NAME//PATH", sorted */
 };
@@ -32,15 +32,15 @@ struct copy_index *copy_index_new(void)
 
 void copy_index_free(struct copy_index *index)
 {
-	size_t position = 0;
+	struct dictionary_cursor cursor = { 0 };
 
 	if (!index)
 		return;
-	for (struct strings *keys; (keys = map_next(&index->by_build_id, &position));) {
+	for (struct strings *keys; (keys = dictionary_next(&index->by_build_id, &cursor));) {
 		strings_free(keys);
 		free(keys);
 	}
-	map_free(&index->by_build_id);
+	dictionary_free(&index->by_build_id);
 	strings_free(&index->folders);
 	free(index);
 }
@@ -48,11 +48,11 @@ void copy_index_free(struct copy_index *index)
 /* `name` is a build id, or a key that starts with one. */
 static struct strings *keys_for(struct copy_index *index, const char *name)
 {
-	uint64_t hash = hash_bytes(0, name, strcspn(name, "-"));
+	struct key id = { .text = name, .length = strcspn(name, "-") };
 
-	if (!map_get(&index->by_build_id, hash))
-		map_put(&index->by_build_id, hash, allocate(1, sizeof(struct strings)));
-	return map_get(&index->by_build_id, hash);
+	if (!dictionary_get(&index->by_build_id, id))
+		dictionary_put(&index->by_build_id, id, allocate(1, sizeof(struct strings)));
+	return dictionary_get(&index->by_build_id, id);
 }
 
 struct strings *cache_copies_of(const struct cache *cache, const char *build_id)

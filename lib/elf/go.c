@@ -109,10 +109,34 @@ static bool uses_registers(const struct buffer *table, const struct layout *layo
 	return layout->magic != GO_1_2 && word == 8;
 }
 
+/* The number for the kind "wrapper" differs between releases, and this is one in all of them. */
+#define KNOWN_WRAPPER "runtime.(*errorString).Error"
+
+static void mark_wrappers(struct symbol *symbols, const struct buffer *kinds)
+{
+	char wrapper = 0;
+
+	for (size_t i = 0; i < kinds->length && !wrapper; i++)
+		if (strcmp(symbols[i].name, KNOWN_WRAPPER) == 0)
+			wrapper = kinds->data[i];
+	for (size_t i = 0; i < kinds->length && wrapper; i++)
+		symbols[i].is_wrapper = kinds->data[i] == wrapper;
+}
+
+static bool is_cgo_stub(const char *name)
+{
+	const char *function = strrchr(name, '.');
+
+	return function &&
+	       (starts_with(function, "._Cfunc_") || starts_with(function, "._C2func_") ||
+		strcmp(function, "._cgo_cmalloc") == 0);
+}
+
 static bool add_functions(struct symtab *symtab, const struct buffer *table,
 			  const struct layout *layout, bool with_names)
 {
 	struct cursor pairs = cursor_over(table, layout->pairs);
+	AUTO_BUFFER struct buffer kinds = { 0 }; /* of the functions that we add */
 
 	symtab->go_start = symtab->go_end = layout->text + take(&pairs, layout->entry_size);
 	for (uint64_t i = 0; i < layout->count; i++) {
@@ -126,22 +150,28 @@ static bool add_functions(struct symtab *symtab, const struct buffer *table,
 		    name >= table->length)
 			return false;
 		symtab->go_end = end;
-		take_bytes(&record, layout->magic == GO_1_20 ? 33 : 29);
+		take_bytes(&record, layout->magic == GO_1_20 ? 32 : 28);
+		char kind = (char)take(&record, 1);
 		bool is_assembly = take(&record, 1) & IS_ASSEMBLY;
 
 		if (!with_names || end == vaddr)
 			continue;
 		size_t length = strnlen(table->data + name, MAX_NAME);
 
-		if (length < MAX_NAME)
-			*APPEND(symtab->items, symtab->count) =
-				(struct symbol){ .name = table->data + name,
-						 .vaddr = vaddr,
-						 .size = end - vaddr,
-						 .length = (uint32_t)length,
-						 .kind = SYMBOL_FUNCTION,
-						 .takes_stack_arguments = is_assembly };
+		if (length == MAX_NAME)
+			continue;
+		buffer_add_char(&kinds, kind);
+		*APPEND(symtab->items, symtab->count) =
+			(struct symbol){ .name = table->data + name,
+					 .vaddr = vaddr,
+					 .size = end - vaddr,
+					 .length = (uint32_t)length,
+					 .kind = SYMBOL_FUNCTION,
+					 .takes_stack_arguments =
+						 is_assembly || is_cgo_stub(table->data + name) };
 	}
+	if (kinds.length)
+		mark_wrappers(symtab->items + symtab->count - kinds.length, &kinds);
 	return true;
 }
 
@@ -162,6 +192,7 @@ bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names
 	if (!was_read || !read_layout(&table, elf->word, &layout))
 		return was_read;
 	symtab->go_uses_registers = uses_registers(&table, &layout, elf->word);
+	symtab->go_receiver_is_first = layout.magic == GO_1_20;
 	if (layout.magic == GO_1_18 || layout.magic == GO_1_20) {
 		layout.text = layout.text ? layout.text : module_text(elf);
 		/* A guess at the start of the code could put a probe inside an instruction. */

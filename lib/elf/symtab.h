@@ -17,7 +17,8 @@ struct symbol {
 	uint32_t length; /* of the name */
 	uint8_t kind;	 /* an enum symbol_kind */
 	bool is_local : 1, is_old_version : 1, from_debug_file : 1;
-	bool takes_stack_arguments : 1; /* Go assembly */
+	bool takes_stack_arguments : 1; /* Go assembly, and cgo's stubs */
+	bool is_wrapper : 1; /* Go's table says that the compiler made it to call another */
 	bool is_thumb : 1;
 };
 
@@ -29,6 +30,7 @@ struct symtab {
 	/* The code that Go's own table covers, and whether it takes arguments in registers. */
 	uint64_t go_start, go_end;
 	bool go_uses_registers;
+	bool go_receiver_is_first; /* before a generic method's dictionary, as from Go 1.20 */
 };
 
 /* `type` is SHT_SYMTAB or SHT_DYNSYM. A table that the file lacks adds nothing. */

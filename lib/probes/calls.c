@@ -16,7 +16,7 @@
 
 #define MAX_BYTES (256 * MIB)
 
-enum jump { NO_JUMP, LOOP, TAIL_CALL };
+enum jump { NO_JUMP, LOOP, FAULT, TAIL_CALL };
 
 struct call {
 	struct call *outer; /* the call in the same frame that led to this one */
@@ -204,7 +204,8 @@ static void handle_start(struct calls *calls, struct frame *frame, const struct 
 
 	frame->jump = NO_JUMP;
 	frame->idle_since = 0;
-	if (jump == LOOP)
+	calls->retries += jump == FAULT;
+	if (jump == LOOP || jump == FAULT)
 		return;
 	if (jump == NO_JUMP && !calls->nests && !goes_on_awaited_call(frame, hit)) {
 		frame->replaced += hit->site->frame.has_stack_pointer && frame->calls &&
@@ -229,7 +230,9 @@ static void handle_roles(struct calls *calls, struct frame *frame, const struct 
 	if (roles & (ROLE_ARRIVES | ROLE_BEGINS | ROLE_SHOWS))
 		handle_start(calls, frame, hit, hitter);
 	if (roles & (ROLE_LOOPS | ROLE_TAIL_CALLS)) {
-		frame->jump = roles & ROLE_LOOPS ? LOOP : TAIL_CALL;
+		bool stays_put = hit->site->jump_target == hit->site->address;
+
+		frame->jump = !(roles & ROLE_LOOPS) ? TAIL_CALL : stays_put ? FAULT : LOOP;
 		frame->jump_target = hit->site->jump_target;
 		frame->jump_caller = hit->caller;
 	}

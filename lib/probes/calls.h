@@ -32,6 +32,7 @@ struct calls {
 
 	/* Returns of calls that had passed for abandoned, which shows that stacks are shared. */
 	uint64_t late_returns;
+	uint64_t retries;   /* starts that followed a fault in a first instruction */
 	uint64_t last_loss; /* the owner sets this to the time when events were last lost */
 
 	/* Gets the hits of each row. `end` is NULL for a hit that shows alone, or after an escape.

@@ -237,6 +237,11 @@ void report_finish(const struct report *report)
 	if (calls->overflow)
 		notice("left out %" PRIu64 " call%s, as too many were open at once",
 		       calls->overflow, PLURAL(calls->overflow));
+	if (calls->retries)
+		notice("%" PRIu64
+		       " start%s came after a fault in the first instruction, and passed "
+		       "for the same call resumed",
+		       calls->retries, PLURAL(calls->retries));
 	if (calls->late_returns)
 		notice("%" PRIu64 " return%s came late, as from coroutines that share a stack; an "
 		       "earlier row may pair a call with another's return",

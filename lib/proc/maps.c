@@ -1,6 +1,8 @@
 #include "proc/maps.h"
 #include "proc/process.h"
 
+#include <sys/sysmacros.h>
+
 /* "7f2e1a400000-7f2e1a426000 r-xp 00026000 fe:00 1234     /lib/a b.so" */
 static bool parse_line(struct mapping *mapping, char *line)
 {
@@ -54,7 +56,32 @@ void maps_free(struct maps *maps)
 	*maps = (struct maps){ 0 };
 }
 
-/* Overlayfs and btrfs show other devices in maps than in stat, so only the inode is compared. */
+static char *name_in_map_files(const struct mapping *mapping)
+{
+	return text_format("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+}
+
+/*
+ * Overlayfs and btrfs show other devices in maps than in stat, and an overlay may set high bits of
+ * an inode number. A layer's file has the same size and time of change through each overlay.
+ */
+bool mapping_is_of(pid_t pid, const struct mapping *mapping, const struct stat *file)
+{
+	uint64_t device = (uint64_t)major(file->st_dev) << 32 | minor(file->st_dev);
+	struct stat mapped;
+
+	if ((uint32_t)mapping->inode != (uint32_t)file->st_ino)
+		return false;
+	if (mapping->device == device && mapping->inode == file->st_ino)
+		return true;
+	AUTO_FREE char *name = name_in_map_files(mapping);
+
+	return stat(PROC_PATH(pid, name), &mapped) != 0 || same_inode(&mapped, file) ||
+	       (mapped.st_size == file->st_size && mapped.st_ctim.tv_sec == file->st_ctim.tv_sec &&
+		mapped.st_ctim.tv_nsec == file->st_ctim.tv_nsec);
+}
+
+/* Without map_files, the path and the inode number are all that can be compared. */
 static int open_if_mapped(const struct root *root, const char *path, const struct mapping *mapping)
 {
 	int fd = root_open_file(root, path, NULL);
@@ -69,8 +96,7 @@ static int open_if_mapped(const struct root *root, const char *path, const struc
 
 int mapping_open(const struct root *root, const struct mapping *mapping)
 {
-	AUTO_FREE char *name =
-		text_format("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+	AUTO_FREE char *name = name_in_map_files(mapping);
 	int fd = root_open_file(&OWN_ROOT, PROC_PATH(root->pid, name), NULL);
 
 	/* map_files is for root only. */

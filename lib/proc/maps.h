@@ -26,6 +26,9 @@ struct maps maps_read(pid_t pid);
 void maps_free(struct maps *maps);
 #define AUTO_MAPS __attribute__((cleanup(maps_free), unused))
 
+/* Whether the process maps this file there. Without root, the same inode number passes for it. */
+bool mapping_is_of(pid_t pid, const struct mapping *mapping, const struct stat *file);
+
 /* Opens the very file that the root's process has mapped; -1 if that cannot be had. */
 int mapping_open(const struct root *root, const struct mapping *mapping);
 

@@ -32,9 +32,9 @@ static struct subscription *find_or_add(struct stream *stream, const char *event
 	struct format format = { 0 };
 	bool is_known = format_read(&format, stream->directory, event, error);
 	struct subscription *subscription = is_known ? map_get(&stream->by_id, format.id) : NULL;
-	uint64_t name = hash_text(0, format.name);
+	struct key name = text_key(format.name);
 
-	if (is_known && !subscription && stream->text && map_get(&stream->by_name, name))
+	if (is_known && !subscription && stream->text && dictionary_get(&stream->by_name, name))
 		is_known = fail(error, "trace_pipe shows two events as \"%s\"; use --reader raw",
 				format.name);
 	if (!is_known || subscription) {
@@ -44,7 +44,7 @@ static struct subscription *find_or_add(struct stream *stream, const char *event
 	subscription = allocate(1, sizeof(*subscription));
 	subscription->format = format;
 	map_put(&stream->by_id, format.id, subscription);
-	map_put(&stream->by_name, name, subscription);
+	dictionary_put(&stream->by_name, name, subscription);
 	return subscription;
 }
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "base/dictionary.h"
 #include "stream/clock.h"
 #include "stream/event.h"
 
@@ -21,8 +21,9 @@ struct stream {
 	int directory; /* of the instance */
 	struct raw_reader *raw;
 	struct text_reader *text;
-	struct map by_id, by_name; /* subscriptions */
-	struct pollfd *sources;	   /* the reader's descriptors */
+	struct map by_id; /* subscriptions */
+	struct dictionary by_name;
+	struct pollfd *sources; /* the reader's descriptors */
 	size_t source_count;
 	struct trace_clock clock;
 	size_t word_size; /* of the kernel, which need not be ours */

@@ -107,7 +107,7 @@ static bool open_line(const struct stream *stream, size_t offset, struct input_l
 	*next->end = '\0';
 	next->is_event = has_comm && line_parse(&next->line, start + skipped);
 	next->subscription =
-		next->is_event ? map_get(&stream->by_name, hash_text(0, next->line.name)) : NULL;
+		next->is_event ? dictionary_get(&stream->by_name, text_key(next->line.name)) : NULL;
 	return true;
 }
 

@@ -93,14 +93,14 @@ static void ask_loader(struct candidates *candidates, const char *file_name)
 static void search_folders(struct candidates *candidates, const struct strings *folders,
 			   bool by_loader)
 {
-	struct map listed = { 0 };
+	struct dictionary listed = { 0 };
 
 	for (size_t i = 0; i < folders->count && loader_may_attempt(candidates->loader); i++) {
 		AUTO_CLOSE int fd = root_resolve(candidates->loader->root, folders->items[i], NULL);
 		struct stat folder;
 
 		if (fstat(fd, &folder) != 0 ||
-		    !set_add(&listed, hash_bytes(folder.st_dev, &folder.st_ino, sizeof(ino_t))))
+		    !dictionary_add(&listed, NUMBERS_KEY(folder.st_dev, folder.st_ino)))
 			continue;
 		AUTO_STRINGS struct strings files = list_directory(fd, ".");
 
@@ -118,7 +118,7 @@ static void search_folders(struct candidates *candidates, const struct strings *
 				add_candidate(candidates, loader_try(candidates->loader, path));
 		}
 	}
-	map_free(&listed);
+	dictionary_free(&listed);
 }
 
 static void search_as_loader(struct candidates *candidates)

@@ -189,7 +189,7 @@ static void add_file(struct loader *loader, struct binary *binary, const char *n
 	if (has_origin)
 		file->origin = text_slice(path, MAX(base_name(path) - path, 2) - 1);
 	if (soname.count && !loader->config.is_musl)
-		set_add(&loader->known_names, hash_text(0, soname.items[0]));
+		dictionary_add(&loader->known_names, text_key(soname.items[0]));
 	read_own_folders(loader, file);
 }
 
@@ -297,7 +297,7 @@ struct binary *loader_find(struct loader *loader, const char *name)
 static void load(struct loader *loader, const char *name, size_t user)
 {
 	loader->is_incomplete |= loader->count >= MAX_FILES;
-	if (loader->is_incomplete || map_get(&loader->known_names, hash_text(0, name)))
+	if (loader->is_incomplete || dictionary_get(&loader->known_names, text_key(name)))
 		return;
 	struct lookup lookup = look_up(loader, name, user);
 
@@ -305,8 +305,8 @@ static void load(struct loader *loader, const char *name, size_t user)
 		return;
 	const struct stat *file = &lookup.binary->elf.file;
 
-	set_add(&loader->known_names, hash_text(0, name));
-	if (set_add(&loader->known_files, hash_bytes(file->st_dev, &file->st_ino, sizeof(ino_t))))
+	dictionary_add(&loader->known_names, text_key(name));
+	if (dictionary_add(&loader->known_files, NUMBERS_KEY(file->st_dev, file->st_ino)))
 		add_file(loader, lookup.binary, name, lookup.path, user);
 	else
 		binary_free(lookup.binary);
@@ -396,7 +396,7 @@ void loader_close(struct loader *loader)
 	strings_free(&loader->library_path);
 	strings_free(&loader->system_path);
 	strings_free(&loader->preloads);
-	map_free(&loader->known_names);
-	map_free(&loader->known_files);
+	dictionary_free(&loader->known_names);
+	dictionary_free(&loader->known_files);
 	*loader = (struct loader){ 0 };
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "base/dictionary.h"
 #include "symbols/binary.h"
 
 /* ldcache.c: glibc's /etc/ld.so.cache. */
@@ -93,7 +93,7 @@ struct loader {
 	/* In the order in which symbols are looked up. The first is the program. */
 	struct loaded_file *files;
 	size_t count;
-	struct map known_names, known_files;
+	struct dictionary known_names, known_files;
 	uint64_t attempts, began;
 	bool is_incomplete; /* a file was missed for want of descriptors, or past our limits */
 };
@@ -141,7 +141,7 @@ struct binary *find_library(struct loader *loader, const char *name, struct erro
  * its loader looks symbols up. `seen` holds the files to pass over, and gets all that were looked
  * at. False if we ran out of descriptors.
  */
-bool add_mapped_files(const struct root *root, const char *name, struct map *seen,
+bool add_mapped_files(const struct root *root, const char *name, struct dictionary *seen,
 		      struct binaries *found);
 
 /* The program that the root's process runs, or NULL. */

@@ -41,7 +41,7 @@ static void open_loader(const struct file_search *search, struct loader *loader)
 /* These two add the files that answer to `name`, and return false if they may have missed one. */
 static bool add_mapped(const struct file_search *search, const char *name, struct binaries *found)
 {
-	struct map seen = { 0 };
+	struct dictionary seen = { 0 };
 	bool is_complete = true;
 
 	for (size_t i = 0; i < search->processes.count; i++) {
@@ -52,7 +52,7 @@ static bool add_mapped(const struct file_search *search, const char *name, struc
 		else
 			is_complete &= errno != EMFILE;
 	}
-	map_free(&seen);
+	dictionary_free(&seen);
 	return is_complete;
 }
 

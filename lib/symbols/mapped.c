@@ -38,8 +38,7 @@ bool binary_load_bias(const struct binary *binary, const struct root *root, uint
 	AUTO_MAPS struct maps maps = maps_read(root->pid);
 
 	FOR_EACH(const struct mapping *, mapping, maps.items, maps.count)
-		if (mapping->executable &&
-		    (uint32_t)mapping->inode == (uint32_t)binary->elf.file.st_ino &&
+		if (mapping->executable && mapping_is_of(root->pid, mapping, &binary->elf.file) &&
 		    bias_in_mapping(&binary->elf, mapping, bias))
 			return true;
 	return false;
@@ -122,7 +121,7 @@ static void sort_as_loaded(pid_t pid, struct mapped_file *files, size_t count)
 	sort(files, count, sizeof(*files), by_rank);
 }
 
-bool add_mapped_files(const struct root *root, const char *name, struct map *seen,
+bool add_mapped_files(const struct root *root, const char *name, struct dictionary *seen,
 		      struct binaries *found)
 {
 	AUTO_MAPS struct maps maps = maps_read(root->pid);
@@ -131,9 +130,9 @@ bool add_mapped_files(const struct root *root, const char *name, struct map *see
 	size_t count = 0;
 
 	FOR_EACH(const struct mapping *, mapping, maps.items, maps.count) {
-		uint64_t key = hash_bytes(mapping->device, &mapping->inode, sizeof(mapping->inode));
+		struct key key = NUMBERS_KEY(mapping->device, mapping->inode);
 
-		if (!mapping->executable || !mapping->inode || map_get(seen, key))
+		if (!mapping->executable || !mapping->inode || dictionary_get(seen, key))
 			continue;
 		AUTO_FREE char *path = mapping_path(root, mapping);
 		int fd = mapping_open(root, mapping);
@@ -144,7 +143,7 @@ bool add_mapped_files(const struct root *root, const char *name, struct map *see
 		}
 		struct binary *binary = binary_adopt(fd, path, root, NULL);
 
-		set_add(seen, key);
+		dictionary_add(seen, key);
 		if (!binary || !library_answers_to(binary, name))
 			binary_free(binary);
 		else

@@ -65,6 +65,10 @@ struct module *module_find(struct map *modules, const struct root *root,
 				  sizeof(mapping->inode));
 	struct module *module = map_get(modules, key);
 
+	/* The key is only a hash. */
+	if (module &&
+	    (module->mapping.device != mapping->device || module->mapping.inode != mapping->inode))
+		module = NULL;
 	if (!open_if_new)
 		return module;
 	/* Only a descriptor of the file itself keeps its inode number from being reused. */

@@ -170,10 +170,10 @@ void space_locate_in_jit(const struct symbolizer *symbolizer, struct address_spa
 	location->is_generated = !location->binary;
 }
 
-/* Overlayfs and btrfs show other devices in maps than in stat, so only the inode is compared. */
 bool binary_is_remapped(struct binary *binary, pid_t pid, uint64_t vaddr)
 {
-	AUTO_MAPS struct maps maps = maps_read(process_live_thread(pid));
+	pid_t thread = process_live_thread(pid);
+	AUTO_MAPS struct maps maps = maps_read(thread);
 	AUTO_FREE struct region *regions = allocate(maps.count, sizeof(*regions));
 	const struct address_space space = { .regions = regions, .count = maps.count };
 	struct module module = { .binary = binary };
@@ -181,7 +181,7 @@ bool binary_is_remapped(struct binary *binary, pid_t pid, uint64_t vaddr)
 
 	for (size_t i = 0; i < maps.count; i++) {
 		const struct mapping *mapping = &maps.items[i];
-		bool is_binary = (uint32_t)mapping->inode == (uint32_t)binary->elf.file.st_ino;
+		bool is_binary = mapping_is_of(thread, mapping, &binary->elf.file);
 
 		regions[i] = (struct region){ .start = mapping->start,
 					      .end = mapping->end,

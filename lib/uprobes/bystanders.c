@@ -2,27 +2,17 @@
 #include "proc/maps.h"
 #include "uprobes/uprobes.h"
 
-#include <sys/sysmacros.h>
-
 enum { MAX_ANCESTORS = 256 };
 
-/* Overlayfs and btrfs show other devices in maps than in stat; then the name must do. */
 bool process_maps_any(pid_t pid, const struct binaries *binaries)
 {
-	AUTO_MAPS struct maps maps = maps_read(process_live_thread(pid));
+	pid_t thread = process_live_thread(pid);
+	AUTO_MAPS struct maps maps = maps_read(thread);
 
-	FOR_EACH(const struct mapping *, mapping, maps.items, maps.count) {
-		for (size_t i = 0; mapping->executable && i < binaries->count; i++) {
-			const struct elf *elf = &binaries->items[i]->elf;
-			uint64_t device =
-				(uint64_t)major(elf->file.st_dev) << 32 | minor(elf->file.st_dev);
-
-			if ((uint32_t)mapping->inode == (uint32_t)elf->file.st_ino &&
-			    (mapping->device == device ||
-			     starts_with(base_name(mapping->path), base_name(elf->path))))
+	FOR_EACH(const struct mapping *, mapping, maps.items, maps.count)
+		for (size_t i = 0; mapping->executable && i < binaries->count; i++)
+			if (mapping_is_of(thread, mapping, &binaries->items[i]->elf.file))
 				return true;
-		}
-	}
 	return false;
 }
 

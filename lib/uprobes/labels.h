@@ -1,12 +1,11 @@
 /* The names of frames that have to be made, rather than found. Each is made once. */
 #pragma once
 
-#include "base/map.h"
+#include "base/dictionary.h"
 
 /* A zeroed one is empty. */
 struct labels {
-	struct map texts;
-	uint64_t seed;
+	struct dictionary texts;
 };
 
 /* Call this before each stack. It may free the texts that were returned so far. */
