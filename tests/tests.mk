@@ -7,7 +7,7 @@ UNITS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 C_FILES = $(wildcard bin/*/*.[ch] lib/*/*.[ch] tests/*/*.[ch] tests/*/*.cc tests/fixtures/*/*.[ch] tests/fixtures/*/*.cc \
 	tests/witness/*/*.[ch])
 SCRIPTS = .ci/run bin/completion.bash $(filter-out tests/guest/suite,$(wildcard tests/run tests/deps tests/missing tests/verdict \
-	tests/*.bash tests/*/*.bash tests/*/*.bats tests/guest/* tests/guest/suite/* tests/*/run tests/witness/*/check tests/witness/*/*.bash tests/bench/*instructions tests/fuzz/seeds/* examples/*))
+	tests/*.bash tests/*/*.bash tests/*/*.bats tests/guest/* tests/guest/suite/* tests/*/run tests/witness/*/check tests/witness/*/*.bats tests/witness/calls/build tests/witness/calls/confirm tests/bench/*instructions tests/fuzz/seeds/* examples/*))
 FUZZ_SECONDS ?= 600
 
 # Where `make test` runs the tests: see tests/run.

@@ -106,7 +106,9 @@ bool session_admit(struct session *session, const struct task *task, const struc
 	origin->cpu = event->cpu;
 	origin->pid = task->pid;
 	origin->tid = task->tid;
-	origin->parent_pid = task->parent_pid;
+	origin->parent_pid = session->needs[COLUMN_PPID]
+				     ? task_parent(&session->tasks.table, entry, event->time)
+				     : 0;
 	origin->has_comm = task_fact(entry, FACT_NAME);
 	memcpy(origin->comm, task->comm, COMM_SIZE);
 	set_details(origin, entry);

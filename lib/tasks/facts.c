@@ -146,6 +146,14 @@ void facts_inherit(struct task_entry *child, const struct task_entry *parent, ui
 	for (enum fact fact = 0; fact < FACTS; fact++)
 		if (task_fact(parent, fact) && passes_to_child(fact, flags))
 			child->facts[fact] = parent->facts[fact];
+	const struct fact_value *number = task_fact(parent, FACT_NS_PID);
+
+	/* In our own PID namespace, a process's innermost PID is the one that we see. */
+	if (number && number->forks_in_our_namespace && !child->numbers_differently &&
+	    child->task.pid) {
+		child->facts[FACT_NS_PID] = parent->facts[FACT_NS_PID];
+		child->facts[FACT_NS_PID].value.number = (uint32_t)child->task.pid;
+	}
 }
 
 void facts_set_name(struct task_entry *entry, const char *name)

@@ -262,7 +262,9 @@ bool follow_tasks(struct tasks *tasks, struct error *error)
 	if (needs[FACT_CONTAINER] && !follow_some(tasks, containers, error) && !error->status)
 		notice("this kernel cannot trace setns, so CONTAINER may be wrong for a second "
 		       "after a task enters one");
-	if (!tasks->table.same_numbers && follow_some(tasks, renumberings, error))
+	tasks->sees_renumberings = (needs[FACT_NS_PID] || !tasks->table.same_numbers) &&
+				   follow_some(tasks, renumberings, error);
+	if (!tasks->table.same_numbers && tasks->sees_renumberings)
 		follow_some(tasks, fork_returns, error);
 	return !error->status;
 }

@@ -77,14 +77,21 @@ static bool read_namespace(const struct tasks *tasks, pid_t tid, struct fact_val
 	return namespace;
 }
 
-static bool read_status(pid_t tid, enum fact fact, struct fact_value *value)
+static bool read_status(const struct tasks *tasks, pid_t tid, enum fact fact,
+			struct fact_value *value)
 {
 	struct process_status status;
 
 	if (!process_status(tid, &status))
 		return false;
-	if (fact == FACT_NS_PID)
+	if (fact == FACT_NS_PID) {
+		uint64_t ours = process_namespace(getpid(), "ns/pid");
+
 		process_find_inner_ids(&status);
+		value->forks_in_our_namespace =
+			tasks->sees_renumberings && ours &&
+			process_namespace(tid, "ns/pid_for_children") == ours;
+	}
 	value->number = fact == FACT_UID ? status.uid : (uint32_t)status.ns_pids[status.levels - 1];
 	return true;
 }
@@ -101,7 +108,7 @@ static bool read_fact(void *context, const struct task *task, enum fact fact,
 		       read_saved_name(tasks, task->kernel_tid, value);
 	case FACT_NAMESPACE: return is_visible && read_namespace(tasks, task->tid, value);
 	case FACT_CONTAINER: return is_visible && container_name(task->tid, value->text);
-	default: return is_visible && read_status(task->tid, fact, value);
+	default: return is_visible && read_status(tasks, task->tid, fact, value);
 	}
 }
 

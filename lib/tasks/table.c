@@ -21,20 +21,35 @@ static bool identify(const struct task_table *table, pid_t tid, struct identity 
 	return tid && table->source.identify(table->source.context, tid, identity);
 }
 
+static void retire(struct task_table *table, struct task_entry *entry)
+{
+	parents_uncount(table, entry);
+	EACH_OBSERVER(observer, table)
+	if (observer->forgotten)
+		observer->forgotten(observer->context, &entry->task);
+}
+
 void task_table_forget(struct task_table *table, pid_t kernel_tid)
 {
 	AUTO_FREE struct task_entry *entry = map_remove(&table->entries, kernel_tid);
 
-	EACH_OBSERVER(observer, table)
-	if (entry && observer->forgotten)
-		observer->forgotten(observer->context, &entry->task);
+	if (entry)
+		retire(table, entry);
 }
 
+/*
+ * A loss can come to light in the middle of an event, while a handler holds the task. So an entry
+ * that is replaced keeps its memory.
+ */
 static struct task_entry *new_entry(struct task_table *table, pid_t kernel_tid, uint64_t time)
 {
-	struct task_entry *entry = allocate(1, sizeof(*entry));
+	struct task_entry *entry = map_remove(&table->entries, kernel_tid);
 
-	task_table_forget(table, kernel_tid);
+	if (entry)
+		retire(table, entry);
+	else
+		entry = allocate(1, sizeof(*entry));
+	*entry = (struct task_entry){ 0 };
 	entry->task.kernel_tid = kernel_tid;
 	entry->task.tid = table->same_numbers ? kernel_tid : 0;
 	entry->alive_at = entry->known_at = time;
@@ -50,7 +65,8 @@ struct task_entry *task_table_add(struct task_table *table, const struct task *t
 
 	entry->task = *task;
 	entry->by_descent = by_descent;
-	entry->parent_key = table->same_numbers ? task->parent_pid : 0;
+	parents_count(table, entry, 0);
+	parents_link(table, entry, table->same_numbers ? task->parent_pid : 0, entry->alive_at);
 	facts_read_now(table, entry);
 	return entry;
 }
@@ -110,6 +126,7 @@ static struct task_entry *meet_stranger(struct task_table *table, pid_t kernel_t
 		entry->by_descent = judge_ancestry(table, task->pid);
 	else
 		entry->by_descent = *table->last_loss || may_be_selected ? UNSURE : NO;
+	parents_count(table, entry, 0);
 	return entry;
 }
 
@@ -151,20 +168,6 @@ struct task_entry *task_table_get(struct task_table *table, pid_t kernel_tid, ui
 	return review(table, kernel_tid, time);
 }
 
-/* An orphan gets a new parent without an event. */
-static void check_parent(const struct task_table *table, struct task_entry *entry, uint64_t time)
-{
-	const struct task_entry *parent = map_get(&table->entries, entry->parent_key);
-	struct identity identity;
-
-	if (!parent || parent->exited_at == NEVER)
-		return;
-	entry->parent_key = 0;
-	entry->task.parent_pid = 0;
-	if (identify(table, entry->task.tid, &identity) && identity.born <= time)
-		entry->task.parent_pid = identity.parent_pid;
-}
-
 static void set_family(struct task_entry *child, const struct task_entry *parent, uint64_t flags)
 {
 	struct task *task = &child->task;
@@ -174,7 +177,7 @@ static void set_family(struct task_entry *child, const struct task_entry *parent
 	task->pid = is_thread ? parent->task.pid : task->tid;
 	task->kernel_pid = is_thread ? parent->task.kernel_pid : task->kernel_tid;
 	task->parent_pid = is_sibling ? parent->task.parent_pid : parent->task.pid;
-	child->parent_key = is_sibling ? parent->parent_key : parent->task.kernel_pid;
+	child->parent = parent->parent;
 	task->ours = parent->task.ours;
 	child->numbers_differently = parent->numbers_differently || (flags & CLONE_NEWPID);
 }
@@ -195,6 +198,9 @@ void task_table_fork(struct task_table *table, pid_t parent_tid, pid_t child_tid
 		child->task.tid = scanned_tid;
 	set_family(child, parent, flags);
 	child->by_descent = is_thread || table->follows_children ? parent->by_descent : NO;
+	parents_count(table, child, time);
+	if (!(flags & (CLONE_THREAD | CLONE_PARENT)))
+		parents_link(table, child, parent->task.kernel_pid, time);
 	facts_inherit(child, parent, flags);
 	facts_publish(table, child);
 	if (!(flags & CLONE_FS) == is_thread || !(flags & CLONE_FILES) == is_thread)
@@ -220,8 +226,7 @@ void task_table_rename(struct task_table *table, pid_t kernel_tid, const char *n
 
 /* A thread that execs takes the id of its leader, which has exited, and is renamed under that id.
  */
-static void succeed_leader(struct task_table *table, pid_t kernel_tid,
-			   const struct task_entry *thread)
+static void succeed_leader(struct task_table *table, pid_t kernel_tid, struct task_entry *thread)
 {
 	struct task_entry *leader = map_get(&table->entries, kernel_tid);
 
@@ -230,7 +235,9 @@ static void succeed_leader(struct task_table *table, pid_t kernel_tid,
 	struct belief name = leader->facts[FACT_NAME];
 	uint64_t named_at = leader->known_at;
 
+	parents_uncount(table, leader);
 	*leader = *thread;
+	thread->counted_in = 0;
 	leader->facts[FACT_NAME] = name;
 	leader->known_at = MIN(leader->known_at, named_at);
 	leader->due = 0;
@@ -240,7 +247,7 @@ static void succeed_leader(struct task_table *table, pid_t kernel_tid,
 
 void task_table_exec(struct task_table *table, pid_t kernel_tid, pid_t old_tid, uint64_t time)
 {
-	const struct task_entry *thread = map_get(&table->entries, old_tid);
+	struct task_entry *thread = map_get(&table->entries, old_tid);
 
 	/* After a loss, the entry under the old id may be that of an earlier task. */
 	if (old_tid != kernel_tid && thread && thread->task.kernel_pid == kernel_tid &&
@@ -254,7 +261,6 @@ void task_table_exec(struct task_table *table, pid_t kernel_tid, pid_t old_tid, 
 	entry->task.pid = entry->task.tid;
 	entry->task.is_leader = true;
 	entry->task.before_exec = false;
-	check_parent(table, entry, time);
 	table->births += entry->task.selected == YES;
 	EACH_OBSERVER(observer, table)
 	if (observer->execed)
@@ -268,7 +274,7 @@ void task_table_exit(struct task_table *table, pid_t kernel_tid, uint64_t time)
 	task_table_expect(table, kernel_tid, CHANGE_OF_OWNER, time);
 	struct task_entry *entry = task_table_get(table, kernel_tid, time);
 
-	check_parent(table, entry, time);
+	parents_uncount(table, entry);
 	entry->exited_at = time;
 	entry->due = MIN(entry->due, time);
 	entry->known_at = MIN(entry->known_at, MAX(time, *table->last_loss));

@@ -19,6 +19,7 @@ enum fact { FACT_NAME, FACT_NAMESPACE, FACT_UID, FACT_NS_PID, FACT_CONTAINER, FA
 struct fact_value {
 	uint32_t number;
 	char text[CONTAINER_SIZE];
+	bool forks_in_our_namespace; /* for FACT_NS_PID */
 };
 
 struct belief {
@@ -27,13 +28,22 @@ struct belief {
 	uint64_t due; /* the first event from this time on causes a new reading */
 };
 
+/* What is known of task.parent_pid. */
+struct parentage {
+	pid_t kernel_pid;
+	bool is_followed;	/* we would see that process end */
+	uint64_t held_at;	/* it was the parent then */
+	uint64_t unknown_until; /* it became the parent at some time before this */
+};
+
 struct task_entry {
 	struct task task;
 	enum verdict by_descent; /* whether it is a root, or inherited its selection from one */
 	enum verdict
 		name_matches; /* what -n said of the present name, or UNSURE if not yet asked */
 	struct belief facts[FACTS];
-	pid_t parent_key; /* the kernel_tid of the parent process, if that is in the table */
+	struct parentage parent;
+	pid_t counted_in; /* the kernel_pid of the process whose living threads include it, or 0 */
 
 	uint64_t alive_at;    /* a task that was born later than this is another one */
 	uint64_t known_at;    /* a loss after this time puts the entry in doubt */
@@ -99,6 +109,7 @@ struct task_table {
 	uint64_t strangers; /* tasks that we met without having seen them born */
 	bool left_child_out;
 
+	struct map living; /* for parents.c, by kernel_pid */
 	struct exit_note *exits;
 	size_t exit_count, purge_above;
 
@@ -125,6 +136,17 @@ void task_table_exit(struct task_table *table, pid_t kernel_tid, uint64_t time);
 
 /* Forgets the tasks that ended some time before `horizon`. No entry may be in use. */
 void task_table_tidy(struct task_table *table, uint64_t horizon);
+
+/* parents.c */
+
+/* The task's parent at the time of its event, or 0 if that is unknown. */
+pid_t task_parent(const struct task_table *table, struct task_entry *entry, uint64_t time);
+
+/* For table.c. */
+void parents_count(struct task_table *table, struct task_entry *entry, uint64_t since);
+void parents_uncount(struct task_table *table, struct task_entry *entry);
+void parents_link(const struct task_table *table, struct task_entry *child, pid_t kernel_pid,
+		  uint64_t time);
 
 /* facts.c */
 

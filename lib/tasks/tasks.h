@@ -49,6 +49,7 @@ struct tasks {
 
 	struct task_table table;
 	bool can_read_proc;
+	bool sees_renumberings; /* a task's children cannot change PID namespace unseen */
 	pid_t own_kernel_tid;
 	uint64_t *mount_namespaces; /* the selected ones */
 	size_t namespace_count;

@@ -325,6 +325,7 @@ static void finish(void)
 		CHECK(!model.has_state[tid]);
 	}
 	map_free(&model.table.entries);
+	map_free(&model.table.living);
 	free(model.table.exits);
 }
 

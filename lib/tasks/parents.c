@@ -1,0 +1,91 @@
+/*
+ * An orphan gets a new parent without an event. So we count each process's living threads, and ask
+ * /proc about a child once its parent has none left, or if we would not see that parent end.
+ */
+#include "tasks/table.h"
+
+struct living {
+	size_t threads;
+	uint64_t since; /* a child that is older had another parent under this number */
+};
+
+void parents_count(struct task_table *table, struct task_entry *entry, uint64_t since)
+{
+	pid_t process = entry->task.kernel_pid;
+
+	if (entry->counted_in || !process || (entry->by_descent != YES && !table->sees_all_forks))
+		return;
+	struct living *living = map_get(&table->living, process);
+
+	if (!living) {
+		living = allocate(1, sizeof(*living));
+		living->since = since;
+		map_put(&table->living, process, living);
+	}
+	living->threads++;
+	entry->counted_in = process;
+}
+
+void parents_uncount(struct task_table *table, struct task_entry *entry)
+{
+	struct living *living = map_get(&table->living, entry->counted_in);
+
+	if (living && !--living->threads)
+		free(map_remove(&table->living, entry->counted_in));
+	entry->counted_in = 0;
+}
+
+static bool is_known_to_live(const struct task_table *table, const struct parentage *parent)
+{
+	const struct living *living = map_get(&table->living, parent->kernel_pid);
+
+	return living && living->since <= parent->held_at && *table->last_loss <= parent->held_at;
+}
+
+void parents_link(const struct task_table *table, struct task_entry *child, pid_t kernel_pid,
+		  uint64_t time)
+{
+	child->parent = (struct parentage){ kernel_pid, .held_at = time };
+	child->parent.is_followed = is_known_to_live(table, &child->parent);
+}
+
+static bool existed_at(const struct task_table *table, pid_t tid, uint64_t time,
+		       struct identity *identity)
+{
+	return tid && table->source.identify(table->source.context, tid, identity) &&
+	       identity->born <= time;
+}
+
+/* A task never returns to a former parent, so one reading vouches for all the time before it. */
+static void ask_proc(const struct task_table *table, struct task_entry *entry, uint64_t time)
+{
+	struct parentage *parent = &entry->parent;
+	bool has_ended = parent->is_followed && *table->last_loss <= parent->held_at;
+	uint64_t now = table->source.now(table->source.context);
+	struct identity identity;
+
+	if (!existed_at(table, entry->task.tid, time, &identity)) {
+		if (has_ended || !existed_at(table, entry->task.parent_pid, time, &identity))
+			entry->task.parent_pid = 0;
+		*parent = (struct parentage){ .held_at = now };
+		return;
+	}
+	bool is_new = identity.parent_pid != entry->task.parent_pid;
+	pid_t kernel_pid = !is_new		 ? parent->kernel_pid
+			   : table->same_numbers ? identity.parent_pid
+						 : 0;
+	bool is_unproved = is_new && !has_ended && entry->task.parent_pid;
+
+	entry->task.parent_pid = identity.parent_pid;
+	parents_link(table, entry, kernel_pid, now);
+	parent->unknown_until = is_unproved ? now : 0;
+}
+
+pid_t task_parent(const struct task_table *table, struct task_entry *entry, uint64_t time)
+{
+	if (is_known_to_live(table, &entry->parent))
+		entry->parent.is_followed = true;
+	else if (time > entry->parent.held_at)
+		ask_proc(table, entry, time);
+	return time < entry->parent.unknown_until ? 0 : entry->task.parent_pid;
+}
