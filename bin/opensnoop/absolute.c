@@ -9,7 +9,7 @@ enum { READINGS = 4096, MAX_FIRST_DESCRIPTORS = 256 };
 /* These stand beside a descriptor and AT_FDCWD, for what a change is to. */
 enum { EVERY_FD = -1, ROOT = -2 };
 
-/* Mounts, and renames by another machine, are not traced, so readings are repeated this often. */
+/* Renames by another machine are not traced, so readings are repeated this often. */
 #define FRESH SECOND
 
 /* A kernel function or a system call that changes where a process's relative paths start. */
@@ -177,10 +177,11 @@ static struct buffer join(const char *directory, const struct call *call)
 	const char *rest = call->path.data;
 	struct buffer path = { 0 };
 
+	rest += strspn(rest, "/");
 	while (!call->cut && skip(&rest, "./"))
 		rest += strspn(rest, "/");
 	buffer_add_text(&path, directory);
-	if (strcmp(rest, ".") != 0)
+	if (*rest && strcmp(rest, ".") != 0)
 		buffer_printf(&path, "%s%s", ends_with(directory, "/") ? "" : "/", rest);
 	return path;
 }
@@ -189,7 +190,7 @@ static struct buffer join(const char *directory, const struct call *call)
 static void learn_descriptor(struct snoop *snoop, const struct task *task, const struct call *call,
 			     const char *directory, uint64_t time)
 {
-	if (call->is_lookup || call->result < 0 || call->cut || call->damaged ||
+	if (call->is_lookup || call->result < 0 || call->cut || call->damaged || call->is_in_root ||
 	    !(call->flags & (O_DIRECTORY | O_PATH)))
 		return;
 	AUTO_FREE char *path = directory ? join(directory, call).data : text_copy(call->path.data);
@@ -210,7 +211,10 @@ struct prefix absolute_propose(struct snoop *snoop, const struct task *task,
 	if (strcmp(call->name, "chdir") == 0)
 		return prefix;
 	absolute_advance(snoop, time);
-	if (*call->path.data == '/') {
+	/* Under RESOLVE_IN_ROOT, ".." stops at the directory. */
+	if (call->is_in_root && strstr(call->path.data, ".."))
+		return prefix;
+	if (*call->path.data == '/' && !call->is_in_root) {
 		learn_descriptor(snoop, task, call, NULL, time);
 		return prefix;
 	}
@@ -347,7 +351,11 @@ static bool follow_event(struct snoop *snoop, const struct changer *changer, con
 	*listener = (struct listener){ snoop, changer,
 				       changer->field ? format_field(format, changer->field) : NULL,
 				       format_field(format, "ret") };
-	return instance_set_event(session_instance(snoop->session), event, "enable", "1", error);
+	const struct instance *instance = session_instance(snoop->session);
+
+	/* --lookups has enabled chdir's events already. */
+	return instance_set_event(instance, event, "filter", "0", error) &&
+	       instance_set_event(instance, event, "enable", "1", error);
 }
 
 static const char *define(struct snoop *snoop, const char *kind, const char *place,
@@ -359,7 +367,7 @@ static const char *define(struct snoop *snoop, const char *kind, const char *pla
 
 static bool follow_function(struct snoop *snoop, const struct changer *changer, struct error *error)
 {
-	const char *slots = snoop->has_few_slots ? FEW_SLOTS : MANY_SLOTS;
+	const char *slots = snoop->has_few_slots ? FEW_SLOTS : hooks_many_slots(&snoop->needs);
 	AUTO_FREE char *place = changer->field ? text_format("%s fd=%%%s:s32", changer->name,
 							     argument_register(changer->argument))
 					       : text_copy(changer->name);

@@ -2,20 +2,24 @@
 #include "base/dictionary.h"
 #include "repair.h"
 
-enum { MAX_ERRNO = 4095 };
+enum { MAX_ERRNO = 4095, RESOLVE_IN_ROOT = 0x10 };
 
 struct calls {
 	struct map threads;	      /* by kernel_tid */
 	struct dictionary subscribed; /* roles with their event names */
 	uint64_t open_caller; /* where the path's function returns to when it serves an open */
 	bool tail_comes_first;
+	char *reserve_entry; /* the entry event, while it is off */
+	uint64_t misses_read_at;
+	bool has_missed;
 	char proof[96];
 	bool saw_proof;
 };
 
 struct thread {
 	struct call call;
-	bool is_in_call, awaits_tail;
+	bool is_in_call, saw_entry, awaits_tail;
+	bool saw_other_caller; /* of the path's function, since the last return */
 	const char *next_name;
 	uint64_t returned_at, tail_time;
 	struct buffer tail; /* the latest, which may be of any path */
@@ -26,7 +30,7 @@ struct listener {
 	struct snoop *snoop;
 	const struct system_call *system_call;
 	const struct field *directory_fd, *flags, *mode, *address, *text, *caller, *result;
-	const struct field *user_path;
+	const struct field *user_path, *resolve;
 	size_t head_bytes;
 };
 
@@ -64,6 +68,7 @@ static struct call *begin_call(struct snoop *snoop, const struct task *task, str
 	call->path.length = 0;
 	buffer_add(&call->path, "", 0);
 	thread->is_in_call = true;
+	thread->saw_entry = false;
 	thread->next_name = NULL;
 	return call;
 }
@@ -93,10 +98,14 @@ static void on_entry(void *context, const struct event *event)
 	const struct listener *listener = context;
 	struct snoop *snoop = listener->snoop;
 	const struct task *task = session_task(snoop->session, event);
-	struct call *call = begin_call(snoop, task, thread_of(snoop, task), listener->system_call);
+	struct thread *thread = thread_of(snoop, task);
+	struct call *call = begin_call(snoop, task, thread, listener->system_call);
 	size_t length;
 
 	call->began = event->time;
+	thread->saw_entry = true;
+	call->is_in_root =
+		listener->resolve && (event_number(event, listener->resolve) & RESOLVE_IN_ROOT);
 	if (listener->directory_fd)
 		call->directory_fd = (int32_t)event_number(event, listener->directory_fd);
 	take_flags(call, listener, event);
@@ -159,10 +168,13 @@ static void on_path_head(void *context, const struct event *event)
 	thread->awaits_tail = false;
 	if (task->ours)
 		learn_from_proof(listener, thread, event);
-	if (listener->caller && event_number(event, listener->caller) == snoop->calls->open_caller)
+	if (listener->caller && !(thread->is_in_call && thread->saw_entry)) {
+		thread->saw_other_caller =
+			event_number(event, listener->caller) != snoop->calls->open_caller;
+		if (thread->saw_other_caller)
+			return;
 		begin_call(snoop, task, thread, NULL)->began = event->time;
-	else if (listener->caller)
-		return;
+	}
 	/* A second path is one that the kernel follows for itself, such as a script's interpreter.
 	 */
 	if (!thread->is_in_call || call->has_path || is_error_pointer(event, listener->address))
@@ -195,11 +207,14 @@ static void on_path_tail(void *context, const struct event *event)
 		join_tail(thread);
 }
 
-/* fstat() is a stat of a descriptor and an empty path, and looks nothing up. */
+/*
+ * fstat() is a stat of a descriptor and an empty path, and looks nothing up. If we have no path, it
+ * may also be that the call failed before the kernel had read one.
+ */
 static bool is_about_a_descriptor(const struct call *call)
 {
 	return call->is_lookup && call->directory_fd != AT_FDCWD && !call->path.length &&
-	       call->result != -EFAULT && call->result != -ENAMETOOLONG &&
+	       (call->has_path || !call->result || call->result == -EBADF) &&
 	       !starts_with(call->name, "exec");
 }
 
@@ -224,6 +239,58 @@ static void end_call(struct snoop *snoop, const struct task *task, struct thread
 		held_add(snoop, task, &origin, call);
 }
 
+/* An open can end with these before it has reached the function at which we read the path. */
+static bool can_fail_early(int32_t result)
+{
+	return result == -ENOENT || result == -EFAULT || result == -EINVAL || result == -EMFILE ||
+	       result == -ENAMETOOLONG || result == -ENOMEM || result == -E2BIG ||
+	       result == -EAGAIN;
+}
+
+static void enable_reserve_entry(struct snoop *snoop)
+{
+	AUTO_FREE char *event = snoop->calls->reserve_entry;
+
+	snoop->calls->reserve_entry = NULL;
+	if (event)
+		session_enable(snoop->session, event, NULL, NULL);
+}
+
+/* Whether the kernel had run out of slots by then. One reading serves all earlier events. */
+static bool has_missed_returns(struct snoop *snoop, uint64_t time)
+{
+	struct calls *calls = snoop->calls;
+
+	if (calls->reserve_entry && time > calls->misses_read_at) {
+		calls->misses_read_at = session_now(snoop->session);
+		calls->has_missed =
+			kprobes_missed(session_instance(snoop->session), &snoop->kprobes);
+	}
+	return calls->has_missed;
+}
+
+/*
+ * To spare the traced program an entry event, we take a path for an open's by its caller, and for
+ * that of the next return. Once either is in doubt, we pay for the event.
+ */
+static void check_pairing(struct snoop *snoop, struct thread *thread, int32_t result, uint64_t time)
+{
+	if (!thread->is_in_call && thread->saw_other_caller && snoop->calls->reserve_entry &&
+	    (result == -ENOENT || !can_fail_early(result))) {
+		notice("the path of an open was hidden, as happens when another tracer puts a "
+		       "return "
+		       "probe on the kernel's open function; from now on an extra kprobe prevents "
+		       "that");
+		enable_reserve_entry(snoop);
+	}
+	if (thread->is_in_call && !thread->saw_entry && can_fail_early(result) &&
+	    has_missed_returns(snoop, time)) {
+		thread->is_in_call = false;
+		enable_reserve_entry(snoop);
+	}
+	thread->saw_other_caller = false;
+}
+
 static void on_return(void *context, const struct event *event)
 {
 	const struct listener *listener = context;
@@ -235,6 +302,7 @@ static void on_return(void *context, const struct event *event)
 
 	if (listener->system_call && listener->system_call->kind == EXEC && result >= 0)
 		return; /* on_exec_event() has ended it */
+	check_pairing(snoop, thread, result, event->time);
 	if (!thread->is_in_call || call->began > event->time)
 		begin_call(snoop, task, thread, listener->system_call);
 	call->result = call->is_lookup ? MIN(result, 0) : result;
@@ -292,8 +360,10 @@ static void on_execed(void *context, const struct task *task, pid_t old_kernel_t
 
 	(void)time;
 	on_forgotten(snoop, task);
-	if (thread)
-		map_put(&snoop->calls->threads, task->kernel_tid, thread);
+	if (!thread)
+		return;
+	thread->saw_other_caller = false;
+	map_put(&snoop->calls->threads, task->kernel_tid, thread);
 }
 
 /* The first field that has one of the names, which are separated by spaces. */
@@ -319,6 +389,7 @@ static struct listener find_fields(const struct format *format)
 		.address = any_field(format, "filename pathname path name"),
 		.text = any_field(format, "__filename_val __pathname_val __path_val at0 tail"),
 		.user_path = format_field(format, "user_path"),
+		.resolve = format_field(format, "resolve"),
 		.caller = format_field(format, "caller"),
 		.result = format_field(format, "ret"),
 		.head_bytes = head ? last->offset + last->size - head->offset : 0,
@@ -362,6 +433,10 @@ bool calls_subscribe(struct snoop *snoop, const struct hook *hook, struct error 
 		[CALL_ENTRY] = on_entry,   [CALL_NAME] = on_name,
 	};
 
+	if (hook->role == CALL_ENTRY) {
+		free(snoop->calls->reserve_entry);
+		snoop->calls->reserve_entry = hook->is_reserve ? text_copy(hook->event) : NULL;
+	}
 	/* Several routes use the same tracepoints, and a second handler would double every row. */
 	if (!dictionary_add(&snoop->calls->subscribed,
 			    (struct key){ { hook->role }, hook->event, strlen(hook->event) }))

@@ -10,6 +10,9 @@
 
 enum { COMPACT_HEAD_BYTES = 48, PLAIN_HEAD_BYTES = 64 };
 
+/* Beside the one for opens, these follow changes of directories, renames and mounts. */
+enum { KRETPROBES_FOR_FULL_PATHS = 9 };
+
 static const struct system_call system_calls[] = {
 	{ "openat", NULL, OPEN },	{ "open", NULL, OPEN },
 	{ "creat", NULL, OPEN },	{ "openat2", NULL, OPEN },
@@ -55,7 +58,8 @@ static void add_eprobe(struct hooks *hooks, const struct system_call *call)
 	add_kprobe(hooks, CALL_ENTRY, EPROBE, place)->system_call = call;
 }
 
-static void add_entry(struct hooks *hooks, const struct route *route, const struct needs *needs)
+static struct hook *add_entry(struct hooks *hooks, const struct route *route,
+			      const struct needs *needs)
 {
 	const char *third = argument_register(3);
 	struct buffer place = { 0 };
@@ -65,7 +69,9 @@ static void add_entry(struct hooks *hooks, const struct route *route, const stru
 		buffer_printf(&place, " flags=%%%s:u32 mode=%%%s:u16", third, argument_register(4));
 	else if (needs->flags)
 		buffer_printf(&place, " flags=+0(%%%s):u64 mode=+8(%%%s):u32", third, third);
-	add_kprobe(hooks, CALL_ENTRY, "p", place.data);
+	if (needs->full_path && strcmp(route->call, "do_sys_openat2") == 0)
+		buffer_printf(&place, " resolve=+16(%%%s):u8", third);
+	return add_kprobe(hooks, CALL_ENTRY, "p", place.data);
 }
 
 static size_t head_bytes(const struct route *route)
@@ -140,6 +146,19 @@ static void add_tracepoints(struct hooks *hooks, const struct route *route,
 	}
 }
 
+uint32_t hooks_maxactive(const struct needs *needs)
+{
+	return kretprobe_maxactive(needs->full_path ? 1 + KRETPROBES_FOR_FULL_PATHS : 1);
+}
+
+const char *hooks_many_slots(const struct needs *needs)
+{
+	static char kind[16];
+
+	snprintf(kind, sizeof(kind), "r%" PRIu32, hooks_maxactive(needs));
+	return kind;
+}
+
 /* Returns come first, so that no call is seen to begin whose end could not be seen. */
 struct hooks hooks_plan(const struct route *route, const struct needs *needs, bool has_few_slots)
 {
@@ -154,15 +173,15 @@ struct hooks hooks_plan(const struct route *route, const struct needs *needs, bo
 		!route->call || needs->flags || needs->beginning || needs->name || has_few_slots;
 
 	if (route->call)
-		add_kprobe(&hooks, CALL_RETURN, has_few_slots ? FEW_SLOTS : MANY_SLOTS,
+		add_kprobe(&hooks, CALL_RETURN, has_few_slots ? FEW_SLOTS : hooks_many_slots(needs),
 			   text_format("%s ret=$retval:s32", route->call));
 	if (route->path)
 		add_path(&hooks, route, route->path, !has_entry);
 	if (route->path && needs->lookups)
-		add_path(&hooks, route, "filename_lookup", false);
+		add_path(&hooks, route, needs->lookup_function, false);
 	add_tracepoints(&hooks, route, needs);
-	if (route->call && has_entry)
-		add_entry(&hooks, route, needs);
+	if (route->call)
+		add_entry(&hooks, route, needs)->is_reserve = !has_entry;
 	return hooks;
 }
 

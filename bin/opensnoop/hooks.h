@@ -43,6 +43,7 @@ struct hook {
 	char *event; /* "GROUP/EVENT"; a kprobe has one once it is defined */
 	const char *filter;
 	size_t tail_start; /* where in the path a PATH_TAIL begins */
+	bool is_reserve;   /* it stays off until calls.c finds that it is needed */
 };
 
 struct hooks {
@@ -50,9 +51,12 @@ struct hooks {
 	size_t count;
 };
 
-/* A sleeping call holds a slot of its return probe, and the kernel's default is only a few. */
-#define MANY_SLOTS "r4096"
+/* A sleeping call holds a slot of its kretprobe, and the kernel's default is only a few. */
 #define FEW_SLOTS "r"
+
+/* The number of slots for each of our kretprobes, and their kind, such as "r4096". */
+uint32_t hooks_maxactive(const struct needs *needs);
+const char *hooks_many_slots(const struct needs *needs);
 
 /* This touches nothing. A kernel need not have all of the tracepoints that it lists. */
 struct hooks hooks_plan(const struct route *route, const struct needs *needs, bool has_few_slots);

@@ -31,6 +31,7 @@ struct call {
 	int32_t directory_fd, result;
 	bool is_lookup, has_flags, has_path;
 	bool cut;
+	bool is_in_root; /* by RESOLVE_IN_ROOT, the directory stands for "/" */
 	bool unverified; /* a dot in the path may stand for another byte */
 	bool damaged;	 /* one almost certainly does */
 	struct buffer path;
@@ -38,7 +39,8 @@ struct call {
 
 /* What the columns and options need of a call, beside its path and result. Each costs time. */
 struct needs {
-	bool flags, beginning, name, lookups;
+	bool flags, beginning, name, lookups, full_path;
+	const char *lookup_function; /* what this kernel calls filename_lookup */
 };
 
 enum filter { BY_RESULT, BY_USER, BY_TEXT, BY_REGEX, FILTERS };
@@ -69,7 +71,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 
 /* routes.c */
 bool routes_choose(struct snoop *snoop, struct error *error);
-void routes_print(const struct snoop *snoop);
+void routes_print(struct snoop *snoop);
 void routes_report_misses(const struct snoop *snoop);
 
 /* held.c */

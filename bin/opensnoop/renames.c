@@ -34,6 +34,11 @@ static const struct function nameless_functions[] = { { .name = "d_move" },
 						      { .name = "d_exchange" },
 						      { .name = "vfs_rmdir" } };
 
+/* A mount can move or cover any directory, by way of a symbolic link, so it has no useful name. */
+static const struct function mount_functions[] = { { .name = "mnt_set_mountpoint" },
+						   { .name = "umount_tree" } };
+static const char *const mount_calls[] = { "mount", "umount", "move_mount", "pivot_root" };
+
 static const char *const system_calls[] = { "rename", "renameat", "renameat2",
 					    "rmdir",  "unlink",	  "unlinkat" };
 
@@ -48,6 +53,7 @@ struct renames {
 	struct instance instance;
 	struct stream stream;
 	struct strings kprobes;
+	const char *many_slots;
 	size_t path_limit;
 	uint64_t drained_until, garbled;
 	struct step *steps;
@@ -119,7 +125,7 @@ static bool enable(struct renames *renames, const char *event, struct error *err
 
 /* Returns false, but no error, if the kernel lacks the events. */
 static bool follow(struct renames *renames, const char *beginning, const char *end,
-		   struct error *error)
+		   size_t most_paths, struct error *error)
 {
 	struct listener *listener = allocate(1, sizeof(*listener));
 	const struct format *format =
@@ -131,7 +137,7 @@ static bool follow(struct renames *renames, const char *beginning, const char *e
 	}
 	listener->renames = renames;
 	FOR_EACH(const struct field *, field, format->fields, format->count)
-		if (field->kind == FIELD_STRING && listener->count < KEYS_PER_CHANGE)
+		if (field->kind == FIELD_STRING && listener->count < most_paths)
 			listener->paths[listener->count++] = field;
 	return stream_subscribe(&renames->stream, end, on_end, listener, error) &&
 	       enable(renames, end, error) && enable(renames, beginning, error);
@@ -147,7 +153,7 @@ static bool follow_function(struct renames *renames, const struct function *func
 			    struct error *error)
 {
 	AUTO_BUFFER struct buffer place = { 0 };
-	const char *end = define(renames, MANY_SLOTS, function->name, error);
+	const char *end = define(renames, renames->many_slots, function->name, error);
 
 	if (!end)
 		end = define(renames, FEW_SLOTS, function->name, error);
@@ -157,7 +163,7 @@ static bool follow_function(struct renames *renames, const struct function *func
 			      argument_register(function->paths[i]));
 	const char *beginning = end ? define(renames, "p", place.data, error) : NULL;
 
-	return beginning && follow(renames, beginning, end, error);
+	return beginning && follow(renames, beginning, end, KEYS_PER_CHANGE, error);
 }
 
 /* We rename a file that cannot exist, and look for its name among the events. */
@@ -195,11 +201,22 @@ static bool follow_kprobes(struct renames *renames, struct error *error)
 	renames->path_limit = PATH_MAX;
 	for (size_t i = 0; !works && i < LENGTH(function_sets); i++)
 		works = follow_set(renames, function_sets[i], error);
-	if (works)
-		return true;
-	for (size_t i = 0; i < LENGTH(nameless_functions); i++)
+	bool has_names = works;
+
+	for (size_t i = 0; !has_names && i < LENGTH(nameless_functions); i++)
 		works |= follow_function(renames, &nameless_functions[i], error);
+	for (size_t i = 0; works && i < LENGTH(mount_functions); i++)
+		follow_function(renames, &mount_functions[i], error);
 	return works;
+}
+
+static bool follow_call(struct renames *renames, const char *name, size_t most_paths,
+			struct error *error)
+{
+	AUTO_FREE char *beginning = text_format("syscalls/sys_enter_%s", name);
+	AUTO_FREE char *end = text_format("syscalls/sys_exit_%s", name);
+
+	return follow(renames, beginning, end, most_paths, error);
 }
 
 static bool follow_tracepoints(struct renames *renames, enum reader reader, struct error *error)
@@ -207,15 +224,12 @@ static bool follow_tracepoints(struct renames *renames, enum reader reader, stru
 	bool works = false;
 
 	renames->path_limit = tracepoints_record_paths(&renames->instance, reader, error);
-	for (size_t i = 0; i < LENGTH(system_calls); i++) {
-		const char *name = system_calls[i];
-		AUTO_FREE char *beginning = text_format("syscalls/sys_enter_%s", name);
-		AUTO_FREE char *end = text_format("syscalls/sys_exit_%s", name);
-
-		/* Without its name, each file that anyone removes would put every path in doubt. */
-		if (renames->path_limit || !starts_with(name, "unlink"))
-			works |= follow(renames, beginning, end, error);
-	}
+	/* Without its name, each file that anyone removes would put every path in doubt. */
+	for (size_t i = 0; i < LENGTH(system_calls); i++)
+		if (renames->path_limit || !starts_with(system_calls[i], "unlink"))
+			works |= follow_call(renames, system_calls[i], KEYS_PER_CHANGE, error);
+	for (size_t i = 0; i < LENGTH(mount_calls); i++)
+		follow_call(renames, mount_calls[i], 0, error);
 	return works;
 }
 
@@ -224,6 +238,7 @@ struct renames *renames_open(const struct snoop *snoop, struct error *error)
 	struct renames *renames = allocate(1, sizeof(*renames));
 	enum reader reader = snoop->options->session.reader;
 
+	renames->many_slots = hooks_many_slots(&snoop->needs);
 	if (!instance_create(&renames->instance, BUFFER_KB, error) ||
 	    !stream_open(&renames->stream, renames->instance.directory, reader, error))
 		return renames;

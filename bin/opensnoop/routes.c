@@ -93,7 +93,8 @@ static bool arm(struct snoop *snoop, const struct hooks *hooks, struct error *er
 	FOR_EACH(const struct hook *, hook, hooks->items, hooks->count) {
 		if (!exists(snoop, hook))
 			continue;
-		if (!calls_subscribe(snoop, hook, error) || !enable(snoop, hook, error))
+		if (!calls_subscribe(snoop, hook, error) ||
+		    (!hook->is_reserve && !enable(snoop, hook, error)))
 			return false;
 	}
 	return true;
@@ -208,10 +209,26 @@ static bool explain_failure(const struct snoop *snoop, bool has_kprobes, struct 
 				: "kprobes (CONFIG_KPROBE_EVENTS)");
 }
 
+/*
+ * The compiler may have moved the check for an error pointer into the callers. The rest of the
+ * function takes the same arguments, under a name such as filename_lookup.part.58.
+ */
+static void name_lookup_function(struct needs *needs)
+{
+	static char name[64] = "filename_lookup";
+	AUTO_FREE char *symbols = needs->lookups ? read_file(AT_FDCWD, "/proc/kallsyms") : NULL;
+	const char *part = symbols ? strstr(symbols, " filename_lookup.part.") : NULL;
+
+	if (part && !strstr(symbols, " filename_lookup\n"))
+		snprintf(name, sizeof(name), "%.*s", (int)strcspn(part + 1, "\n"), part + 1);
+	needs->lookup_function = name;
+}
+
 bool routes_choose(struct snoop *snoop, struct error *error)
 {
 	bool has_kprobes = tracefs_has(session_instance(snoop->session)->tracefs, KPROBES);
 
+	name_lookup_function(&snoop->needs);
 	if (!calls_start(snoop, error))
 		return false;
 	FOR_EACH(const struct route *, route, routes, LENGTH(routes)) {
@@ -244,12 +261,13 @@ static bool looks_possible(const struct route *route, const char *symbols)
 }
 
 /* Without trying the kernel, the best guess is the first route whose functions it lists. */
-void routes_print(const struct snoop *snoop)
+void routes_print(struct snoop *snoop)
 {
 	AUTO_FREE char *symbols = read_file(AT_FDCWD, "/proc/kallsyms");
 	struct buffer *out = &session_output(snoop->session)->pending;
 	const struct route *route = routes;
 
+	name_lookup_function(&snoop->needs);
 	while (!looks_possible(route, symbols))
 		route++;
 	AUTO_HOOKS struct hooks hooks = hooks_plan(route, &snoop->needs, false);
@@ -257,6 +275,8 @@ void routes_print(const struct snoop *snoop)
 	for (size_t i = 0; i < hooks.count; i++) {
 		const struct hook *hook = &hooks.items[i];
 
+		if (hook->is_reserve)
+			continue;
 		if (hook->place)
 			buffer_printf(out, "%s:" SESSION_PREFIX "RUN/%s%zu %s\n", hook->kind,
 				      role_labels[hook->role], i, hook->place);
@@ -273,9 +293,10 @@ void routes_report_misses(const struct snoop *snoop)
 {
 	uint64_t counted = kprobes_missed(session_instance(snoop->session), &snoop->kprobes);
 	uint64_t missed = MAX(counted, snoop->missed);
+	AUTO_FREE char *most = text_format("at most %" PRIu32, hooks_maxactive(&snoop->needs));
 
 	if (missed && snoop->has_kprobes)
 		notice("missed %" PRIu64 " open%s%s: the kernel follows %s at once", missed,
 		       PLURAL(missed), counted > snoop->missed ? ", by any process" : "",
-		       snoop->has_few_slots ? "only a few" : "at most 4096");
+		       snoop->has_few_slots ? "only a few" : most);
 }

@@ -37,6 +37,7 @@ static struct needs find_needs(const struct options *options, const struct sessi
 		.beginning = options->absolute || session_uses_column(session, COLUMN_LAT),
 		.name = options->lookups || session_uses_column(session, COLUMN_CALL),
 		.lookups = options->lookups,
+		.full_path = options->absolute,
 	};
 }
 

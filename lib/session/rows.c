@@ -115,14 +115,31 @@ bool session_admit(struct session *session, const struct task *task, const struc
 	return true;
 }
 
+/*
+ * What the wall clock is ahead of the monotonic one. A reading between two others bounds that, and
+ * we move only as far as it demands, so losing the CPU between them does no harm.
+ */
+static int64_t wall_clock_lead(void)
+{
+	static int64_t lead;
+	struct timespec wall;
+
+	for (int readings = lead ? 1 : 8; readings > 0; readings--) {
+		uint64_t before = monotonic_now();
+
+		clock_gettime(CLOCK_REALTIME, &wall);
+		uint64_t now = wall.tv_sec * SECOND + wall.tv_nsec;
+		int64_t least = (int64_t)(now - monotonic_now());
+
+		lead = MIN(MAX(lead, least), (int64_t)(now - before));
+	}
+	return lead;
+}
+
 static void format_wall(const struct session *session, uint64_t time, char text[static WALL_SIZE])
 {
-	struct timespec now;
+	uint64_t wall = session_to_monotonic(session, time) + wall_clock_lead();
 	struct tm local;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	uint64_t wall = now.tv_sec * SECOND + now.tv_nsec -
-			(monotonic_now() - session_to_monotonic(session, time));
 
 	localtime_r(&(time_t){ (time_t)(wall / SECOND) }, &local);
 	int zone = (int)(local.tm_gmtoff / 60);

@@ -1,6 +1,6 @@
 /*
- * The clock that stamps an instance's events. Where the kernel offers it, that is the monotonic
- * clock. Before Linux 3.17 it is the scheduler's, which starts elsewhere and drifts away from ours.
+ * The clock that stamps an instance's events. As a rule, that is the monotonic clock. Where that
+ * is coarse, and before Linux 3.17, it is the scheduler's, which starts elsewhere and drifts.
  */
 #pragma once
 

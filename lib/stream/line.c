@@ -8,7 +8,10 @@ static bool number_after_spaces(const char **at, uint64_t *value)
 	return scan_number(at, 10, value);
 }
 
-/* With the option `irq-info`, a word such as "d.h1." follows the CPU. Its third letter is ours. */
+/*
+ * With the option `irq-info`, a word such as "d.h1." follows the CPU. The letter for interrupts is
+ * the third, or with lazy preemption the fourth, and no other place in the word has these letters.
+ */
 static uint8_t take_flags(const char **at)
 {
 	const char *word = *at + strspn(*at, " ");
@@ -17,7 +20,7 @@ static uint8_t take_flags(const char **at)
 	if (length < 4 || (*word >= '0' && *word <= '9'))
 		return 0;
 	*at = word + length;
-	switch (word[2]) {
+	switch (word[strcspn(word, "ZzHhs ")]) {
 	case 'Z': return IN_NMI | IN_HARDIRQ;
 	case 'z': return IN_NMI;
 	case 'H': return IN_HARDIRQ | IN_SOFTIRQ;

@@ -37,13 +37,21 @@ static bool set_options(const struct instance *instance, struct error *error)
 	       instance_set(instance, "trace_options", "noirq-info", error);
 }
 
-/* Before Linux 3.17, "global" is the only clock that counts time and agrees between CPUs. */
+/* Without a hardware clock source, the monotonic clock stands still between two timer ticks. */
+static bool monotonic_is_coarse(void)
+{
+	AUTO_FREE char *source = read_file(
+		AT_FDCWD, "/sys/devices/system/clocksource/clocksource0/current_clocksource");
+
+	return source && strstr(source, "jiffies");
+}
+
+/* Beside "mono", which came with Linux 3.17, only "global" counts time and agrees between CPUs. */
 static bool set_clock(const struct instance *instance, struct error *error)
 {
-	if (tracefs_write(instance->directory, "trace_clock", "mono"))
+	if (!monotonic_is_coarse() && tracefs_write(instance->directory, "trace_clock", "mono"))
 		return true;
-	return errno == EINVAL ? instance_set(instance, "trace_clock", "global", error)
-			       : fail_errno(error, "cannot write to trace_clock in tracefs");
+	return instance_set(instance, "trace_clock", "global", error);
 }
 
 /* sysconf() may count only the CPUs that we may run on, and each one gets a buffer. */
