@@ -211,8 +211,9 @@ struct prefix absolute_propose(struct snoop *snoop, const struct task *task,
 	if (strcmp(call->name, "chdir") == 0)
 		return prefix;
 	absolute_advance(snoop, time);
-	/* Under RESOLVE_IN_ROOT, ".." stops at the directory. */
-	if (call->is_in_root && strstr(call->path.data, ".."))
+	/* Under RESOLVE_IN_ROOT, ".." stops at the directory. Unknown flags may include it. */
+	if ((call->is_in_root || !(call->is_lookup || call->has_flags)) &&
+	    strstr(call->path.data, ".."))
 		return prefix;
 	if (*call->path.data == '/' && !call->is_in_root) {
 		learn_descriptor(snoop, task, call, NULL, time);

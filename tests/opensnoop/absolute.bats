@@ -132,3 +132,33 @@ load ../helpers
 	stop
 	rows_are "$PWD/a/x"
 }
+
+@test "-F follows a mount that moves the directory" {
+	mkdir outer
+	mount -t tmpfs none outer
+	mount --make-private outer
+	mkdir outer/old outer/new
+	mount -t tmpfs none outer/old
+	start opener chdir outer/old wait open one wait open two wait
+	trace opensnoop -F -p "$target" -o file
+	go
+	eventually has one
+	mount --move outer/old outer/new
+	go
+	eventually has two
+	stop
+	umount -l outer
+	rows_are "$PWD/outer/old/one" "$PWD/outer/new/two"
+}
+
+@test "-F with -L and --lookups sees another thread's chdir" {
+	mkdir a b
+	start opener chdir a wait open one wait thread-chdir ../b open two wait
+	trace opensnoop -F --lookups -L "$target" -o file
+	go
+	eventually has one
+	go
+	eventually has two
+	stop
+	rows_are "$PWD/a/one" "$PWD/b/two"
+}

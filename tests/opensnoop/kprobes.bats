@@ -116,3 +116,45 @@ threads_are() { has "^Threads:.$1\$" "/proc/$target/status"; }
 	has '^r4096:.* do_sys_openat2 ret='
 	cat rows >>"$TRACEFS"/kprobe_events
 }
+
+@test "-F joins a path under RESOLVE_IN_ROOT to its directory, and never takes it for the real root's" {
+	mkdir -p jail/etc
+	start opener wait dir jail in-root /etc open shadow wait
+	trace opensnoop -F -p "$target" -o file
+	go
+	eventually has shadow
+	stop
+	rows_are "$PWD/jail" "$PWD/jail/etc" "$PWD/jail/etc/shadow"
+}
+
+@test "another tracer's return probe hides a path once, with a notice, and then no more" {
+	start opener wait open /hidden wait open /seen try-exec /missing null wait
+	trace opensnoop -p "$target" -o file
+	echo "r:other/back $(grep -oE 'do_fil[pe]_open' log)" >>"$TRACEFS"/kprobe_events
+	echo 1 >"$TRACEFS"/events/other/back/enable
+	go
+	eventually has 'another tracer' log
+	go
+	eventually waited 3
+	stop
+	echo 0 >"$TRACEFS"/events/other/back/enable
+	echo -:other/back >>"$TRACEFS"/kprobe_events
+	rows_are '?' /seen '?'
+}
+
+@test "the path of an open whose return was missed is not shown for the next one" {
+	mkfifo fifo
+	ulimit -n 8192
+	start opener wait blocked 4100 fifo wait open /missed wait null wait
+	trace opensnoop -x -p "$target" -o err,file
+	go
+	eventually all_blocked 4100
+	go
+	eventually waited 3
+	exec 5>fifo
+	eventually threads_are 1
+	go
+	eventually has EFAULT
+	stop
+	rows_are 'EFAULT ?'
+}

@@ -54,7 +54,7 @@ FNR == 1 {
 }
 
 # The workload's start, and the C library's.
-$file_field ~ /(^|\/)(p0|truth|rows)$/ || $file_field == "/proc/self/exe" { next }
+$file_field ~ /(^|\/)(p0|truth|rows)$/ || $file_field ~ /^\/(proc\/self\/exe|etc\/suid-debug)$/ { next }
 
 {
 	key = key_of($file_field, printed)

@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -51,7 +52,8 @@ static struct world {
 	off_t rows_seen;
 
 	/* From an exec to the program that it starts. */
-	long execing; /* the actor's index */
+	long execing;  /* the actor's index */
+	pid_t leaving; /* a process that has passed the turn on, and is about to end */
 	pid_t parent_before;
 	char exec_file[PATH], exec_full[2 * PATH];
 } * world;
@@ -202,7 +204,7 @@ static void open_folder(void)
 	const struct place place = in_top(world->folders[folder]);
 	int fd = openat(place.fd, place.file, O_DIRECTORY | O_CLOEXEC);
 
-	add_call("open", "openat", &place, fd, "O_RDONLY|O_DIRECTORY|O_CLOEXEC", "-");
+	add_call("open", "openat", &place, fd, "O_RDONLY|O_CLOEXEC|O_DIRECTORY", "-");
 	hold(fd);
 	held.folder = folder;
 	held.is_inner = false;
@@ -220,7 +222,7 @@ static void open_in_root(void)
 	PRINT(place.file, "%s", below(2) ? "/in" : "../in");
 	int fd = (int)syscall(SYS_openat2, place.fd, place.file, &how, sizeof(how));
 
-	add_call("open", "openat2", &place, fd, "O_RDONLY|O_DIRECTORY|O_CLOEXEC", "-");
+	add_call("open", "openat2", &place, fd, "O_RDONLY|O_CLOEXEC|O_DIRECTORY", "-");
 	if (fd < 0)
 		return;
 	hold(fd);
@@ -402,6 +404,7 @@ static _Noreturn void end_process(void)
 	add_exit(status);
 	forget_other_threads();
 	self->is_live = false;
+	world->leaving = getpid();
 	pass_turn();
 	if (signal && kill(getpid(), signal) == 0)
 		for (;;)
@@ -482,11 +485,25 @@ static void take_step(void)
 	steps[which].take();
 }
 
+/* In the middle of an exit, getppid() still names a parent that the tracer counts as gone. */
+static void let_process_end(void)
+{
+	int fd = world->leaving ? (int)syscall(SYS_pidfd_open, world->leaving, 0) : -1;
+
+	world->leaving = 0;
+	if (fd < 0)
+		return;
+	while (poll(&(struct pollfd){ fd, POLLIN }, 1, -1) < 0)
+		continue;
+	close(fd);
+}
+
 static void *act(void *actor)
 {
 	for (self = actor;; pass_turn()) {
 		while (sem_wait(&self->turn) != 0)
 			continue;
+		let_process_end();
 		if (world->steps_left == 0)
 			wait_for_tracer();
 		if (world->steps_left-- <= 0)
