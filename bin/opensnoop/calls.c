@@ -275,8 +275,8 @@ static bool has_missed_returns(struct snoop *snoop, uint64_t time)
  */
 static void check_pairing(struct snoop *snoop, struct thread *thread, int32_t result, uint64_t time)
 {
-	if (!thread->is_in_call && thread->saw_other_caller && snoop->calls->reserve_entry &&
-	    (result == -ENOENT || !can_fail_early(result))) {
+	if (!thread->is_in_call && thread->saw_other_caller && snoop->route &&
+	    snoop->calls->reserve_entry && (result == -ENOENT || !can_fail_early(result))) {
 		notice("the path of an open was hidden, as happens when another tracer puts a "
 		       "return "
 		       "probe on the kernel's open function; from now on an extra kprobe prevents "

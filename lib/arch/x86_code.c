@@ -100,13 +100,13 @@ static void describe_move(const struct fields *in, struct instruction *out)
 		move(in, out, AX, 4, true);
 	} else if ((key == 0x89 || key == 0xc7) && in->has_memory) {
 		out->operation = OPERATION_STORE;
-	} else if (key == 0x83 && in->group <= 1 && !in->constant) {
-		out->operation = OPERATION_OTHER; /* a fence, if it locks the top of the stack */
 	} else if (key == 0x89 && size == in->word) {
 		set(out, in->rm, sum_of(in->reg, NO_REGISTER, 0));
 	} else if (key == 0x8d && size == in->word) { /* lea */
 		set(out, in->reg, out->sum);
-	} else if (key == 0x8d || key == 0x11f) { /* a narrow lea and a nop touch no memory */
+	} else if (key == 0x8d || key == 0x11f ||
+		   (key == 0x83 && in->group <= 1 && !in->constant)) {
+		/* A narrow lea and a nop touch no memory. Adding 0 to it is a fence. */
 		out->operation = OPERATION_OTHER;
 	} else if ((key & ~7U) == 0xb8) {
 		set(out, extended(in, key, REX_B),

@@ -6,13 +6,26 @@
 #define YOUTH SECOND
 #define CHECK_INTERVAL (20 * MILLISECOND)
 
+enum { PID_MAX_LIMIT = 1 << 22 };
+
+static void on_forgotten(void *context, const struct task *task)
+{
+	struct tasks *tasks = context;
+
+	tasks->pid_list.used_ids[task->kernel_tid % PID_MAX_LIMIT / 8] |= 1 << task->kernel_tid % 8;
+}
+
+/* After a loss, any id may have been that of a task that we never heard of. */
 static void on_fork(void *context, const struct task *parent, const struct task *child,
 		    uint64_t time)
 {
-	struct pid_list *list = context;
+	struct tasks *tasks = context;
+	struct pid_list *list = &tasks->pid_list;
+	bool is_reused =
+		list->used_ids[child->kernel_tid % PID_MAX_LIMIT / 8] & 1 << child->kernel_tid % 8;
 
 	(void)parent;
-	if (child->selected != NO)
+	if (child->selected != NO && (is_reused || tasks->stream->last_loss))
 		*APPEND(list->newborns, list->newborn_count) =
 			(struct newborn){ child->kernel_tid, time, 0 };
 }
@@ -21,8 +34,10 @@ bool pid_list_start(struct tasks *tasks, struct error *error)
 {
 	struct pid_list *list = &tasks->pid_list;
 
-	*APPEND(tasks->table.observers, tasks->table.observer_count) =
-		(struct task_observer){ .context = list, .forked = on_fork };
+	*APPEND(tasks->table.observers, tasks->table.observer_count) = (struct task_observer){
+		.context = tasks, .forked = on_fork, .forgotten = on_forgotten
+	};
+	list->used_ids = allocate(PID_MAX_LIMIT / 8, 1);
 	list->fd = openat(tasks->instance->directory, "set_event_pid", O_RDONLY | O_CLOEXEC);
 	if (list->fd < 0)
 		return fail_errno(error, "cannot open set_event_pid in tracefs");
@@ -69,6 +84,18 @@ static void apply_to_new_events(struct tasks *tasks)
 	map_free(&listed);
 }
 
+/* A reading passes over an id if others leave the list meanwhile, so it takes two to be sure. */
+static bool is_listed_after_all(const struct pid_list *list, pid_t kernel_tid)
+{
+	struct map listed = { 0 };
+
+	read_list(list, &listed);
+	bool is_listed = map_get(&listed, kernel_tid);
+
+	map_free(&listed);
+	return is_listed;
+}
+
 /* Returns false once the task needs no more watching. */
 static bool check_newborn(struct tasks *tasks, struct newborn *newborn, const struct map *listed,
 			  uint64_t horizon)
@@ -77,6 +104,9 @@ static bool check_newborn(struct tasks *tasks, struct newborn *newborn, const st
 
 	if (map_get(listed, newborn->kernel_tid))
 		return horizon < newborn->born + YOUTH;
+	if (tasks->can_read_proc && process_is_alive(entry->task.tid) &&
+	    is_listed_after_all(&tasks->pid_list, newborn->kernel_tid))
+		return true;
 	/* A task that has ended is off the list too, and its exit event may still be on its way. */
 	bool is_alive = tasks->can_read_proc && process_is_alive(entry->task.tid);
 

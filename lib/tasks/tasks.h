@@ -26,6 +26,7 @@ struct pid_list {
 	int fd;
 	bool is_stale; /* events have been enabled since it was last written */
 	uint64_t strangers, checked_at;
+	uint8_t *used_ids; /* a bit for each id that a task on it has had */
 	struct newborn *newborns;
 	size_t newborn_count;
 	uint64_t dropped; /* tasks that the kernel took off it while they ran */

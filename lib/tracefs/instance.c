@@ -46,12 +46,16 @@ static bool monotonic_is_coarse(void)
 	return source && strstr(source, "jiffies");
 }
 
-/* Beside "mono", which came with Linux 3.17, only "global" counts time and agrees between CPUs. */
+/*
+ * "mono" came with Linux 3.17, and before it only "global" agrees between CPUs. Both follow the
+ * timer tick where the monotonic clock is coarse, which loses the order of events on two CPUs.
+ */
 static bool set_clock(const struct instance *instance, struct error *error)
 {
-	if (!monotonic_is_coarse() && tracefs_write(instance->directory, "trace_clock", "mono"))
-		return true;
-	return instance_set(instance, "trace_clock", "global", error);
+	if (monotonic_is_coarse())
+		return instance_set(instance, "trace_clock", "local", error);
+	return tracefs_write(instance->directory, "trace_clock", "mono") ||
+	       instance_set(instance, "trace_clock", "global", error);
 }
 
 /* sysconf() may count only the CPUs that we may run on, and each one gets a buffer. */

@@ -25,7 +25,7 @@ static void parse_operands(struct binary *binary, const struct sdt_note *note)
 	for (size_t i = 0; i < operands.count; i++)
 		if (!operands.places[i].unavailable)
 			place_write(&out, &operands.places[i], 0);
-	map_free(&source.variables);
+	dictionary_free(&source.variables);
 }
 
 FUZZ_TARGET(notes)
