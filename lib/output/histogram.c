@@ -36,6 +36,9 @@ static int32_t rank_of(long double value)
 
 	/* A fraction just below 1 may have been rounded up. */
 	rank = MIN(rank, (exponent + OCTAVE_BIAS + 1) * STEPS - 1);
+	/* Every bar includes its lower edge, which below zero is the one of greater magnitude. */
+	if (value < 0 && fraction == 0.5L)
+		rank--;
 	return COMPARE(value, 0) * rank;
 }
 
@@ -94,6 +97,8 @@ static struct bar next_bar(const struct histogram *histogram, size_t *index)
 	if (octave)
 		bar = octave > 0 ? (struct bar){ power, 2 * power, 0 }
 				 : (struct bar){ -2 * power, -power, 0 };
+	if (!histogram->is_real && bar.from == -1)
+		bar.to = 0;
 	for (; *index < histogram->step_count && histogram->steps[*index].rank / STEPS == octave;
 	     ++*index)
 		bar.count += histogram->steps[*index].count;

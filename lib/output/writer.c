@@ -46,21 +46,26 @@ static size_t columns_of(uint8_t byte)
 	return byte < 0x80 || byte >= 0xc0;
 }
 
-void writer_cut_line(struct writer *writer)
+bool writer_fit_line(struct writer *writer)
 {
 	struct buffer *pending = &writer->pending;
 	size_t start = pending->length, columns = 0;
 
 	while (start && pending->data[start - 1] != '\n')
 		start--;
-	for (size_t at = start, kept = start; at < pending->length; at++) {
+	if (writer->height && ++writer->lines > writer->height) {
+		pending->length = start;
+		return false;
+	}
+	for (size_t at = start, kept = start; writer->width && at < pending->length; at++) {
 		columns += columns_of((uint8_t)pending->data[at]);
 		if (columns + strlen(CUT_MARK) <= writer->width)
 			kept = at + 1;
 		if (columns > writer->width) {
 			pending->length = kept;
 			buffer_add_text(pending, CUT_MARK);
-			return;
+			break;
 		}
 	}
+	return true;
 }

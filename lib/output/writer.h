@@ -10,8 +10,11 @@ enum { WRITER_BATCH = 60000 };
 struct writer {
 	int fd;
 	struct buffer pending;
-	int failure;  /* errno of the write that failed; nothing is written after it */
-	size_t width; /* if not 0, lines are cut to this many columns of a terminal */
+	int failure; /* errno of the write that failed; nothing is written after it */
+
+	/* Those that are not 0 limit the output to a terminal's columns and lines. */
+	size_t width, height;
+	size_t lines; /* that were ended under a height, with those that did not fit */
 
 	/* While this is set, a write that signals interrupt twice in a row is given up. */
 	const volatile sig_atomic_t *impatient;
@@ -22,12 +25,14 @@ void writer_flush(struct writer *writer);
 /* Flushes. A closed pipe is no error. */
 bool writer_finish(struct writer *writer, struct error *error);
 
-void writer_cut_line(struct writer *writer);
+/* Cuts the line that is being written to the width. Drops it, and returns false, past the height.
+ */
+bool writer_fit_line(struct writer *writer);
 
 static inline void writer_end_line(struct writer *writer)
 {
-	if (writer->width)
-		writer_cut_line(writer);
+	if ((writer->width || writer->height) && !writer_fit_line(writer))
+		return;
 	buffer_add_char(&writer->pending, '\n');
 	if (writer->pending.length >= WRITER_BATCH)
 		writer_flush(writer);

@@ -2,17 +2,14 @@
 #include "session/state.h"
 #include "session/stop.h"
 
-#include <sys/ioctl.h>
-
 /* An event is stamped a little before it can be read, so the newest ones wait for a round. */
 #define HOLD_BACK (2 * MILLISECOND)
 #define SHORTEST_INTERVAL (10 * MILLISECOND) /* the pause between two rounds */
-#define CLEAR_SCREEN "\033[H\033[2J"
 
 struct loop {
 	struct session *session;
 	const struct tool *tool;
-	uint64_t next_report, rows_reported;
+	uint64_t next_report;
 	bool warned_of_loss, hinted_at_children;
 };
 
@@ -69,6 +66,7 @@ static void begin(struct loop *loop)
 	stop_arm(openat(session->instance.directory, "events/enable", O_WRONLY | O_CLOEXEC),
 		 options->duration);
 	session->running = true;
+	report_begin(session, stream_now(&session->stream));
 	loop->next_report =
 		options->interval ? stream_now(&session->stream) + options->interval : UINT64_MAX;
 
@@ -85,43 +83,6 @@ static void begin(struct loop *loop)
 	command_release(&session->command);
 	if (loop->tool->after_release)
 		loop->tool->after_release(loop->tool->context);
-}
-
-/* A row that wrapped would push the header and the largest counts off the screen. */
-static void print_counts(struct session *session, const struct winsize *screen)
-{
-	struct table *table = &session->table;
-	const struct session_options *options = session->options;
-	size_t most = options->top ? (size_t)options->top : SIZE_MAX;
-
-	if (options->measure == MEASURE_HISTOGRAM && !session->tally.entries.count &&
-	    !session->counts.intervals)
-		notice("nothing was measured, so there is no histogram");
-	if (screen->ws_row > 2)
-		most = MIN(most, screen->ws_row - 2U);
-	table->out.width = screen->ws_col;
-	if (options->folded)
-		tally_print_folded(&session->tally, &table->out, most);
-	else
-		tally_print(&session->tally, table, session->columns[session->measured].name, most,
-			    session->counts.intervals);
-	table->out.width = 0;
-}
-
-static void report(struct loop *loop)
-{
-	struct session *session = loop->session;
-	struct table *table = &session->table;
-	struct winsize screen = { 0 };
-	bool redraw = session->options->interval && !table->json &&
-		      ioctl(table->out.fd, TIOCGWINSZ, &screen) == 0;
-
-	session->counts.intervals += session->options->interval != 0;
-	loop->rows_reported = session->counts.rows;
-	if (redraw)
-		buffer_add_text(&table->out.pending, CLEAR_SCREEN);
-	if (session->options->count)
-		print_counts(session, &screen);
 }
 
 /* A task may have forked just before it ended, so the table must be up to date to say so. */
@@ -159,7 +120,8 @@ static void report_interval(struct loop *loop)
 {
 	uint64_t interval = loop->session->options->interval;
 
-	report(loop);
+	report_print(loop->session);
+	report_begin(loop->session, loop->next_report);
 	loop->next_report +=
 		(stream_now(&loop->session->stream) - loop->next_report) / interval * interval +
 		interval;
@@ -216,8 +178,8 @@ bool session_run(struct session *session, const struct tool *tool, struct error 
 	while (do_round(&loop, error))
 		continue;
 	/* A last interval with nothing in it would only wipe the one before off the screen. */
-	if (!session->counts.intervals || session->counts.rows != loop.rows_reported)
-		report(&loop);
+	if (!session->counts.intervals || session->counts.rows != session->report.rows_before)
+		report_print(session);
 	if (tool->end)
 		tool->end(tool->context);
 	writer_flush(&session->table.out);

@@ -3,8 +3,6 @@
 
 #include <time.h>
 
-enum { WALL_SIZE = 96 };
-
 const struct column common_columns[COMMON_COLUMNS] = {
 	[COLUMN_TIME] = { "TIME", 16, "seconds on the monotonic clock" },
 	[COLUMN_WALL] = { "WALL", 31, "local date and time, in ISO 8601" },
@@ -41,7 +39,11 @@ struct session *session_new(const struct session_options *options, const struct 
 {
 	struct session *session = allocate(1, sizeof(*session));
 	size_t count = COMMON_COLUMNS + own->count;
-	const char *usual = options->count ? own->count_key : own->defaults;
+	bool is_one_histogram =
+		options->measure == MEASURE_HISTOGRAM && !options->table.columns.data;
+	const char *usual = is_one_histogram && options->timestamps ? ""
+			    : options->count			    ? own->count_key
+								    : own->defaults;
 	const char *asked = options->table.columns.data ? options->table.columns.data : "+";
 	AUTO_BUFFER struct buffer list = { 0 };
 	struct table_options shown = options->table;
@@ -115,6 +117,11 @@ bool session_admit(struct session *session, const struct task *task, const struc
 	return true;
 }
 
+uint64_t shown_time(const struct session *session, uint64_t time)
+{
+	return time + session->stream.clock.ahead - session->stream.clock.shifted;
+}
+
 /*
  * What the wall clock is ahead of the monotonic one. A reading between two others bounds that, and
  * we move only as far as it demands, so losing the CPU between them does no harm.
@@ -136,7 +143,7 @@ static int64_t wall_clock_lead(void)
 	return lead;
 }
 
-static void format_wall(const struct session *session, uint64_t time, char text[static WALL_SIZE])
+void format_wall(const struct session *session, uint64_t time, char text[static WALL_SIZE])
 {
 	uint64_t wall = session_to_monotonic(session, time) + wall_clock_lead();
 	struct tm local;
@@ -176,11 +183,14 @@ static struct cell container_cell(const struct origin *origin)
 static void set_common_cells(struct session *session, const struct origin *origin,
 			     char wall[static WALL_SIZE])
 {
-	const struct trace_clock *clock = &session->stream.clock;
 	struct cell *cells = session->cells;
 
-	cells[COLUMN_TIME] =
-		number_cell(CELL_SECONDS, origin->time + clock->ahead - clock->shifted);
+	if (session->options->interval) {
+		cells[COLUMN_TIME] = number_cell(CELL_SECONDS, session->report.began);
+		cells[COLUMN_WALL] = text_cell(session->report.wall);
+	} else {
+		cells[COLUMN_TIME] = number_cell(CELL_SECONDS, shown_time(session, origin->time));
+	}
 	session_set_task_cells(session, origin);
 	cells[COLUMN_PPID] = id_cell(origin->parent_pid);
 	cells[COLUMN_NSPID] = id_cell(origin->ns_pid);
@@ -188,7 +198,7 @@ static void set_common_cells(struct session *session, const struct origin *origi
 		number_cell(origin->has_uid ? CELL_UNSIGNED : CELL_UNKNOWN, origin->uid);
 	if (session->needs[COLUMN_CONTAINER])
 		cells[COLUMN_CONTAINER] = container_cell(origin);
-	if (session->needs[COLUMN_WALL]) {
+	if (session->needs[COLUMN_WALL] && !session->options->interval) {
 		format_wall(session, origin->time, wall);
 		cells[COLUMN_WALL] = text_cell(wall);
 	}

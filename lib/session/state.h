@@ -13,6 +13,15 @@ struct watch {
 	void *context;
 };
 
+enum { WALL_SIZE = 96 };
+
+/* The report that is being gathered. */
+struct report {
+	uint64_t began; /* as TIME shows it */
+	char wall[WALL_SIZE];
+	uint64_t rows_before;
+};
+
 struct session {
 	const struct session_options *options;
 	struct instance instance;
@@ -26,6 +35,7 @@ struct session {
 	struct cell *cells;
 	struct table table;
 	struct tally tally;
+	struct report report;
 	struct buffer key;
 	size_t measured; /* the column of a sum or a histogram */
 	bool needs[COMMON_COLUMNS];
@@ -36,3 +46,11 @@ struct session {
 	uint64_t round;
 	struct session_counts counts;
 };
+
+/* rows.c: a time on the trace clock, as TIME and as WALL show it. */
+uint64_t shown_time(const struct session *session, uint64_t time);
+void format_wall(const struct session *session, uint64_t time, char text[static WALL_SIZE]);
+
+/* report.c */
+void report_begin(struct session *session, uint64_t time);
+void report_print(struct session *session);
