@@ -50,13 +50,9 @@ static bool parse_options(struct options *options, int argc, char **argv, struct
 	if (!cli_check_conflicts(&options->cli, conflicts, error) ||
 	    !session_options_finish(&options->session, &options->cli, error))
 		return false;
-	if (operands->count > 1)
-		return fail_usage(
-			error,
-			"only one regex is taken, and \"%s\" is a second; a command goes after --",
-			operands->items[1]);
 	options->has_regex = operands->count;
-	return !options->has_regex || compile_regex(&options->regex, operands->items[0], error);
+	return !options->has_regex || compile_operand(&options->regex, &options->cli,
+						      options->failures ? "FILE" : "ARGS", error);
 }
 
 static bool start(struct snoop *snoop, struct error *error)

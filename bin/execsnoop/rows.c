@@ -28,6 +28,10 @@ bool rows_prepare(struct snoop *snoop, struct error *error)
 		own.defaults = "COMM,PID,PPID,STATUS,LAT,ARGS";
 	}
 	snoop->session = session_new(&options->session, &own, error);
+	if (snoop->session && options->failures && rows_need_exits(snoop))
+		return fail_usage(
+			error,
+			"a failed exec starts no program, so with -x there is no LAT or STATUS");
 	return snoop->session;
 }
 

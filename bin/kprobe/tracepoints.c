@@ -68,6 +68,14 @@ static void examine_probe(struct kernel_plan *plan, const struct site *site)
 				  site->name, uprobe ? "0" : "an earlier hit's bytes");
 }
 
+/* Our instance inherits this setting. */
+static size_t read_copy_limit(const struct kernel_plan *plan)
+{
+	AUTO_FREE char *limit = read_file(plan->tracefs, "syscall_user_buf_size");
+
+	return MAX(limit ? strtoul(limit, NULL, 10) : 0, 1);
+}
+
 static bool add_site(struct kernel_plan *plan, const char *name, struct error *error)
 {
 	char *event = strings_take(&plan->plan.names, text_copy(name));
@@ -84,9 +92,14 @@ static bool add_site(struct kernel_plan *plan, const char *name, struct error *e
 	site->existing = allocate(1, sizeof(*site->existing));
 	site->existing->name = event;
 	examine_probe(plan, site);
-	FOR_EACH(const struct field *, field, format.fields, format.count)
-		if (strcmp(field->name, "__syscall_nr") != 0)
-			layout_add_field(site->layout, field, is_known(plan, field));
+	FOR_EACH(const struct field *, field, format.fields, format.count) {
+		if (strcmp(field->name, "__syscall_nr") == 0)
+			continue;
+		layout_add_field(site->layout, field, is_known(plan, field));
+		if (starts_with(event, "syscalls/") && field->kind == FIELD_STRING)
+			site->layout->values[site->layout->value_count - 1].copy_limit =
+				read_copy_limit(plan);
+	}
 	free(format.fields);
 	plan->tracepoint_count++;
 	return plan_add(&plan->plan, site, error);

@@ -16,7 +16,7 @@ static void report(const struct snoop *snoop)
 		notice("%" PRIu64 " name%s could not be repaired: a dot there may stand for "
 		       "another byte",
 		       snoop->damaged, PLURAL(snoop->damaged));
-	if (!session_counts(snoop->session).rows)
+	if (!session_counts(snoop->session).rows && !session_output_was_closed(snoop->session))
 		rows_explain_absence(snoop);
 }
 

@@ -63,7 +63,7 @@ struct snoop {
 	struct directories *directories;
 
 	/* Counts for the notices at the end. */
-	uint64_t rejected[FILTERS], damaged, missed;
+	uint64_t rejected[FILTERS], rejected_calls, damaged, missed;
 };
 
 /* options.c */

@@ -55,48 +55,12 @@ static bool add_user(struct options *options, const char *text, struct error *er
 	return true;
 }
 
-static bool is_program(const char *path)
-{
-	struct stat file;
-
-	return stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0;
-}
-
-static bool names_a_command(const char *word)
-{
-	const char *search_path = getenv("PATH");
-
-	if (strchr(word, '/'))
-		return is_program(word);
-	AUTO_FREE char *folders = text_copy(search_path ? search_path : "");
-
-	for (char *rest = folders; rest;) {
-		AUTO_FREE char *path = text_format("%s/%s", strsep(&rest, ":"), word);
-
-		if (is_program(path))
-			return true;
-	}
-	return false;
-}
-
 static bool take_regex(struct options *options, struct error *error)
 {
-	const struct strings *operands = &options->cli.operands;
-
-	if (!operands->count)
+	if (!options->cli.operands.count)
 		return true;
-	if (operands->count > 1)
-		return fail_usage(
-			error,
-			"only one regex is taken, and \"%s\" is a second; a command goes after --",
-			operands->items[1]);
-	options->regex_text = operands->items[0];
-	if (!options->cli.command && !cli_given(&options->cli, 'p') &&
-	    names_a_command(options->regex_text))
-		notice("\"%s\" is taken as a regex on the path; to run it as a command, use: "
-		       "opensnoop -- %s",
-		       options->regex_text, options->regex_text);
-	return compile_regex(&options->regex, options->regex_text, error);
+	options->regex_text = options->cli.operands.items[0];
+	return compile_operand(&options->regex, &options->cli, "the path", error);
 }
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error)

@@ -116,17 +116,21 @@ static enum verdict judge(enum filter filter, const struct options *options,
 
 static bool is_wanted(struct snoop *snoop, const struct origin *origin, const struct call *call)
 {
-	bool is_sure = true;
+	bool is_sure = true, is_rejected = false;
 
+	/* Until there is a row, every filter is asked, so that a hint can blame the right ones. */
 	for (enum filter filter = BY_RESULT; filter < FILTERS; filter++) {
 		enum verdict verdict = judge(filter, snoop->options, origin, call);
 
-		if (verdict == NO) {
-			snoop->rejected[filter]++;
+		if (verdict == NO && session_counts(snoop->session).rows)
 			return false;
-		}
+		snoop->rejected[filter] += verdict == NO;
+		is_rejected |= verdict == NO;
 		is_sure &= verdict == YES;
 	}
+	snoop->rejected_calls += is_rejected;
+	if (is_rejected)
+		return false;
 	if (!is_sure)
 		session_count_unjudged(snoop->session);
 	return is_sure;
@@ -186,26 +190,28 @@ void rows_print(struct snoop *snoop, const struct origin *origin, const struct c
 	session_emit(snoop->session, origin);
 }
 
-/* Calls meet the filters in turn, so the last one that rejected any left none over. */
+/* Names the filters that each rejected every call, or else those that did so together. */
 static bool blame_a_filter(const struct snoop *snoop, const char *noun)
 {
 	static const char *const names[FILTERS] = { "-x", "-u", "-f", "the regex" };
-	uint64_t seen = 0;
-	const char *last = NULL;
+	uint64_t seen = snoop->rejected_calls;
+	AUTO_BUFFER struct buffer blamed = { 0 };
+	bool one_suffices = false;
 
-	for (enum filter filter = BY_RESULT; filter < FILTERS; filter++) {
-		seen += snoop->rejected[filter];
-		last = snoop->rejected[filter] ? names[filter] : last;
-	}
-	bool by_path = snoop->rejected[BY_TEXT] || snoop->rejected[BY_REGEX];
+	if (!seen)
+		return false;
+	for (enum filter filter = BY_RESULT; filter < FILTERS; filter++)
+		one_suffices |= snoop->rejected[filter] == seen;
+	for (enum filter filter = BY_RESULT; filter < FILTERS; filter++)
+		if (snoop->rejected[filter] >= (one_suffices ? seen : 1))
+			buffer_printf(&blamed, "%s%s", blamed.length ? " and " : "", names[filter]);
+	bool by_path = snoop->rejected[BY_TEXT] == seen || snoop->rejected[BY_REGEX] == seen;
 
-	if (last)
-		notice("saw %" PRIu64 " %s%s, but %s let none through%s", seen, noun, PLURAL(seen),
-		       last,
-		       by_path && !snoop->options->absolute
-			       ? "; a path may be relative, unless you add -F"
-			       : "");
-	return last;
+	notice("saw %" PRIu64 " %s%s, but %s %slet none through%s", seen, noun, PLURAL(seen),
+	       blamed.data, one_suffices ? "" : "together ",
+	       by_path && !snoop->options->absolute ? "; a path may be relative, unless you add -F"
+						    : "");
+	return true;
 }
 
 void rows_explain_absence(const struct snoop *snoop)

@@ -38,6 +38,11 @@ bool elf_read(const struct elf *elf, uint64_t file_offset, uint64_t size, struct
 	return true;
 }
 
+static bool exceeds(const struct elf *elf, int limit, const char *things, struct error *error)
+{
+	return fail(error, "%s has more %s than the limit of %d", elf->path, things, limit);
+}
+
 bool elf_read_table(const struct elf *elf, uint64_t file_offset, uint64_t size,
 		    struct buffer *bytes, struct error *error)
 {
@@ -112,7 +117,9 @@ static bool read_segments(struct elf *elf, struct error *error)
 	       size = elf->word == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
-	if (count > MAX_SEGMENTS || (count && elf->header.e_phentsize != size))
+	if (count > MAX_SEGMENTS)
+		return exceeds(elf, MAX_SEGMENTS, "segments", error);
+	if (count && elf->header.e_phentsize != size)
 		return elf_corrupt(elf, "its segment table is not valid", error);
 	if (!elf_read(elf, elf->header.e_phoff, count * size, &bytes, error))
 		return false;
@@ -137,7 +144,9 @@ static bool read_section_table(struct elf *elf, uint64_t count, struct error *er
 	size_t size = elf->word == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
-	if (!count || count > MAX_SECTIONS || elf->header.e_shentsize != size)
+	if (count > MAX_SECTIONS)
+		return exceeds(elf, MAX_SECTIONS, "sections", error);
+	if (!count || elf->header.e_shentsize != size)
 		return elf_corrupt(elf, "its section table is not valid", error);
 	if (!elf_read_table(elf, elf->header.e_shoff, count * size, &bytes, error))
 		return false;

@@ -14,8 +14,15 @@
 enum { IS_ASSEMBLY = 4, MODULE_TEXT_WORD = 22, MAX_NAME = 4096 };
 enum { SEARCH_CHUNK = 65536, MAX_SEARCHED = 256 * MIB };
 
+/*
+ * On 32-bit ARM, Go splits its code here, and an outside linker may put stubs between the parts.
+ * The table's offsets leave those out.
+ */
+enum { ARM_SECTION_LIMIT = 28 * MIB };
+
 struct layout {
 	uint64_t magic, count, text, names, records, pairs;
+	uint64_t trusted_end; /* addresses past this may be wrong */
 	size_t entry_size;
 };
 
@@ -72,6 +79,7 @@ static bool read_layout(const struct buffer *table, size_t word, struct layout *
 	*layout = (struct layout){ .magic = magic,
 				   .count = take(&in, word),
 				   .pairs = 8 + word,
+				   .trusted_end = UINT64_MAX,
 				   .entry_size = relative ? 4 : word };
 	if (magic != GO_1_2) {
 		take(&in, word);
@@ -154,7 +162,7 @@ static bool add_functions(struct symtab *symtab, const struct buffer *table,
 		char kind = (char)take(&record, 1);
 		bool is_assembly = take(&record, 1) & IS_ASSEMBLY;
 
-		if (!with_names || end == vaddr)
+		if (!with_names || end == vaddr || end > layout->trusted_end)
 			continue;
 		size_t length = strnlen(table->data + name, MAX_NAME);
 
@@ -198,6 +206,8 @@ bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names
 		/* A guess at the start of the code could put a probe inside an instruction. */
 		if (!layout.text || !elf_file_offset(elf, layout.text, PF_X, &unused))
 			return true;
+		if (elf->header.e_machine == EM_ARM)
+			layout.trusted_end = layout.text + ARM_SECTION_LIMIT;
 	}
 	return add_functions(symtab, &table, &layout, with_names) ||
 	       elf_corrupt(elf, "its Go function table is not valid", error);

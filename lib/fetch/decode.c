@@ -207,6 +207,21 @@ static struct cell decode_array(const struct record_layout *layout, const struct
 			      .items = value->cells };
 }
 
+/*
+ * From Linux 6.19, a system call's tracepoint has a short copy of a buffer, as it is, or of a
+ * string. In a string, a dot may stand for another byte or for the rest, so we stop at the first.
+ */
+static struct cell decode_copy(const struct record_layout *layout, const struct value *value,
+			       const char *bytes, size_t size)
+{
+	bool is_string = strnlen(bytes, size) == size - 1 && strcmp(value->label, "__buf_val") != 0;
+	size_t length = is_string ? strcspn(bytes, ".") : size;
+	bool is_cut = is_string ? length < size - 1 : size >= value->copy_limit;
+
+	return bytes_cell(bytes, MIN(length, layout->string_size),
+			  is_cut || length > layout->string_size);
+}
+
 /* A tracepoint's field. What has no fixed size is cut at the size for strings. */
 static struct cell decode_field(const struct record_layout *layout, const struct value *value,
 				const struct hit *hit)
@@ -219,6 +234,8 @@ static struct cell decode_field(const struct record_layout *layout, const struct
 		return UNKNOWN_CELL;
 	if (value->field.kind == FIELD_NUMBER)
 		return convert(value, load_unsigned(bytes, item));
+	if (value->copy_limit)
+		return decode_copy(layout, value, (const char *)bytes, size);
 	if (value->type.show == SHOW_STRING) {
 		size = strnlen((const char *)bytes, size);
 		return bytes_cell((const char *)bytes, MIN(size, layout->string_size),

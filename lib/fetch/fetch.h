@@ -113,6 +113,7 @@ struct value {
 	uint8_t guards[MAX_DEPTH];	    /* the slots of the pointers on the way */
 	size_t first_witness, last_witness; /* in the kernel, for the two ends of its slot */
 	struct field field;		    /* of a tracepoint */
+	size_t copy_limit; /* if it is a system call's copy of the caller's memory */
 	char *text;
 	struct value *items;  /* of an array of strings */
 	struct value *length; /* of bytes[] */

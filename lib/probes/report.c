@@ -252,6 +252,6 @@ void report_finish(const struct report *report)
 	else if (calls->begun > accounted)
 		notice("%" PRIu64 " of %" PRIu64 " were unfinished, and have no row: %s",
 		       calls->begun - accounted, calls->begun, report->style->unfinished);
-	if (!session_counts(report->session).rows)
+	if (!session_counts(report->session).rows && !session_output_was_closed(report->session))
 		explain_no_rows(report);
 }

@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 
 #define EFIVARFS_MAGIC 0xde5e81e4
+#define PROC_SUPER_MAGIC 0x9fa0
 
 enum { MAX_SYMLINKS = 40, MAX_STEPS = 4096 };
 
@@ -86,7 +87,32 @@ struct walk {
 	struct buffer done; /* the canonical path of `fd` */
 	char *todo;
 	int symlinks;
+	const struct root *whose;
+	bool passed_self;
 };
+
+/* The process's number in the /proc that it sees, or 0. */
+static pid_t pid_in_own_proc(const struct root *root)
+{
+	struct process_status status;
+
+	if (!root->pid || !process_status(root->pid, &status))
+		return 0;
+	process_find_inner_ids(&status);
+	return status.ns_pids[root->fd < 0 ? 0 : status.levels - 1];
+}
+
+/* /proc/self, to which /dev/stdout and /etc/mtab lead, means the process and not us. */
+static char *read_symlink(struct walk *walk, const char *name)
+{
+	struct statfs system;
+
+	if ((strcmp(name, "self") != 0 && strcmp(name, "thread-self") != 0) ||
+	    fstatfs(walk->fd, &system) != 0 || system.f_type != PROC_SUPER_MAGIC)
+		return read_link(walk->fd, "");
+	walk->passed_self = true;
+	return text_format("%d", pid_in_own_proc(walk->whose));
+}
 
 /* Starts again at the root, with the first `kept` bytes of the path so far, `middle` and `rest`. */
 static void restart(struct walk *walk, size_t kept, const char *middle, const char *rest)
@@ -122,7 +148,7 @@ static const char *step(struct walk *walk, const char *rest)
 		return walk->todo;
 	}
 	if (S_ISLNK(file.st_mode)) {
-		AUTO_FREE char *target = read_link(next, "");
+		AUTO_FREE char *target = read_symlink(walk, name);
 
 		if (!target)
 			return NULL;
@@ -142,9 +168,11 @@ static const char *step(struct walk *walk, const char *rest)
 	return rest + (*rest == '/');
 }
 
-static int resolve_inside(int root, const char *path, char **canonical)
+static int resolve_inside(const struct root *root, const char *path, char **canonical,
+			  bool *passed_self)
 {
-	struct walk walk = { .root = root, .fd = -1 };
+	AUTO_CLOSE int ours = root->fd < 0 ? open("/", O_PATH | O_CLOEXEC) : -1;
+	struct walk walk = { .root = root->fd < 0 ? ours : root->fd, .fd = -1, .whose = root };
 
 	buffer_add_text(&walk.done, "");
 	restart(&walk, 0, path, "");
@@ -161,6 +189,7 @@ static int resolve_inside(int root, const char *path, char **canonical)
 		*canonical = text_copy(walk.done.length ? walk.done.data : "/");
 	buffer_free(&walk.done);
 	free_variable(&walk.todo);
+	*passed_self = walk.passed_self;
 	return rest ? walk.fd : -1;
 }
 
@@ -179,19 +208,36 @@ static int resolve_here(const char *path, char **canonical)
 	return fd;
 }
 
+/* For another process the kernel's answer stands too, unless it has passed through /proc/self. */
+static int resolve_beside(const struct root *root, const char *path, char **canonical)
+{
+	AUTO_FREE char *reached = NULL;
+	int fd = resolve_here(path, &reached);
+	bool passed_self = false;
+
+	if (fd < 0 || strcmp(reached, path) != 0) {
+		AUTO_CLOSE int walked = resolve_inside(root, path, NULL, &passed_self);
+
+		close_variable(&fd);
+		return passed_self ? resolve_inside(root, path, canonical, &passed_self)
+				   : resolve_here(path, canonical);
+	}
+	if (canonical)
+		*canonical = text_copy(reached);
+	return fd;
+}
+
 int root_resolve(const struct root *root, const char *path, char **canonical)
 {
 	AUTO_FREE char *absolute = NULL;
-	struct process_status status;
+	bool passed_self;
 
 	if (!*path) {
 		errno = ENOENT;
 		return -1;
 	}
-	if (root->pid && starts_with(path, "/proc/self/") && process_status(root->pid, &status)) {
-		process_find_inner_ids(&status);
-		path = absolute = text_format("/proc/%d%s",
-					      status.ns_pids[root->fd < 0 ? 0 : status.levels - 1],
+	if (root->pid && starts_with(path, "/proc/self/")) {
+		path = absolute = text_format("/proc/%d%s", pid_in_own_proc(root),
 					      path + strlen("/proc/self"));
 	} else if (*path != '/' && root->pid) {
 		AUTO_FREE char *cwd = read_link(AT_FDCWD, PROC_PATH(root->pid, "cwd"));
@@ -200,8 +246,9 @@ int root_resolve(const struct root *root, const char *path, char **canonical)
 			return -1;
 		path = absolute = text_format("%s/%s", root_strip_prefix(root, cwd), path);
 	}
-	return root->fd < 0 ? resolve_here(path, canonical)
-			    : resolve_inside(root->fd, path, canonical);
+	if (root->fd >= 0)
+		return resolve_inside(root, path, canonical, &passed_self);
+	return root->pid ? resolve_beside(root, path, canonical) : resolve_here(path, canonical);
 }
 
 /*

@@ -112,7 +112,9 @@ static bool wait_for_more(struct session *session, bool busy)
 	for (size_t i = 0; i < count; i++)
 		if (polled[i].revents & POLLIN)
 			session->watches[i].ready(session->watches[i].context);
-	return !(polled[count].revents & (POLLERR | POLLHUP));
+	if (polled[count].revents & (POLLERR | POLLHUP))
+		session->table.out.failure = EPIPE;
+	return !session->table.out.failure;
 }
 
 /* The intervals in which we did not get to run are skipped, as tiny ones always are. */
@@ -213,6 +215,11 @@ void session_end(struct session *session, int status, const char *format, ...)
 	notice("%s", message.data);
 	if (!session->end_status)
 		session->end_status = status;
+}
+
+bool session_output_was_closed(const struct session *session)
+{
+	return session->table.out.failure == EPIPE;
 }
 
 bool session_is_ending(const struct session *session)

@@ -1,4 +1,5 @@
 #include "session/options.h"
+#include "base/shell.h"
 
 enum { MAX_BUFFER_KB = 4 * 1024 * 1024 };
 
@@ -46,6 +47,49 @@ bool compile_regex(regex_t *regex, const char *pattern, struct error *error)
 	regerror(failure, regex, reason, sizeof(reason));
 	return fail_usage(error, "\"%s\" is not an extended regular expression: %s", pattern,
 			  reason);
+}
+
+static bool is_program(const char *path)
+{
+	struct stat file;
+
+	return stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0;
+}
+
+static bool names_a_command(const char *word)
+{
+	const char *search_path = getenv("PATH");
+
+	if (strchr(word, '/'))
+		return is_program(word);
+	AUTO_FREE char *folders = text_copy(search_path ? search_path : "");
+
+	for (char *rest = folders; rest;) {
+		AUTO_FREE char *path = text_format("%s/%s", strsep(&rest, ":"), word);
+
+		if (is_program(path))
+			return true;
+	}
+	return false;
+}
+
+bool compile_operand(regex_t *regex, const struct cli *cli, const char *tested, struct error *error)
+{
+	const char *pattern = cli->operands.items[0];
+
+	if (cli->operands.count > 1)
+		return fail_usage(
+			error,
+			"only one regex is taken, and \"%s\" is a second; a command goes after --",
+			cli->operands.items[1]);
+	if (!cli->command && !cli_given(cli, 'p') && names_a_command(pattern)) {
+		AUTO_FREE char *command =
+			SHELL_COMMAND(program_invocation_short_name, "--", pattern);
+
+		notice("\"%s\" is taken as a regex on %s; to run it as a command, use: %s", pattern,
+		       tested, command);
+	}
+	return compile_regex(regex, pattern, error);
 }
 
 static void set_reader(struct session_options *options, const char *value, struct error *error)

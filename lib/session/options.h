@@ -46,3 +46,7 @@ bool session_options_finish(struct session_options *options, const struct cli *c
 			    struct error *error);
 
 bool compile_regex(regex_t *regex, const char *pattern, struct error *error);
+
+/* The tool's operand, which must be the only one, is a regex on what `tested` names. */
+bool compile_operand(regex_t *regex, const struct cli *cli, const char *tested,
+		     struct error *error);

@@ -84,6 +84,9 @@ void session_end(struct session *session, int status, const char *format, ...) P
 /* Whether a signal, -d or session_end() has asked for the end. Long set-ups should check this. */
 bool session_is_ending(const struct session *session);
 
+/* The trace was then cut short, so a lack of rows needs no other explanation. */
+bool session_output_was_closed(const struct session *session);
+
 /* Does all of --cleanup, which needs no session. */
 bool session_cleanup(struct error *error);
 

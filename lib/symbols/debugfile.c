@@ -64,6 +64,14 @@ static void try_link(struct binary *binary)
 
 		try_file(binary, &binary->root, path, crc);
 	}
+	/* A package may have filed it under the path from before /lib and /bin led into /usr. */
+	AUTO_FREE char *unmerged =
+		starts_with(directory, "/usr/")
+			? text_format(DEBUG_ROOT "%s%s", directory + strlen("/usr"), link.data)
+			: NULL;
+
+	if (unmerged)
+		try_file(binary, &binary->root, unmerged, crc);
 }
 
 void binary_find_debug_file(struct binary *binary)

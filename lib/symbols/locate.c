@@ -141,6 +141,24 @@ static struct binary *find_unloaded(const struct file_search *search, const char
 	return here.fd < 0 ? NULL : open_resolved(&here, name, error);
 }
 
+/* "c" is short for libc, but not beside a program that is called c. */
+static void prefer_exact_name(struct binaries *found, const char *name)
+{
+	size_t exact = 0, kept = 0;
+
+	for (size_t i = 0; i < found->count; i++)
+		exact += strcmp(base_name(found->items[i]->elf.path), name) == 0;
+	if (!exact || strstr(name, ".so"))
+		return;
+	for (size_t i = 0; i < found->count; i++) {
+		if (strcmp(base_name(found->items[i]->elf.path), name) == 0)
+			found->items[kept++] = found->items[i];
+		else
+			binary_free(found->items[i]);
+	}
+	found->count = kept;
+}
+
 static bool locate_name(const struct file_search *search, const char *name, struct binaries *found,
 			struct error *error)
 {
@@ -148,6 +166,7 @@ static bool locate_name(const struct file_search *search, const char *name, stru
 
 	if (!add_loaded(search, name, found))
 		return fail(error, TOO_MANY);
+	prefer_exact_name(found, name);
 	if (found->count)
 		return true;
 	struct binary *binary = find_unloaded(search, name, &failure);

@@ -44,8 +44,6 @@ static bool check_mode(const struct uprobes_options *options, struct error *erro
 
 	if (options->group && options->mode != KEY_ADD && options->mode != KEY_DELETE)
 		return fail_usage(error, "--group is for --add and --del");
-	if (options->unwind_kb && !probe_wants_stack(probes))
-		return fail_usage(error, "--unwind needs -s, --folded or the column STACK");
 	if (options->mode && (options->unwind_kb || probes->filter || probe_is_timed(probes) ||
 			      probes->folded || probes->stacks || probes->session.count))
 		return fail_usage(error, "filters, stacks, counts and times are for tracing only");
@@ -70,6 +68,7 @@ static bool open_searches(struct uprobes_options *options, struct error *error)
 
 bool uprobes_options_finish(struct uprobes_options *options, struct error *error)
 {
+	options->probes.stacks |= options->unwind_kb && !probe_wants_stack(&options->probes);
 	if (error->status || !check_mode(options, error) ||
 	    !probe_options_finish(&options->probes, !options->mode, error))
 		return false;

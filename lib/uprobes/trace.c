@@ -4,7 +4,7 @@
 
 #include <sys/mman.h>
 
-enum { MAX_SHARED_FUNCTIONS = 100, MAX_NAMED_FILES = 3, MAX_COMPARISONS = 8 };
+enum { MAX_SHARED_FUNCTIONS = 100, MAX_NAMED_FILES = 3, MAX_COMPARISONS = 9 };
 
 struct file_follower {
 	struct site_follower follower;
@@ -19,6 +19,7 @@ struct file_follower {
 	struct session *session;
 	struct userfault_watch userfaults;
 	uint64_t comparisons, compare_at;
+	char *other_file_hint; /* for a command that was last seen with another copy of a library */
 };
 
 static struct cell decode_stack(struct site_follower *follower, const struct site_hit *hit,
@@ -42,7 +43,8 @@ static void after_release(struct site_follower *follower)
 		stacks_after_release(stacks);
 }
 
-/* We only predicted which libraries a command would load. It is looked at less and less often. */
+/* We only predicted which libraries a command would load. It is looked at less and less often. It
+ * may be a launcher with libraries of its own, so the hint waits for a silence. */
 static void compare_with_mapped(struct file_follower *files)
 {
 	const struct binaries *binaries = &files->plan->binaries;
@@ -52,15 +54,21 @@ static void compare_with_mapped(struct file_follower *files)
 	    !session_can_read_proc(files->session))
 		return;
 	files->compare_at = monotonic_now() + (10 * MILLISECOND << files->comparisons++);
-	for (size_t i = 0; i < binaries->count; i++) {
+	if (!process_is_alive(pid))
+		return;
+	free(files->other_file_hint);
+	files->other_file_hint = NULL;
+	for (size_t i = 0; i < binaries->count && !files->other_file_hint; i++) {
 		AUTO_FREE char *other = process_maps_instead(pid, binaries->items[i]);
 
-		if (!other)
-			continue;
-		notice("the command has loaded %s, and not %s; name that file to probe it", other,
-		       binaries->items[i]->elf.path);
-		files->comparisons = MAX_COMPARISONS;
+		if (other)
+			files->other_file_hint = text_format(
+				"the command has loaded %s, and not %s; name that file to probe it",
+				other, binaries->items[i]->elf.path);
 	}
+	if (files->other_file_hint && files->comparisons == MAX_COMPARISONS &&
+	    !session_counts(files->session).rows)
+		notice("no probe has fired so far: %s", files->other_file_hint);
 }
 
 static void after_round(struct site_follower *follower)
@@ -78,7 +86,9 @@ static void explain_silence(struct site_follower *follower)
 	const struct file_follower *files = (const struct file_follower *)follower;
 	const char *path = file_site_of(files->plan->plan.sites[0])->path;
 
-	if (files->without_file)
+	if (files->other_file_hint)
+		notice("no probe fired: %s", files->other_file_hint);
+	else if (files->without_file)
 		notice("no probe fired: process %d had not loaded %s; list its files with: nsmap "
 		       "maps -p %d",
 		       files->without_file, path, files->without_file);
@@ -197,6 +207,7 @@ static void run(struct trace *trace, struct file_follower *files, struct error *
 	files->stitcher.armed_at = session_now(files->session);
 	files->without_file = find_process_without_file(plan, options);
 	trace_run(trace, subject, &files->follower, error);
+	free(files->other_file_hint);
 }
 
 /* A 32-bit pointer can be followed only from a register. */
