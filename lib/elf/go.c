@@ -108,13 +108,15 @@ static uint64_t module_text(const struct elf *elf)
  * Go 1.17 began to pass arguments in registers, but kept the table of Go 1.16. Only a runtime
  * that does so has this function.
  */
-static bool uses_registers(const struct buffer *table, const struct layout *layout, size_t word)
+static bool uses_registers(const struct buffer *table, const struct layout *layout,
+			   const struct elf *elf)
 {
 	static const char witness[] = "runtime.spillArgs";
 
-	if (layout->magic == GO_1_16)
+	if (layout->magic == GO_1_16 ||
+	    (layout->magic == GO_1_18 && elf->header.e_machine == EM_RISCV))
 		return memmem(table->data, table->length, witness, sizeof(witness)) != NULL;
-	return layout->magic != GO_1_2 && word == 8;
+	return layout->magic != GO_1_2 && elf->word == 8;
 }
 
 /* The number for the kind "wrapper" differs between releases, and this is one in all of them. */
@@ -199,7 +201,7 @@ bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names
 	elf_relocate(elf, section.sh_addr, &table);
 	if (!was_read || !read_layout(&table, elf->word, &layout))
 		return was_read;
-	symtab->go_uses_registers = uses_registers(&table, &layout, elf->word);
+	symtab->go_uses_registers = uses_registers(&table, &layout, elf);
 	symtab->go_receiver_is_first = layout.magic == GO_1_20;
 	if (layout.magic == GO_1_18 || layout.magic == GO_1_20) {
 		layout.text = layout.text ? layout.text : module_text(elf);

@@ -78,17 +78,32 @@ static bool may_be_dropped(const struct value *value, const struct hit *hit, siz
 	       load_unsigned(slot_bytes(hit, value->slot) + word, 8) <= UINT8_MAX;
 }
 
-static bool is_readable_now(const struct hit *hit, uint64_t runtime_address)
+static const struct page_check *check_page(const struct hit *hit, uint64_t runtime_address)
 {
 	struct page_check *check = hit->page_check;
 	uint64_t page = runtime_address / SMALLEST_PAGE;
 	char byte;
 
-	if (check->page != page || check->tid != hit->tid)
-		*check = (struct page_check){ page, hit->tid,
-					      process_read_memory(hit->tid, runtime_address, &byte,
-								  1) == 1 };
-	return check->readable;
+	if (check->page != page || check->tid != hit->tid) {
+		bool readable = process_read_memory(hit->tid, runtime_address, &byte, 1) == 1;
+
+		*check = (struct page_check){ page, hit->tid, readable,
+					      !readable && errno == EFAULT };
+	}
+	return check;
+}
+
+/* A uprobe records 0 for a number that it could not read. Only the process can tell which it was.
+ */
+static bool is_failed_read(const struct record_layout *layout, const struct value *value,
+			   const struct hit *hit)
+{
+	if (layout->in_kernel || !value->guard_count)
+		return false;
+	for (size_t i = 0; i < hit->bindings[value->slot].size; i++)
+		if (slot_bytes(hit, value->slot)[i])
+			return false;
+	return check_page(hit, address_of(value, hit))->is_faulty;
 }
 
 /*
@@ -107,7 +122,7 @@ static bool page_was_read(const struct record_layout *layout, const struct value
 	for (size_t i = index - MIN(index, inside); i < end; i++)
 		if (slot_bytes(hit, value->slot)[i])
 			return true;
-	return is_readable_now(hit, address);
+	return check_page(hit, address)->readable;
 }
 
 static struct cell decode_string(const struct record_layout *layout, const struct value *value,
@@ -272,6 +287,8 @@ struct cell value_decode(const struct record_layout *layout, const struct value 
 		return decode_string(layout, value, hit, fresh);
 	if (value->type.show == SHOW_BYTES)
 		return decode_bytes(layout, value, hit, fresh);
+	if (is_failed_read(layout, value, hit))
+		return UNKNOWN_CELL;
 	return value->type.count ? decode_array(layout, value, hit)
 				 : convert(value, hit_number(hit, value->slot));
 }

@@ -188,7 +188,7 @@ struct binding {
 struct page_check {
 	uint64_t page;
 	pid_t tid;
-	bool readable;
+	bool readable, is_faulty; /* neither, if the task is gone */
 };
 
 /* One firing of a probe. */

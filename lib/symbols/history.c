@@ -1,7 +1,7 @@
 #include "symbols/history.h"
 #include "proc/process.h"
 
-enum { MAX_READINGS = 8 };
+enum { MAX_READINGS = 8, MAX_ANCESTORS = 8 };
 
 /* While changes may go unreported, the mappings are read again this often. */
 #define BLIND_INTERVAL (100 * MILLISECOND)
@@ -25,6 +25,11 @@ struct process {
 	uint64_t tried_at, changed_at;
 	uint64_t gone_at;   /* when it was found to have ended, or 0 */
 	bool replaces_code; /* it has been seen to unmap code of a file */
+
+	/* Until it execs or unmaps anything of that, a child has the code that its parent had. */
+	pid_t parent;
+	uint64_t forked_at;
+	struct range changed; /* spans all of its changes since */
 };
 
 static struct process *process_of(struct history *history, pid_t pid)
@@ -170,6 +175,8 @@ void history_note_change(struct history *history, pid_t pid, struct change chang
 	if (!process)
 		return;
 	process->changed_at = change.time;
+	process->changed.start = MIN(process->changed.start, change.start);
+	process->changed.end = MAX(process->changed.end, change.end);
 	if (change.may_add_code)
 		process->pace = (struct pace){ 0 };
 	FOR_EACH(const struct reading *, reading, process->readings, process->count)
@@ -195,6 +202,17 @@ void history_note_program(struct history *history, pid_t pid, uint64_t time)
 	history_note_change(history, pid, (struct change){ 0, UINT64_MAX, time, true });
 	process->replaces_code = false;
 	process->gone_at = 0;
+}
+
+void history_note_fork(struct history *history, pid_t parent, pid_t pid, uint64_t time)
+{
+	struct process *child = process_of(history, pid);
+
+	process_of(history, parent);
+	history_note_program(history, pid, time);
+	child->parent = parent;
+	child->forked_at = time;
+	child->changed = (struct range){ UINT64_MAX, 0, 0 };
 }
 
 /* Memory grows only with a new process, so only then are the others looked for in /proc. */
@@ -286,8 +304,8 @@ static struct sighting search(const struct history *history, const struct proces
 	return (struct sighting){ 0 };
 }
 
-static struct sighting find(struct history *history, struct process *process, uint64_t time,
-			    uint64_t runtime_address)
+static struct sighting find_own(struct history *history, struct process *process, uint64_t time,
+				uint64_t runtime_address)
 {
 	struct sighting found = search(history, process, time, runtime_address);
 	bool is_stale = process->tried_at < history->blind_until &&
@@ -298,6 +316,25 @@ static struct sighting find(struct history *history, struct process *process, ui
 		return found;
 	add_reading(history, process, 0);
 	return search(history, process, time, runtime_address);
+}
+
+static struct sighting find(struct history *history, struct process *process, uint64_t time,
+			    uint64_t runtime_address)
+{
+	struct sighting found = find_own(history, process, time, runtime_address);
+
+	for (int i = 0; !found.region && i < MAX_ANCESTORS; i++) {
+		if (time < process->forked_at || history->blind_until > process->forked_at ||
+		    (runtime_address >= process->changed.start &&
+		     runtime_address < process->changed.end))
+			break;
+		time = process->forked_at;
+		process = map_get(&history->processes, process->parent);
+		if (!process)
+			break;
+		found = find_own(history, process, time, runtime_address);
+	}
+	return found;
 }
 
 const struct region *history_region(struct history *history, pid_t pid, uint64_t time,

@@ -50,6 +50,7 @@ void history_note_loss(struct history *history, uint64_t time);
 
 /* The PID began to run a program, by fork or exec. */
 void history_note_program(struct history *history, pid_t pid, uint64_t time);
+void history_note_fork(struct history *history, pid_t parent, pid_t pid, uint64_t time);
 
 /* Call this after each batch of events, with the time of the last. It forgets the dead. */
 void history_advance(struct history *history, uint64_t time);

@@ -73,8 +73,12 @@ static void on_exec(void *context, const struct task *task, pid_t old_kernel_tid
 static void on_fork(void *context, const struct task *parent, const struct task *child,
 		    uint64_t time)
 {
-	(void)parent;
-	if (child->is_leader)
+	struct changes *changes = context;
+
+	if (child->is_leader && child->pid && parent->pid && parent->selected == YES)
+		history_note_fork(&changes->history, parent->pid, child->pid,
+				  session_to_monotonic(changes->session, time));
+	else if (child->is_leader)
 		on_exec(context, child, child->kernel_tid, time);
 }
 

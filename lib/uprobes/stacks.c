@@ -21,6 +21,7 @@ struct stacks {
 	struct history *history; /* NULL if /proc does not show the traced processes */
 	uint64_t latest_time;	 /* of a row, monotonic */
 	bool with_names, demangles;
+	bool are_counted; /* addresses, which differ between processes, would split the counts */
 	struct labels labels;
 	size_t most_frames;
 	struct cell frames[];
@@ -85,6 +86,7 @@ struct stacks *stacks_open(const struct uprobes_options *options, struct session
 	stacks->session = session;
 	stacks->with_names = with_names;
 	stacks->demangles = options->demangle;
+	stacks->are_counted = options->probes.session.count;
 	stacks->most_frames = most_frames;
 	if (!session_can_read_proc(session))
 		return stacks;
@@ -123,7 +125,9 @@ struct walk {
 	pid_t pid; /* 0 if the process's mappings are not known */
 	uint64_t bias, time;
 	size_t count;
-	bool shows_files; /* for frames without a symbol */
+	bool shows_files;    /* for frames without a symbol */
+	bool is_under_panic; /* the next frame is that of a Go function that faulted */
+	bool is_cut;
 };
 
 /* Mappings that were read after an exec, or from a later process, do not hold the site. */
@@ -195,22 +199,34 @@ static void add_frame(struct walk *walk, uint64_t runtime_address, bool is_retur
 	struct cell *frame = &stacks->frames[walk->count++];
 
 	*frame = number_cell(CELL_HEX, runtime_address);
+	walk->is_under_panic =
+		location->symbol && (strcmp(location->symbol, "runtime.sigpanic") == 0 ||
+				     starts_with(location->symbol, "runtime.sigpanic0"));
 	if (!stacks->with_names)
 		return;
 	if (location->symbol)
 		*frame = name_cell(stacks, location->symbol);
-	else if (is_return_address && is_trampoline(runtime_address, location))
+	else if ((is_return_address && is_trampoline(runtime_address, location)) ||
+		 (stacks->are_counted && !location->file))
 		*frame = UNKNOWN_CELL;
 	else if (location->file && walk->shows_files)
 		*frame = text_cell(label_of_offset(&stacks->labels, location->file,
 						   location->offset + is_return_address));
 }
 
-/* False if the address is known not to be code. */
+/*
+ * False if the walk ends here, as the address is known not to be code. It also ends at a fault in
+ * Go, whose runtime feigns a call from the faulting instruction: that function may have no frame.
+ */
 static bool add_caller(struct walk *walk, uint64_t return_address, struct location *location)
 {
 	return_address = without_signature(walk->binary->elf.machine, return_address);
-	*location = locate(walk, return_address - 1);
+	*location = locate(walk, return_address - !walk->is_under_panic);
+	if (walk->is_under_panic) {
+		add_frame(walk, return_address, false, location);
+		walk->is_cut = true;
+		return false;
+	}
 	if (is_trampoline(return_address, location))
 		*location = (struct location){ .is_code = true };
 	if (location->is_code)
@@ -294,7 +310,7 @@ struct cell stacks_decode(struct stacks *stacks, const struct site_hit *hit,
 		.pid = origin->pid,
 		.bias = hit->runtime_address - site->vaddr,
 		.time = session_to_monotonic(stacks->session, time),
-		.shows_files = slots->is_copied,
+		.shows_files = slots->is_copied || stacks->are_counted,
 	};
 
 	stacks->latest_time = session_to_monotonic(stacks->session, origin->time);
@@ -313,5 +329,5 @@ struct cell stacks_decode(struct stacks *stacks, const struct site_hit *hit,
 	return (struct cell){ .kind = CELL_STACK,
 			      .length = (uint32_t)walk.count,
 			      .items = stacks->frames,
-			      .cut = is_cut };
+			      .cut = is_cut || walk.is_cut };
 }
