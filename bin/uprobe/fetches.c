@@ -148,6 +148,15 @@ static struct place look_past_return(const struct machine *machine, struct place
 	return place;
 }
 
+static struct place look_past_pop(const struct machine *machine, struct place place)
+{
+	if (strcmp(place.root + 1, machine->program_counter) == 0 ||
+	    strcmp(place.root + 1, machine->stack_pointer) == 0)
+		place.unavailable =
+			"this return pops the function's frame, after the probe has fired";
+	return place;
+}
+
 /*
  * A return probe cannot read relative to its own address, and has to use "@+OFFSET". From 4.20
  * until a late fix, the kernel adds that offset twice. So we read the file's magic in the same way.
@@ -169,7 +178,9 @@ bool fetches_lay_out(struct record_layout *layout, const struct match *match, st
 {
 	bool at_kernel_return = view.vantage == AT_KERNEL_RETURN;
 	const struct function_naming how = {
-		{ resolve, view.vantage == IN_FUNCTION ? look_past_return : NULL },
+		{ resolve, view.vantage == IN_FUNCTION	? look_past_return
+			   : view.vantage == BEFORE_POP ? look_past_pop
+							: NULL },
 		match->binary,
 		view,
 	};

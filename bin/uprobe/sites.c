@@ -231,6 +231,7 @@ static struct record_layout *layout_at(const struct planning *planning, struct l
 	enum moments moments = moments_at(spot);
 	enum vantage vantage = spot->is_return	    ? AT_KERNEL_RETURN
 			       : is_in_caller(spot) ? IN_CALLER
+			       : spot->pops	    ? BEFORE_POP
 						    : IN_FUNCTION;
 	struct viewpoint view = { spot->convention,
 				  spot->function ? go_dictionary_of(match->binary, spot->function)

@@ -186,8 +186,9 @@ void go_warn_of_strings(struct plan *plan, const struct arguments *arguments);
 
 /* fetches.c */
 
-/* Where a site sees a call from. Only in the function is the return address still to be popped. */
-enum vantage { IN_FUNCTION, IN_CALLER, AT_KERNEL_RETURN, VANTAGES };
+/* Where a site sees a call from. Only in the function is the return address still to be popped.
+ * BEFORE_POP is at a return that also pops the frame, as ARM's pop {pc} does. */
+enum vantage { IN_FUNCTION, BEFORE_POP, IN_CALLER, AT_KERNEL_RETURN, VANTAGES };
 
 struct viewpoint {
 	enum convention convention;

@@ -105,8 +105,8 @@ static uint64_t module_text(const struct elf *elf)
 }
 
 /*
- * Go 1.17 began to pass arguments in registers, but kept the table of Go 1.16. Only a runtime
- * that does so has this function.
+ * Go 1.17 began to pass arguments in registers, but kept the table of Go 1.16; so did Go 1.19 on
+ * riscv64, with that of 1.18. Only a runtime that does so has this function.
  */
 static bool uses_registers(const struct buffer *table, const struct layout *layout,
 			   const struct elf *elf)

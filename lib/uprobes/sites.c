@@ -101,6 +101,10 @@ static const char *explain_refusal(const struct site *site, int cause, struct er
 	if (cause == EINVAL && in_file->semaphore_offset)
 		fail(error, "cannot arm %s: another tracer probes it without its semaphore",
 		     site->name);
+	else if (cause == EINVAL && in_file->binary->elf.machine == &machine_riscv64 &&
+		 (site->roles & ROLE_ENDS))
+		return "before Linux 6.6, riscv64 cannot probe a compressed return; --returns "
+		       "kernel does without that";
 	else if (cause == INSTRUCTION_REFUSED)
 		return "the kernel refuses that instruction (error 524); probe a caller instead";
 	else if (cause == EINVAL) /* This is how arm64 says the same. */
