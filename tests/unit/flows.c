@@ -23,7 +23,9 @@ static void print_flow(struct code *code, const char *name, uint64_t vaddr, bool
 	if (!flow.entry_problem)
 		printf(" entry%s=%" PRIx64, flow.entry_is_late ? ",late" : "", flow.entry_vaddr);
 	FOR_EACH(const struct point *, point, flow.points, flow.count) {
-		printf(" %s", kinds[point->kind]);
+		bool is_fault = point->kind == POINT_LOOP && point->arrival_vaddr == point->vaddr;
+
+		printf(" %s", is_fault ? "fault" : kinds[point->kind]);
 		if (point->kind == POINT_ESCAPE)
 			printf("%s%s%s", point->always_leaves ? ",always" : "",
 			       point->frame_is_popped ? ",popped" : "",

@@ -241,7 +241,8 @@ static void compare_points(struct code *code, const struct flow *flow)
 			       "a point inside an instruction");
 		if (line && point->kind == POINT_RETURN)
 			expect(line->control == CONTROL_RETURN, point->vaddr, "no return");
-		if (line && point->kind == POINT_LOOP)
+		/* One that leads to itself is a fault. */
+		if (line && point->kind == POINT_LOOP && point->arrival_vaddr != point->vaddr)
 			expect(line->control == CONTROL_JUMP || line->control == CONTROL_BRANCH,
 			       point->vaddr, "no jump");
 		escapes |= point->kind == POINT_ESCAPE;

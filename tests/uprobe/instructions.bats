@@ -92,10 +92,10 @@ agrees() {
 
 @test "a loop through the entry has its points, with or without the exits" {
 	in_file x86_64.so
-	is drain entry=drain loop=drain.jump untaken=drain.ret return=drain.ret
-	is dispatch entry=dispatch loop=dispatch.jump untaken=dispatch.ret return=dispatch.ret
+	is drain entry=drain fault=drain untaken=drain.jump loop=drain.jump untaken=drain.ret return=drain.ret
+	is dispatch entry=dispatch fault=dispatch untaken=dispatch.test loop=dispatch.jump untaken=dispatch.ret return=dispatch.ret
 	"$BIN/unit/flows" -e "$file" >rows
-	has '^drain \w+ entry=\w+ loop=\w+ untaken=\w+$'
+	has '^drain \w+ entry=\w+ .*loop=\w+ untaken=\w+$'
 	lacks 'return=|tail=|escape'
 	in_file arm64.so
 	is drain entry=drain loop=drain.jump untaken=drain.ret return=drain.ret
@@ -156,7 +156,7 @@ agrees() {
 		matches $name "^entry=$name !stack: "
 	done
 	in_file arm64.so
-	matches elsewhere '^entry=elsewhere !stack: '
+	matches elsewhere '^entry=elsewhere .*!stack: '
 	"$BIN/unit/flows" $LIBRARIES/libc.so.6 vfork swapcontext setcontext >rows
 	same "$(count '!stack: ')" 3
 }
