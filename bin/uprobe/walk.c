@@ -74,7 +74,7 @@ static void try_doubtful_path(struct walk *walk)
 	const struct value *stack = &path->values.of[walk->set->stack_pointer];
 
 	walk->saved_count--;
-	if (!joined || !joined->is_reached || joined->stack.kind != VALUE_STACK ||
+	if (!joined || joined->stack.kind != VALUE_STACK ||
 	    (stack->kind == VALUE_STACK && stack->number == joined->stack.number))
 		arrive(walk, path->to, &path->values);
 }

@@ -1,0 +1,47 @@
+# The rules by which uprobe finds entries and exits, each on a function that needs it.
+load ../helpers
+# bats file_tags=host
+
+# holds MACHINE DISASSEMBLER...: see tests/fixtures/flow/rules.h.
+holds() {
+	local file=$FIXTURES/flow/rules-$1.so name expected found wrong=0
+	needs "$file" llvm-objcopy "$2"
+	llvm-objcopy --dump-section .rules=rules "$file" copy
+	"${@:2}" -d --no-show-raw-insn "$file" >listing
+	# shellcheck disable=SC2046 # a list of names
+	"$BIN/unit/flows" "$file" $(cut -d ' ' -f 1 rules) | awk '
+		NR == FNR { sub(/:$/, "", $1); mnemonic[$1] = $2; next }
+		{
+			for (i = 3; i <= NF; i++)
+				printf "%s%s", (split($i, part, "=") == 2 ? part[1] "=" mnemonic[part[2]] : $i), (i < NF ? " " : "\n")
+		}' listing - >flows
+	same "$(wc -l <flows)" "$(wc -l <rules)"
+	while read -r name expected && read -r -u 5 found; do
+		# shellcheck disable=SC2053 # a glob
+		[[ $found == $expected ]] || { echo "$name: ${found:0:200}; wanted: $expected" && wrong=1; }
+	done <rules 5<flows
+	[ $wrong = 0 ]
+}
+
+@test "the rules hold on x86-64" { holds x86_64 objdump; }
+@test "the rules hold on 32-bit x86" { holds i386 objdump; }
+@test "the rules hold on arm64" { holds arm64 llvm-objdump; }
+@test "the rules hold on 32-bit ARM" { holds arm llvm-objdump --triple=armv7a; }
+
+# The compiler gives a function a stack check exactly if it has a call of morestack.
+@test "a Go function's entry is moved if it can grow its stack, and is never a fault or that loop" {
+	local file
+	for file in flow/shapes.go flow/shapes.go-arm64 ../riscv64/fixtures/deep; do
+		needs "$FIXTURES/$file"
+		llvm-objdump -d --no-show-raw-insn --mattr=+m,+a,+f,+d "$FIXTURES/$file" 2>/dev/null >listing
+		"$BIN/unit/flows" -e "$FIXTURES/$file" >flows
+		awk '
+			NR == FNR && /^[0-9a-f]+ </ { start = $1; sub(/^0+/, "", start) }
+			NR == FNR { if (/<runtime\.morestack(c|_noctxt)?(\.abi0)?>$/) grows[start] = 1; next }
+			/morestack|\.abi0 / || $3 !~ /^entry=/ { next }
+			{ moved += is_moved = $3 != "entry=" $2 }
+			is_moved != ($2 in grows) || /fault=/ { print; wrong++ }
+			/loop=/ { loops++ }
+			END { print moved " moved, " loops + 0 " loops"; exit wrong || moved < 500 || loops > 20 }' listing flows
+	done
+}
