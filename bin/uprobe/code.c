@@ -150,9 +150,9 @@ static void read_addends(struct code *code)
 		uint64_t vaddr = take(&in, elf->word), info = take(&in, elf->word);
 		uint64_t value = take(&in, elf->word);
 
-		if (info == elf->machine->relative_relocation)
-			*APPEND(code->addends, code->addend_count) =
-				(struct addend){ vaddr, value };
+		*APPEND(code->addends, code->addend_count) = (struct addend){
+			vaddr, info == elf->machine->relative_relocation ? value : BOUND_BY_NAME
+		};
 	}
 	sort(code->addends, code->addend_count, sizeof(*code->addends), by_address);
 }

@@ -44,6 +44,7 @@ size_t code_read_bytes(const struct code *code, uint64_t vaddr, uint32_t flags, 
 		       size_t size);
 /* The address in this file that a pointer holds once the file is loaded, or 0. */
 uint64_t code_pointer_at(struct code *code, uint64_t vaddr);
+#define BOUND_BY_NAME UINT64_MAX /* that pointer is whatever the loader finds for a symbol */
 bool code_read_instruction(const struct code *code, uint64_t vaddr,
 			   struct instruction *instruction);
 

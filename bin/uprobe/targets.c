@@ -81,9 +81,7 @@ static bool may_be_destination(const struct body *body, uint64_t vaddr, bool is_
 {
 	struct extent extent;
 
-	/* What the loader fills in by a symbol's name is 0 in the file. */
-	if (code_is_in_plt(body->code, vaddr) ||
-	    (!vaddr && body->code->binary->elf.header.e_type == ET_DYN))
+	if (code_is_in_plt(body->code, vaddr) || vaddr == BOUND_BY_NAME)
 		return is_pointer;
 	return code_extent(body->code, vaddr, &extent) &&
 	       ((is_pointer && vaddr == extent.start) ||
