@@ -128,7 +128,7 @@ static void decode(struct body *body, struct part *part, const uint8_t *bytes, s
 			body_fail(body, TOO_COMPLEX);
 		if (step->instruction.ends_exclusive)
 			protect_exclusive_run(part);
-		if (done && set->link_register != NO_REGISTER)
+		if (done)
 			resolve_far_jump(&step[-1].instruction, &step->instruction);
 		done += step->instruction.length;
 	}

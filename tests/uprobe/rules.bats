@@ -24,6 +24,7 @@ holds() {
 }
 
 @test "the rules hold on x86-64" { holds x86_64 objdump; }
+@test "the rules hold at a fixed address" { holds fixed objdump; }
 @test "the rules hold on 32-bit x86" { holds i386 objdump; }
 @test "the rules hold on arm64" { holds arm64 llvm-objdump; }
 @test "the rules hold on 32-bit ARM" { holds arm llvm-objdump --triple=armv7a; }
