@@ -100,3 +100,12 @@ load ../helpers
 	capture kprobe -o args syscalls:sys_enter_lseek 'offset < 0' -- perl -e 'sysseek(STDIN, -5, 2)' </dev/null
 	has ' offset=-5 '
 }
+
+@test "a system call's short copy of a buffer or a string is marked as cut" {
+	[ -e "$TRACEFS/syscall_user_buf_size" ] || skip "needs syscall tracepoints that carry the path (Linux 6.19)"
+	capture kprobe -o __buf_val syscalls:sys_enter_write -- sh -c 'printf "a\\0b" >/dev/null; printf %200s x >/dev/null'
+	has '^"?a\\x00b"?$'
+	has '\\\.\.\."?$'
+	capture kprobe -o __filename_val syscalls:sys_enter_openat -- opener open /plain open $'/tab\there'
+	rows_are /plain '/tab\...'
+}

@@ -134,3 +134,9 @@ inflate() {
 	same "$(names "$(printed restock)") $(names -C "$(printed restock)")" '_Z7restocki 0x0 restock 0x0'
 	nsmap sym -C --annotate -p "$target" <out | has '<restock\+0x0>' -
 }
+
+@test "a link that leads through /proc/self means the process, and not nsmap" {
+	ln -s /dev/stdout access.log
+	start opener wait
+	same "$(nsmap path -p "$target" "$PWD/access.log")" "$(readlink "/proc/$target/fd/1")"
+}

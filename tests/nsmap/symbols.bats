@@ -56,6 +56,18 @@ clean_up() { rm -f "/tmp/perf-${target:-none}.map"; }
 	nsmap maps -p "$target" | has "^0x400000 +0x[0-9a-f]+ +$id debug +/bin/app$" -
 }
 
+@test "a debug file under the path from before /lib led into /usr is used" {
+	own calls.static app
+	split_debug app
+	objcopy --remove-section .gnu_debuglink --add-gnu-debuglink app.debug app
+	mkdir -p image/usr/bin image/usr/lib/debug/bin
+	ln -s usr/bin image/bin
+	mv app image/usr/bin
+	mv app.debug image/usr/lib/debug/bin
+	container box app addresses wait
+	same "$(names --container box "$(printed add)")" 'add 0x0'
+}
+
 @test "as a filter it answers each line before the next comes" {
 	own calls.pie prog
 	start ./prog addresses wait

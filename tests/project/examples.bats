@@ -28,6 +28,13 @@ EXAMPLES=$TOP/examples
 }
 
 # bats test_tags=host
+@test "flame-graph escapes what would end a section of XML" {
+	own calls.pie prog
+	objcopy --redefine-sym 'leaf=a]]>b' prog
+	capture "$EXAMPLES/flame-graph" 'p:./prog:a??>b' -- ./prog stack 1
+	has 'a]]&gt;b'
+}
+
 @test "flame-graph draws each frame as wide as its share" {
 	own calls.pie prog
 	capture "$EXAMPLES/flame-graph" p:./prog:leaf p:./prog:add -- ./prog stack 1 adds 3

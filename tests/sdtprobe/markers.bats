@@ -171,3 +171,13 @@ load ../helpers
 	rows_are arg1=2 arg1=1
 	lacks unfinished log
 }
+
+@test "operands in Intel syntax mean what they do in AT&T's" {
+	needs markers.intel
+	for build in pie intel; do
+		sdtprobe -l --no-header -o marker,nargs "$FIXTURES/markers.$build" >$build
+	done
+	diff pie intel
+	capture sdtprobe --dry-run "demo:*@$FIXTURES/markers.intel"
+	lacks '=@0x[0-9a-f]{1,2}:'
+}

@@ -168,6 +168,12 @@ functions() {
 	lacks 'init|FUNC'
 }
 
+@test "a file past the limit on segments is not called corrupt" {
+	own calls.pie prog
+	printf '\x01\x10' | dd of=prog bs=1 seek=56 conv=notrunc status=none
+	fails 1 'more segments than the limit of 256' uprobe -l ./prog
+}
+
 @test "a truncated or corrupt file gets an error" {
 	own calls.pie prog
 	for size in 3 20 100 5000 $(($(stat -c %s prog) - 10)); do

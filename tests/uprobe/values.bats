@@ -24,3 +24,13 @@ load ../helpers
 		capture uprobe --dry-run "$definition"
 	done
 }
+
+@test "a number behind a pointer that cannot be read is unknown, and a real zero is not" {
+	own misread prog
+	start ./prog wait weigh 0 weigh 4096 wait
+	trace uprobe -p "$target" -o args './prog:weigh grams=+0($arg1):s32'
+	go
+	eventually has 'grams=\?'
+	stop
+	rows_are grams=0 'grams=?'
+}
