@@ -35,7 +35,7 @@ static const struct function nameless_functions[] = { { .name = "d_move" },
 						      { .name = "vfs_rmdir" } };
 
 /* A mount can move or cover any directory, by way of a symbolic link, so it has no useful name. */
-static const struct function mount_functions[] = { { .name = "mnt_set_mountpoint" },
+static const struct function mount_functions[] = { { .name = "attach_recursive_mnt" },
 						   { .name = "umount_tree" } };
 static const char *const mount_calls[] = { "mount", "umount", "move_mount", "pivot_root" };
 

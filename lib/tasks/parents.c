@@ -83,9 +83,12 @@ static void ask_proc(const struct task_table *table, struct task_entry *entry, u
 
 pid_t task_parent(const struct task_table *table, struct task_entry *entry, uint64_t time)
 {
+	/* The keeper of a command outlives all that descends from it. */
+	bool is_kept = table->adopter && entry->task.parent_pid == table->adopter;
+
 	if (is_known_to_live(table, &entry->parent))
 		entry->parent.is_followed = true;
-	else if (time > entry->parent.held_at)
+	else if (!is_kept && time > entry->parent.held_at)
 		ask_proc(table, entry, time);
 	return time < entry->parent.unknown_until ? 0 : entry->task.parent_pid;
 }

@@ -54,8 +54,10 @@ static bool set_clock(const struct instance *instance, struct error *error)
 {
 	if (monotonic_is_coarse())
 		return instance_set(instance, "trace_clock", "local", error);
-	return tracefs_write(instance->directory, "trace_clock", "mono") ||
-	       instance_set(instance, "trace_clock", "global", error);
+	if (tracefs_write(instance->directory, "trace_clock", "mono"))
+		return true;
+	return errno == EINVAL ? instance_set(instance, "trace_clock", "global", error)
+			       : fail_errno(error, "cannot write to trace_clock in tracefs");
 }
 
 /* sysconf() may count only the CPUs that we may run on, and each one gets a buffer. */

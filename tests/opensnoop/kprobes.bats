@@ -156,5 +156,5 @@ threads_are() { has "^Threads:.$1\$" "/proc/$target/status"; }
 	go
 	eventually has EFAULT
 	stop
-	rows_are 'EFAULT ?'
+	has '^EFAULT +\?$'
 }

@@ -76,7 +76,9 @@ load ../helpers
 
 @test "a run without rows names the filter that rejected them" {
 	capture opensnoop -x -f null -- opener open /dev/null open /missing
-	has 'saw [12] opens?, but -f let none through' log
+	has 'saw 2 opens, but -x and -f together let none through$' log
+	capture opensnoop -x -f nowhere -- opener open /dev/null open /missing
+	has 'but -f let none through' log
 	capture opensnoop -f null zero -- opener open /dev/null open /missing
 	has 'saw 2 opens, but the regex let none through' log
 	capture opensnoop -n nobody -- opener open /missing

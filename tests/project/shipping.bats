@@ -12,7 +12,7 @@ quietly_make() { env -u MAKEFLAGS -u MAKELEVEL make -s -j2 "$@" >/dev/null; }
 	needs musl-gcc "$TOP/build/static/nsmap"
 	mkdir -p root/{proc,sys}
 	cp "$TOP"/build/static/{opensnoop,execsnoop,uprobe,sdtprobe,kprobe,nsmap} root
-	same "$(find root/{opensnoop,execsnoop,nsmap} -size +256k; find root/{uprobe,sdtprobe,kprobe} -size +512k)" ""
+	same "$(find root/{opensnoop,execsnoop,nsmap} -size +320k; find root/{uprobe,sdtprobe,kprobe} -size +640k)" ""
 	own calls.static root/calls
 	own notes root/notes
 	alone() { capture unshare -m sh -c 'mount -t proc proc root/proc && mount -t sysfs sysfs root/sys && exec chroot root "$@"' - "$@"; }

@@ -37,14 +37,6 @@ on_terminal() { script -qec "stty rows $1 cols 100; $2" /dev/null >rows </dev/nu
 	same "$(awk '$2 == ".." && $4 { print $1, $3 }' rows)" $'-4 -2\n-1 0\n4 8'
 }
 
-@test "a hint blames only the filters that let nothing through" {
-	touch present
-	capture opensnoop -x -f present -- opener open present open absent
-	has 'but -x and -f together let none through$' log
-	capture opensnoop -x -f nowhere -- opener open present open absent
-	has 'but -f let none through' log
-}
-
 @test "a closed pipe is not taken for a silence" {
 	own calls.pie prog
 	start ./prog wait
