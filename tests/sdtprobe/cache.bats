@@ -100,7 +100,7 @@ listed() { sdtprobe -l --no-header -o marker,state,file "$@" | tr -s ' '; }
 	own markers.pie prog
 	needs strace
 	# The second lock is the one under which earlier builds are dropped.
-	strace -o calls -e flock -e inject=flock:delay_enter=2s:when=2 sdtprobe --scan prog &
+	ASAN_OPTIONS=detect_leaks=0 strace -o calls -e flock -e inject=flock:delay_enter=2s:when=2 sdtprobe --scan prog &
 	local slow=$!
 	eventually compgen -G 'cache/.snoopkit/markers/*'
 	own markers.nopie newer

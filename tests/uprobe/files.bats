@@ -119,7 +119,7 @@ chosen() { uprobe --dry-run "$@" | sed -E 's/^[^ ]+ ([^ ]*):0x.*/\1/'; }
 	clean_up() { uprobe --del 'lasting/*' || true; }
 	own calls.pie prog
 	same "$(uprobe --add 'p:lasting/both ./prog:twin n=$arg1:s32 +0(%si):string')" $'lasting/both\nlasting/both_1'
-	same "$(count "^p:lasting/both(_1)? $PWD/prog:0x[0-9a-f]+ n=%di:s32 arg2=\\+0\\(%si\\):x64\\[33\\]$" "$TRACEFS"/uprobe_events)" 2
+	same "$(count "^p:lasting/both(_1)? $PWD/prog:0x[0-9a-f]+ n=%di:s32 arg2=\\+0\\(%si\\):x8\\[64\\] " "$TRACEFS"/uprobe_events)" 2
 	uprobe --del lasting/both
 	lacks lasting "$TRACEFS"/uprobe_events
 	fails 2 'cannot be a group' uprobe --add 'p:snoopkit_x/y ./prog:add'

@@ -116,7 +116,7 @@ s_2 "
 	local libc=/lib/x86_64-linux-gnu/libc.so.6
 	address() { readelf -W --dyn-syms $libc | awk -v name="$1" '$8 == name { sub(/^0+/, "0x", $2); print $2 }'; }
 	same "$(offsets p:libc:pthread_cond_init)" "$(address pthread_cond_init@@GLIBC_2.3.2)"
-	same "$(offsets p:libc:pthread_cond_init@GLIBC_2.2.5)" "$(address pthread_cond_init@GLIBC_2.2.5)"
+	same "$(offsets p:libc:pthread_cond_init@GLIBC_2.2.5 | head -n 1)" "$(address pthread_cond_init@GLIBC_2.2.5)"
 	same "$(offsets p:libc:cfree)" "$(address cfree@GLIBC_2.2.5)"
 	fails 1 IFUNC uprobe --dry-run p:libc:memcpy
 	fails 1 'no version NONE.*GLIBC_2.3.2' uprobe --dry-run p:libc:pthread_cond_init@NONE

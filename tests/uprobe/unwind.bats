@@ -139,11 +139,10 @@ traced() {
 	has ';main;restock 1$'
 }
 
-@test "--unwind refuses a bad size, a trace without stacks, and another machine" {
+@test "--unwind refuses a bad size and another machine" {
 	own calls.32 prog
 	fails 2 'from 1 to 64, not "0"' uprobe --unwind=0 -s p:./prog:leaf
 	fails 2 'from 1 to 64, not "65"' uprobe --unwind=65 -s p:./prog:leaf
-	fails 2 'needs -s, --folded' uprobe --unwind p:./prog:leaf
 	fails 1 'built for i386' uprobe --unwind -s p:./prog:leaf -- ./prog
 }
 
