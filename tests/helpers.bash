@@ -62,9 +62,11 @@ is_foreign() {
 
 nothing_left() {
 	local name
-	while read -r name; do
+	compgen -G "$TRACEFS/instances/snoopkit_*" >/dev/null || grep -qs snoopkit_ $TRACEFS/[ku]probe_events || return 0
+	# shellcheck disable=SC2013 # the names are words
+	for name in $(grep -hos 'snoopkit_[0-9a-z_]*' - $TRACEFS/[ku]probe_events <<<"$(echo $TRACEFS/instances/*)" | uniq); do
 		is_foreign "$name" || return 1
-	done < <({ echo $TRACEFS/instances/*; cat $TRACEFS/[ku]probe_events; } 2>/dev/null | grep -o 'snoopkit_[0-9a-z_]*' | sort -u)
+	done
 }
 
 eventually() {

@@ -169,9 +169,10 @@ static void on_path_head(void *context, const struct event *event)
 	if (task->ours)
 		learn_from_proof(listener, thread, event);
 	if (listener->caller && !(thread->is_in_call && thread->saw_entry)) {
-		thread->saw_other_caller =
-			event_number(event, listener->caller) != snoop->calls->open_caller;
-		if (thread->saw_other_caller)
+		bool is_open = event_number(event, listener->caller) == snoop->calls->open_caller;
+
+		thread->saw_other_caller = !is_open && snoop->route;
+		if (!is_open)
 			return;
 		begin_call(snoop, task, thread, NULL)->began = event->time;
 	}
@@ -275,8 +276,8 @@ static bool has_missed_returns(struct snoop *snoop, uint64_t time)
  */
 static void check_pairing(struct snoop *snoop, struct thread *thread, int32_t result, uint64_t time)
 {
-	if (!thread->is_in_call && thread->saw_other_caller && snoop->route &&
-	    snoop->calls->reserve_entry && (result == -ENOENT || !can_fail_early(result))) {
+	if (!thread->is_in_call && thread->saw_other_caller && snoop->calls->reserve_entry &&
+	    (result == -ENOENT || !can_fail_early(result))) {
 		notice("the path of an open was hidden, as happens when another tracer puts a "
 		       "return "
 		       "probe on the kernel's open function; from now on an extra kprobe prevents "
