@@ -141,4 +141,5 @@ void functions_free(struct functions *functions)
 {
 	free(functions->items);
 	free(functions->candidates.items);
+	strings_free(&functions->saved_names);
 }

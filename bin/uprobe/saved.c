@@ -142,9 +142,7 @@ static void apply(const struct cache_entry *entry, struct definition *definition
 		    !elf_vaddr(&match->binary->elf, entry_number(line->words[1]), PF_X,
 			       &function.vaddr))
 			continue;
-		/* The names live as long as the file's own do. */
-		function.name =
-			strings_take(&match->binary->symtab.storage, text_copy(line->words[2]));
+		function.name = strings_take(&found->saved_names, text_copy(line->words[2]));
 		*APPEND(found->items, found->count) = function;
 	}
 	found->from_glob = found->count > 1 &&

@@ -51,6 +51,7 @@ struct functions {
 	struct function *items;
 	size_t count;
 	struct candidates candidates; /* that they were chosen from */
+	struct strings saved_names;   /* of functions from the cache, which the file may not name */
 	bool from_glob;
 };
 

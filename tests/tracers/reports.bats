@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,host
 # shellcheck disable=SC2016 # $arg1 is uprobe's
 # Counts and histograms over time and on a terminal, and the hints that end a trace without rows.
 load ../helpers
