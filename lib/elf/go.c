@@ -104,18 +104,22 @@ static uint64_t module_text(const struct elf *elf)
 	return load_unsigned((const uint8_t *)text.data, elf->word);
 }
 
+static bool names_function(const struct buffer *table, const char *name)
+{
+	return memmem(table->data, table->length, name, strlen(name) + 1) != NULL;
+}
+
 /*
- * Go 1.17 began to pass arguments in registers, but kept the table of Go 1.16; so did Go 1.19 on
- * riscv64, with that of 1.18. Only a runtime that does so has this function.
+ * Go 1.17 began to pass arguments in registers, but kept the table of Go 1.16. So did Go 1.19 on
+ * riscv64, with that of 1.18. A function that came with the newer runtime tells them apart.
  */
 static bool uses_registers(const struct buffer *table, const struct layout *layout,
 			   const struct elf *elf)
 {
-	static const char witness[] = "runtime.spillArgs";
-
-	if (layout->magic == GO_1_16 ||
-	    (layout->magic == GO_1_18 && elf->header.e_machine == EM_RISCV))
-		return memmem(table->data, table->length, witness, sizeof(witness)) != NULL;
+	if (layout->magic == GO_1_16)
+		return names_function(table, "runtime.spillArgs");
+	if (layout->magic == GO_1_18 && elf->header.e_machine == EM_RISCV)
+		return names_function(table, "runtime.(*gcCPULimiterState).update");
 	return layout->magic != GO_1_2 && elf->word == 8;
 }
 

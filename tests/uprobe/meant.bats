@@ -86,12 +86,16 @@ trace_meant() {
 	lacks '(^|;)0x'
 }
 
+# As the input of meant, this keeps it alive for the tracer to look at.
+outlast_start() { eventually has ^Tracing log >&2 && sleep 1; }
+
 @test "another copy of a library is advised only if the named one gave no row" {
 	mkdir box
 	for file in meant libshared_one.so libshared_two.so; do own $file && own $file box/$file; done
-	sleep 0.5 | capture uprobe -o func box/libshared_one.so:shared_one -- ./meant
+	outlast_start | capture uprobe -o func box/libshared_one.so:shared_one -- ./meant
 	has 'no probe fired: the command has loaded .*name that file' log
-	sleep 0.5 | capture uprobe -o func ./libshared_one.so:shared_one box/libshared_two.so:shared_two -- ./meant
+	rm log
+	outlast_start | capture uprobe -o func ./libshared_one.so:shared_one box/libshared_two.so:shared_two -- ./meant
 	rows_are shared_one
 	lacks 'name that file' log
 }
