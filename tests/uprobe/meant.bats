@@ -64,6 +64,7 @@ trace_meant() {
 	own calls.pie c
 	capture uprobe -o func c:add -- ./c add 1 2
 	rows_are add
+	lacks libc log
 }
 
 @test "Go's generic functions and early panics hide no argument or result" {
