@@ -56,6 +56,19 @@ static bool existed_at(const struct task_table *table, pid_t tid, uint64_t time,
 	       identity->born <= time;
 }
 
+/* An ancestor that has ended since the event may have been a subreaper, and the parent then. */
+static bool may_have_had_other_adopter(const struct task_table *table,
+				       const struct task_entry *entry, uint64_t time)
+{
+	struct identity identity;
+
+	FOR_EACH(const pid_t *, ancestor, entry->ancestors, KEPT_ANCESTORS)
+		if (table->same_numbers && map_get(&table->living, *ancestor) &&
+		    !existed_at(table, *ancestor, time, &identity))
+			return true;
+	return false;
+}
+
 /* A task never returns to a former parent, so one reading vouches for all the time before it. */
 static void ask_proc(const struct task_table *table, struct task_entry *entry, uint64_t time)
 {
@@ -74,7 +87,8 @@ static void ask_proc(const struct task_table *table, struct task_entry *entry, u
 	pid_t kernel_pid = !is_new		 ? parent->kernel_pid
 			   : table->same_numbers ? identity.parent_pid
 						 : 0;
-	bool is_unproved = is_new && !has_ended && entry->task.parent_pid;
+	bool is_unproved = is_new && entry->task.parent_pid &&
+			   (!has_ended || may_have_had_other_adopter(table, entry, time));
 
 	entry->task.parent_pid = identity.parent_pid;
 	parents_link(table, entry, kernel_pid, now);

@@ -28,6 +28,8 @@ struct belief {
 	uint64_t due; /* the first event from this time on causes a new reading */
 };
 
+enum { KEPT_ANCESTORS = 8 };
+
 /* What is known of task.parent_pid. */
 struct parentage {
 	pid_t kernel_pid;
@@ -43,6 +45,8 @@ struct task_entry {
 		name_matches; /* what -n said of the present name, or UNSURE if not yet asked */
 	struct belief facts[FACTS];
 	struct parentage parent;
+	pid_t ancestors[KEPT_ANCESTORS]; /* the kernel_pids of those that we saw fork, the nearest
+					   first */
 	pid_t counted_in; /* the kernel_pid of the process whose living threads include it, or 0 */
 
 	uint64_t alive_at;    /* a task that was born later than this is another one */
