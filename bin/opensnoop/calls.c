@@ -279,9 +279,8 @@ static void check_pairing(struct snoop *snoop, struct thread *thread, int32_t re
 	if (!thread->is_in_call && thread->saw_other_caller && snoop->calls->reserve_entry &&
 	    (result == -ENOENT || !can_fail_early(result))) {
 		notice("the path of an open was hidden, as happens when another tracer puts a "
-		       "return "
-		       "probe on the kernel's open function; from now on an extra kprobe prevents "
-		       "that");
+		       "return probe on the kernel's open function; from now on an extra kprobe "
+		       "prevents that");
 		enable_reserve_entry(snoop);
 	}
 	if (thread->is_in_call && !thread->saw_entry && can_fail_early(result) &&

@@ -213,10 +213,9 @@ static bool explain_failure(const struct snoop *snoop, bool has_kprobes, struct 
  * The compiler may have moved the check for an error pointer into the callers. The rest of the
  * function takes the same arguments, under a name such as filename_lookup.part.58.
  */
-static void name_lookup_function(struct needs *needs)
+static void name_lookup_function(struct needs *needs, const char *symbols)
 {
 	static char name[64] = "filename_lookup";
-	AUTO_FREE char *symbols = needs->lookups ? read_file(AT_FDCWD, "/proc/kallsyms") : NULL;
 	const char *part = symbols ? strstr(symbols, " filename_lookup.part.") : NULL;
 
 	if (part && !strstr(symbols, " filename_lookup\n"))
@@ -227,8 +226,10 @@ static void name_lookup_function(struct needs *needs)
 bool routes_choose(struct snoop *snoop, struct error *error)
 {
 	bool has_kprobes = tracefs_has(session_instance(snoop->session)->tracefs, KPROBES);
+	AUTO_FREE char *symbols =
+		has_kprobes && snoop->needs.lookups ? read_file(AT_FDCWD, "/proc/kallsyms") : NULL;
 
-	name_lookup_function(&snoop->needs);
+	name_lookup_function(&snoop->needs, symbols);
 	if (!calls_start(snoop, error))
 		return false;
 	FOR_EACH(const struct route *, route, routes, LENGTH(routes)) {
@@ -267,7 +268,7 @@ void routes_print(struct snoop *snoop)
 	struct buffer *out = &session_output(snoop->session)->pending;
 	const struct route *route = routes;
 
-	name_lookup_function(&snoop->needs);
+	name_lookup_function(&snoop->needs, symbols);
 	while (!looks_possible(route, symbols))
 		route++;
 	AUTO_HOOKS struct hooks hooks = hooks_plan(route, &snoop->needs, false);

@@ -212,18 +212,27 @@ static int resolve_here(const char *path, char **canonical)
 static int resolve_beside(const struct root *root, const char *path, char **canonical)
 {
 	AUTO_FREE char *reached = NULL;
-	int fd = resolve_here(path, &reached);
-	bool passed_self = false;
+	int fd = resolve_here(path, &reached), cause = errno;
 
 	if (fd < 0 || strcmp(reached, path) != 0) {
-		AUTO_CLOSE int walked = resolve_inside(root, path, NULL, &passed_self);
+		bool passed_self;
+		AUTO_FREE char *walked_to = NULL;
+		int walked = resolve_inside(root, path, &walked_to, &passed_self);
 
-		close_variable(&fd);
-		return passed_self ? resolve_inside(root, path, canonical, &passed_self)
-				   : resolve_here(path, canonical);
+		if (passed_self) {
+			cause = errno;
+			close_variable(&fd);
+			fd = walked;
+			free(reached);
+			reached = walked_to;
+			walked_to = NULL;
+		} else {
+			close_variable(&walked);
+		}
 	}
-	if (canonical)
+	if (fd >= 0 && canonical)
 		*canonical = text_copy(reached);
+	errno = cause;
 	return fd;
 }
 

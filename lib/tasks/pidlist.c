@@ -107,7 +107,10 @@ static bool check_newborn(struct tasks *tasks, struct newborn *newborn, const st
 	if (tasks->can_read_proc && process_is_alive(entry->task.tid) &&
 	    is_listed_after_all(&tasks->pid_list, newborn->kernel_tid))
 		return true;
-	/* A task that has ended is off the list too, and its exit event may still be on its way. */
+	/*
+	 * A task that has ended, perhaps during that reading, is off the list too. Its exit event
+	 * may still be on its way.
+	 */
 	bool is_alive = tasks->can_read_proc && process_is_alive(entry->task.tid);
 
 	if (!newborn->missed_at)

@@ -178,9 +178,12 @@ static void set_family(struct task_entry *child, const struct task_entry *parent
 	task->kernel_pid = is_thread ? parent->task.kernel_pid : task->kernel_tid;
 	task->parent_pid = is_sibling ? parent->task.parent_pid : parent->task.pid;
 	child->parent = parent->parent;
-	child->ancestors[0] = parent->task.kernel_pid;
-	memcpy(child->ancestors + !is_sibling, parent->ancestors,
-	       (KEPT_ANCESTORS - !is_sibling) * sizeof(pid_t));
+	memcpy(child->ancestors, parent->ancestors, sizeof(child->ancestors));
+	if (!is_sibling) {
+		memmove(child->ancestors + 1, child->ancestors,
+			(KEPT_ANCESTORS - 1) * sizeof(pid_t));
+		child->ancestors[0] = parent->task.kernel_pid;
+	}
 	task->ours = parent->task.ours;
 	child->numbers_differently = parent->numbers_differently || (flags & CLONE_NEWPID);
 }
