@@ -2,6 +2,8 @@
 #include "proc/process.h"
 #include "symbols/symbolizer.h"
 
+#include <time.h>
+
 /* Files that no process maps any more are kept for the next one, up to about this many. */
 enum { SPARE_MODULES = 128 };
 
@@ -10,10 +12,19 @@ bool pace_allows(const struct pace *pace, uint64_t now)
 	return !pace->read_at || (pace->read_at < now && pace->again_at <= now);
 }
 
-static void set_pace(struct pace *pace, uint64_t began)
+static uint64_t cpu_time(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+/* Time in which others had the CPU was no cost, and a pause for it would leave frames unnamed. */
+static void set_pace(struct pace *pace, uint64_t cpu_time_before)
 {
 	pace->read_at = monotonic_now();
-	pace->again_at = pace->read_at + 4 * (pace->read_at - began);
+	pace->again_at = pace->read_at + 4 * (cpu_time() - cpu_time_before);
 }
 
 void space_clear(struct address_space *space)
@@ -104,7 +115,7 @@ static struct maps read_whole_maps(pid_t pid)
 
 void space_read_maps(struct symbolizer *symbolizer, struct address_space *space)
 {
-	uint64_t began = monotonic_now();
+	uint64_t began = monotonic_now(), spent = cpu_time();
 	AUTO_ROOT struct root root = OWN_ROOT;
 	AUTO_MAPS struct maps maps = { 0 };
 	struct process_stat stat;
@@ -118,7 +129,7 @@ void space_read_maps(struct symbolizer *symbolizer, struct address_space *space)
 		space->mapped_until = monotonic_now();
 		set_regions(symbolizer, space, &root, &maps);
 	}
-	set_pace(&space->maps_pace, began);
+	set_pace(&space->maps_pace, spent);
 }
 
 /* Files are opened only afterwards, by their paths if need be, so that each reading is brief. */
@@ -174,7 +185,7 @@ void space_read_jit(const struct symbolizer *symbolizer, struct address_space *s
 {
 	if (space->saved || !pace_allows(&space->jit_pace, symbolizer->now))
 		return;
-	uint64_t began = monotonic_now();
+	uint64_t spent = cpu_time();
 	AUTO_ROOT struct root root = OWN_ROOT;
 	struct error error = { 0 };
 
@@ -183,5 +194,5 @@ void space_read_jit(const struct symbolizer *symbolizer, struct address_space *s
 	if (error.status && !space->warned_of_jit)
 		notice("%s", error.text);
 	space->warned_of_jit |= error.status != 0;
-	set_pace(&space->jit_pace, began);
+	set_pace(&space->jit_pace, spent);
 }

@@ -25,6 +25,12 @@ judged() {
 	run ! judged 1..0
 }
 
+@test "the verdict repeats what a failed test said, and nothing of the others" {
+	run ! judged 1..2 'not ok 1 a' '# the cause' 'ok 2 b' '# a remark'
+	has '^# the cause$'
+	lacks remark
+}
+
 @test "under CI a skip is a failure, unless its reason is listed" {
 	CI='' judged 1..1 'ok 1 a # skip needs jq: make test-deps'
 	export CI=true

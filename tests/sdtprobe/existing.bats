@@ -112,9 +112,8 @@ defined() { grep -oE '^p:(sdt_demo|mine)/[^ ]+' "$TRACEFS"/uprobe_events | cut -
 	needs trace-cmd
 	own markers.pie prog
 	sdtprobe --add demo:pair@./prog
-	# trace-cmd mounts debugfs, and leaves it mounted.
-	unshare -m sh -ec 'trace-cmd record -e sdt_demo:pair -o data ./prog pairs 2; trace-cmd reset'
-	trace-cmd report -i data >rows
+	# trace-cmd mounts debugfs, and leaves it mounted. Its "record" forks readers that race a short program.
+	unshare -m sh -ec 'trace-cmd start -e sdt_demo:pair; ./prog pairs 2; trace-cmd show >rows; trace-cmd reset'
 	has 'pair: .* arg1=1 arg2=-1'
 }
 
