@@ -1,11 +1,17 @@
 #include "body.h"
 
-enum { MAX_PART_SIZE = 1 << 20, MAX_STEPS = 1 << 17, MAX_EXCLUSIVE = 32 };
+enum { MAX_STEPS = 1 << 17, MAX_EXCLUSIVE = 32 };
 
 void body_fail(struct body *body, const char *problem)
 {
 	if (!body->problem)
 		body->problem = problem;
+}
+
+void body_spend(struct body *body, uint64_t work)
+{
+	if (!code_spend(body->code, work))
+		body_fail(body, TOO_COMPLEX);
 }
 
 struct step *step_next(const struct step *step)
@@ -33,6 +39,13 @@ bool step_jumps_directly(const struct step *step)
 bool step_jumps_indirectly(const struct step *step)
 {
 	return step->instruction.control == CONTROL_JUMP && step->instruction.is_indirect;
+}
+
+bool step_runs_on(const struct step *step)
+{
+	enum control control = step->instruction.control;
+
+	return control == CONTROL_NEXT || control == CONTROL_BRANCH || control == CONTROL_CALL;
 }
 
 bool step_may_leave(const struct step *step)
@@ -96,10 +109,10 @@ static void protect_exclusive_run(struct part *part)
 /* RISC-V reaches far with two instructions: one sets a register, and the next jumps through it. */
 static void resolve_far_jump(const struct instruction *before, struct instruction *jump)
 {
-	if (jump->is_indirect && jump->operation == OPERATION_SET &&
-	    jump->sum.index == NO_REGISTER && before->operation == OPERATION_SET &&
-	    !before->is_conditional && before->destination == jump->sum.base &&
-	    before->sum.base == NO_REGISTER && before->sum.index == NO_REGISTER) {
+	if (jump->operation == OPERATION_SET && jump->sum.index == NO_REGISTER &&
+	    before->operation == OPERATION_SET && !before->is_conditional &&
+	    before->destination == jump->sum.base && before->sum.base == NO_REGISTER &&
+	    before->sum.index == NO_REGISTER) {
 		jump->is_indirect = false;
 		jump->target = before->sum.offset + jump->sum.offset;
 	}
@@ -124,11 +137,12 @@ static void decode(struct body *body, struct part *part, const uint8_t *bytes, s
 		/* Unless all are of one length, we no longer know where instructions begin. */
 		if (!step->instruction.length)
 			body_fail(body, UNKNOWN_INSTRUCTION);
-		if (++body->step_count > MAX_STEPS || !code_spend(body->code, 1))
+		if (++body->step_count > MAX_STEPS)
 			body_fail(body, TOO_COMPLEX);
+		body_spend(body, 1);
 		if (step->instruction.ends_exclusive)
 			protect_exclusive_run(part);
-		if (done)
+		if (done && step->instruction.is_indirect)
 			resolve_far_jump(&step[-1].instruction, &step->instruction);
 		done += step->instruction.length;
 	}
@@ -150,13 +164,14 @@ static void mark_references(const struct body *body, const struct step *step)
 
 void body_add_part(struct body *body, const struct extent *extent)
 {
-	size_t size = (size_t)MIN(extent->end - extent->start, MAX_PART_SIZE + 1);
+	/* Decoding ends at the limit on steps before it has used up so many bytes. */
+	size_t size = (size_t)MIN(extent->end - extent->start, (MAX_STEPS + 1) * MAX_INSTRUCTION);
 
-	if (body->part_count == MAX_PARTS || size > MAX_PART_SIZE ||
-	    !code_spend(body->code, size / 16)) {
+	body_spend(body, size / 16);
+	if (body->part_count == MAX_PARTS)
 		body_fail(body, TOO_COMPLEX);
+	if (body->problem)
 		return;
-	}
 	AUTO_FREE uint8_t *bytes = allocate(size, 1);
 	struct part *part = &body->parts[body->part_count++];
 

@@ -65,6 +65,9 @@ struct body {
 void body_open(struct body *body, struct code *code, uint64_t vaddr);
 void body_free(struct body *body);
 void body_fail(struct body *body, const char *problem);
+
+/* Fails once the file has cost too much. */
+void body_spend(struct body *body, uint64_t work);
 void body_add_part(struct body *body, const struct extent *extent);
 
 /* Fails if the walk has run into what the function uses as data. */
@@ -82,6 +85,7 @@ struct step *step_next(const struct step *step);
 struct step *step_past_padding(struct step *step);
 bool step_jumps_directly(const struct step *step);
 bool step_jumps_indirectly(const struct step *step);
+bool step_runs_on(const struct step *step); /* the next instruction can follow it */
 bool step_may_leave(const struct step *step);
 
 /* The bytes that a return such as ARM's "pop {r4, pc}" takes off the stack, or 0. */

@@ -50,7 +50,7 @@ static bool is_wanted_call(struct search *search, const struct step *step)
 static bool may_lead_to(const struct step *jump, const struct step *step)
 {
 	if (step_jumps_directly(jump))
-		return jump->instruction.target - step->vaddr <= step->instruction.has_lock_byte;
+		return jump->instruction.target == step->vaddr;
 	if (!step_jumps_indirectly(jump) || jump->course == COURSE_LEAVES)
 		return false;
 	return step->is_case || jump->result.kind != VALUE_ENTRY;
@@ -71,7 +71,7 @@ static void add_call(struct search *search, const struct body *body, const struc
 	size_t before = search->found.count;
 
 	/* What follows a call that never returns is reached by others, if it is code at all. */
-	if (!call->is_reached || !resume || !resume->is_reached || resume->is_literal)
+	if (!call->is_reached || !resume || !resume->is_reached)
 		return;
 	bool is_safe = add_point(search, call, CALLER_CALLS, resume) &&
 		       add_point(search, resume, CALLER_RESUMES, resume) &&
@@ -90,8 +90,7 @@ static bool has_wanted_call(struct search *search, struct body *body)
 	{
 		if (is_wanted_call(search, step))
 			return true;
-		if (step_jumps_directly(step) &&
-		    !body_is_own_address(body, step->instruction.target))
+		if (step_jumps_directly(step))
 			body_add_cold_part(body, step->instruction.target);
 	}
 	return false;

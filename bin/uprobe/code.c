@@ -22,7 +22,7 @@ size_t code_read_bytes(const struct code *code, uint64_t vaddr, uint32_t flags, 
 		uint64_t offset = vaddr - segment->p_vaddr;
 
 		if (segment->p_type != PT_LOAD || (segment->p_flags & flags) != flags ||
-		    vaddr < segment->p_vaddr || offset >= segment->p_filesz)
+		    offset >= segment->p_filesz)
 			continue;
 		size = (size_t)MIN(size, segment->p_filesz - offset);
 		return read_at(elf->fd, bytes, size, segment->p_offset + offset) ? size : 0;
@@ -89,7 +89,7 @@ static bool has_cold_name(const struct extent *part)
 /* A stripped file has no "name.cold", but gcc writes that part's FDE right after the function's. */
 bool extent_may_be_cold_part(const struct extent *part, const struct extent *function)
 {
-	return (!part->symbol || has_cold_name(part)) && part->unwind.end && function->unwind.end &&
+	return (!part->symbol || has_cold_name(part)) && function->unwind.end &&
 	       part->unwind.offset == function->unwind.next_offset;
 }
 
@@ -117,7 +117,7 @@ bool code_is_go(const struct code *code, uint64_t vaddr)
 
 static bool section_holds(const Elf64_Shdr *section, uint64_t vaddr)
 {
-	return section && vaddr >= section->sh_addr && vaddr - section->sh_addr < section->sh_size;
+	return section && vaddr - section->sh_addr < section->sh_size;
 }
 
 static bool any_holds(const Elf64_Shdr *const *sections, size_t count, uint64_t vaddr)
@@ -191,8 +191,7 @@ static void read_slots(struct code *code)
 		if (any_holds(code->gots, LENGTH(code->gots), slot->vaddr))
 			map_put(&code->slots, slot->vaddr, slot);
 	FOR_EACH(struct symbol *, symbol, symtab->items, symtab->count)
-		if (symbol->kind <= SYMBOL_IFUNC && !symbol->is_local && !symbol->is_old_version &&
-		    !symbol->from_debug_file && symbol->length < MAX_NAME)
+		if (!symbol->is_local && !symbol->is_old_version && symbol->length < MAX_NAME)
 			dictionary_put(&code->exports, export_key(symbol->name), symbol);
 }
 

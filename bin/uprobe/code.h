@@ -11,7 +11,7 @@ struct code {
 	struct map flows; /* of single functions, with no tail call followed, by address */
 	const Elf64_Shdr *plts[4], *gots[2]; /* each may be NULL */
 
-	/* The starts of the functions that were searched for jumps into others, and the targets. */
+	/* The starts of the functions that were searched for jumps and calls, and the targets. */
 	struct map scanned, entered;
 
 	/* These are read when first needed. */

@@ -21,8 +21,7 @@ static bool grows_stack(const struct body *body, const struct step *step)
 		if (step->instruction.control == CONTROL_CALL)
 			calls++;
 		else if (step->instruction.control != CONTROL_NEXT)
-			return calls == 1 && step_jumps_directly(step) &&
-			       step->instruction.target == body->vaddr;
+			return calls == 1 && step->instruction.target == body->vaddr;
 	}
 	return false;
 }
@@ -68,7 +67,7 @@ static bool can_pass(const struct body *body, const struct step *step)
 	return !symbol || symbol->vaddr != next->vaddr;
 }
 
-static void note_jumps_out(struct code *code, const struct extent *extent)
+static void note_targets(struct code *code, const struct extent *extent)
 {
 	struct body body;
 
@@ -76,8 +75,7 @@ static void note_jumps_out(struct code *code, const struct extent *extent)
 		return;
 	body_open(&body, code, extent->start);
 	FOR_EACH_STEP(step, &body)
-	if (step_jumps_directly(step) && !body_step_holding(&body, step->instruction.target))
-		set_add(&code->entered, step->instruction.target);
+	set_add(&code->entered, step->instruction.target);
 	body_free(&body);
 }
 
@@ -97,13 +95,13 @@ static bool is_shared(const struct body *body, const struct step *entry)
 			continue;
 		}
 		if (extent.start != own->start)
-			note_jumps_out(body->code, &extent);
+			note_targets(body->code, &extent);
 		vaddr = MAX(extent.end, vaddr + 1);
 	}
 	for (const struct step *step = entry; step > body->first; step--)
 		if (map_get(&body->code->entered, step->vaddr))
 			return true;
-	return false;
+	return !body->code->budget;
 }
 
 /*
@@ -155,7 +153,7 @@ static bool add_loops(const struct body *body, const struct step *first, struct 
 
 		if (!step->is_reached || checks_stack)
 			continue;
-		if (step_next(step) == body->first && step->instruction.control == CONTROL_NEXT)
+		if (step_next(step) == body->first && step_runs_on(step))
 			return false;
 		bool loops =
 			step->course == COURSE_MAY_LOOP ||
@@ -191,7 +189,7 @@ static void add_fault(const struct body *body, const struct step *entry, struct 
 	const struct step *next = step_next(entry);
 
 	if (!may_fault(body, entry) || !next || next->is_target || next->instruction.hazard ||
-	    next->stack.kind != VALUE_STACK || next->stack.number)
+	    body_is_popped(body, next) != YES)
 		return;
 	*APPEND(flow->points, flow->count) =
 		(struct point){ entry->vaddr, POINT_LOOP, .arrival_vaddr = entry->vaddr };

@@ -15,7 +15,7 @@ static bool keeps_stack_pointer(const struct step *step)
 {
 	const struct step *next = step_next(step);
 
-	return next && step->stack.kind == VALUE_STACK && next->stack.kind == VALUE_STACK &&
+	return step->stack.kind == VALUE_STACK && next->stack.kind == VALUE_STACK &&
 	       next->stack.number == step->stack.number;
 }
 
@@ -58,8 +58,7 @@ static bool starts_function(struct code *code, uint64_t vaddr)
 {
 	struct extent extent;
 
-	return !code_is_in_plt(code, vaddr) && code_extent(code, vaddr, &extent) &&
-	       extent.start == vaddr;
+	return code_extent(code, vaddr, &extent) && extent.start == vaddr;
 }
 
 static bool has_unreached_code(const struct part *part)
@@ -81,7 +80,7 @@ static void add_jump_out(const struct body *body, const struct step *jump, struc
 						 instruction->is_conditional),
 			       .frame_is_popped = is_popped == YES && jump->has_return_address };
 
-	if (instruction->is_indirect && jump->result.kind == VALUE_SLOT) {
+	if (jump->result.kind == VALUE_SLOT) {
 		point.slot_vaddr = jump->result.number;
 	} else if (instruction->is_indirect) {
 		if (has_unreached_code(jump->part))
@@ -142,8 +141,7 @@ static void add_fall_through(const struct body *body, const struct part *part, s
 
 	if (!last->is_reached)
 		return;
-	while (last > part->steps && last->instruction.is_padding && !last->is_target &&
-	       !last->is_guessed)
+	while (last > part->steps && last->instruction.is_padding && !last->is_target)
 		last--;
 	const struct instruction *instruction = &last->instruction;
 
@@ -177,8 +175,7 @@ static void check_stack(const struct body *body, const struct step *step, struct
 		give_up_on_stack(flow, "it switches to another stack");
 	else if (is_above_entry(&step->stack))
 		give_up_on_stack(flow, "it takes its return address off the stack");
-	else if (body->code->set->link_register == NO_REGISTER &&
-		 step->instruction.operation == OPERATION_STORE &&
+	else if (step->instruction.operation == OPERATION_STORE &&
 		 step->result.kind == VALUE_STACK && !step->result.number)
 		give_up_on_stack(flow, "it overwrites its return address");
 	else if (control == CONTROL_RETURN &&

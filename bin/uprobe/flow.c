@@ -27,7 +27,7 @@ static struct flow read_function(struct code *code, uint64_t vaddr, bool with_ex
 
 	if (with_exits)
 		body_find_exits(&body, &flow);
-	if (flow.count > MAX_POINTS && !flow.exit_problem)
+	if (flow.count > MAX_POINTS)
 		flow.exit_problem = "it has too many ways out";
 	if (flow.exit_problem)
 		flow.count = loop_points;
@@ -105,7 +105,7 @@ static struct flow follow_tail_calls(struct code *code, uint64_t vaddr)
 				*APPEND(flow.points, flow.count) = *point;
 		}
 	}
-	if (flow.count > MAX_POINTS && !flow.exit_problem)
+	if (flow.count > MAX_POINTS)
 		flow.exit_problem = "it has too many ways out";
 	return flow;
 }
@@ -147,7 +147,7 @@ struct flow flow_read(struct code *code, uint64_t vaddr, bool with_exits)
 	struct flow flow =
 		with_exits ? follow_tail_calls(code, vaddr) : read_function(code, vaddr, false);
 
-	if (with_exits && flow.exit_problem) {
+	if (flow.exit_problem) {
 		struct flow loops = read_function(code, vaddr, false);
 
 		free(flow.points);
@@ -179,7 +179,7 @@ const char *code_hazard_at(struct code *code, uint64_t vaddr)
 		body_walk(&body);
 	if (code->set->mixes_in_data && (!step || !step->is_reached || body.problem))
 		hazard = "no path that we know of leads there, so it may be data";
-	if (step && step->vaddr != vaddr && !body.problem)
+	if (step && step->vaddr != vaddr)
 		hazard = "it lies inside an instruction, and a probe there would corrupt the "
 			 "program";
 	body_free(&body);

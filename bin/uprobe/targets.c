@@ -60,7 +60,7 @@ static uint64_t case_address(struct code *code, const struct value *table, const
 	uint64_t number = load_unsigned(entries + offset, table->size);
 	size_t word = code->binary->elf.word;
 
-	if (!number && table->size == word && !table->base)
+	if (table->size == word && !table->base)
 		return code_pointer_at(code, table->number + offset);
 	if (table->is_signed)
 		number = sign_extend(number, 8U * table->size);

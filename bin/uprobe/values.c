@@ -62,7 +62,7 @@ struct value values_sum(const struct values *values, const struct sum *sum)
 	struct value base = values->of[sum->base], index = index_of(values, sum);
 	struct value total = add(base, index);
 
-	if (total.kind == VALUE_UNKNOWN && sum->index != NO_REGISTER && base.kind == VALUE_CONSTANT)
+	if (total.kind == VALUE_UNKNOWN && base.kind == VALUE_CONSTANT)
 		total = of_kind(VALUE_INDEXED, base.number);
 	else if (total.kind == VALUE_UNKNOWN && sum->index != NO_REGISTER &&
 		 index.kind == VALUE_CONSTANT)
@@ -139,7 +139,7 @@ bool values_merge(struct values *values, const struct values *other)
 	for (size_t i = 0; i < REGISTER_COUNT; i++) {
 		struct value *value = &values->of[i];
 
-		if (value->kind == VALUE_UNKNOWN || are_equal(value, &other->of[i]))
+		if (are_equal(value, &other->of[i]))
 			continue;
 		bool stays_in_stack = value_is_in_stack(*value) && value_is_in_stack(other->of[i]);
 		struct value merged = of_kind(stays_in_stack ? VALUE_NEAR_STACK : VALUE_UNKNOWN, 0);

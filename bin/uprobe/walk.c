@@ -74,7 +74,7 @@ static void try_doubtful_path(struct walk *walk)
 	const struct value *stack = &path->values.of[walk->set->stack_pointer];
 
 	walk->saved_count--;
-	if (!joined || joined->stack.kind != VALUE_STACK ||
+	if (joined->stack.kind != VALUE_STACK ||
 	    (stack->kind == VALUE_STACK && stack->number == joined->stack.number))
 		arrive(walk, path->to, &path->values);
 }
@@ -84,7 +84,7 @@ static void follow_jump(struct walk *walk, struct step *jump, const struct value
 	uint64_t vaddr = jump->instruction.target;
 
 	jump->course = body_follow_jump(walk->body, jump);
-	if (jump->course != COURSE_STAYS || walk->body->problem)
+	if (jump->course != COURSE_STAYS)
 		return;
 	struct step *target = body_step_holding(walk->body, vaddr);
 
@@ -102,8 +102,7 @@ static struct table read_table(struct walk *walk, const struct step *jump)
 {
 	if (jump->result.kind == VALUE_ENTRY)
 		return body_read_table(walk->body, &jump->result);
-	if (jump->result.kind == VALUE_INDEXED &&
-	    1 << jump->instruction.sum.shift == walk->set->fixed_length)
+	if (1 << jump->instruction.sum.shift == walk->set->fixed_length)
 		return body_read_jumps(walk->body, jump->result.number);
 	return (struct table){ .course = jump->result.kind == VALUE_SLOT ? COURSE_LEAVES
 									 : COURSE_MAY_LEAVE };
@@ -159,8 +158,6 @@ static void follow_call(struct walk *walk, const struct step *call, struct value
 		return;
 	}
 	body->has_call = true;
-	if (call->instruction.is_indirect)
-		return;
 	if (target != body->vaddr && body_is_own_address(body, target))
 		body->calls_into_itself = true;
 	else if (set->calls_to_read_pc && code_read_instruction(body->code, target, &first))
@@ -180,8 +177,7 @@ static void note_values(const struct walk *walk, struct step *step, const struct
 				value_is_in_stack(values->of[step->instruction.sum.base]);
 	if (step->is_unknown)
 		body_fail(walk->body, UNKNOWN_INSTRUCTION);
-	if (!code_spend(walk->body->code, 1))
-		body_fail(walk->body, TOO_COMPLEX);
+	body_spend(walk->body, 1);
 }
 
 /* Returns false if the next instruction cannot follow this one. */
@@ -199,7 +195,7 @@ static bool take_step(struct walk *walk, struct step *step, struct values *value
 		follow_indirect_jump(walk, step, values);
 	else if (control == CONTROL_CALL)
 		follow_call(walk, step, values);
-	return control == CONTROL_NEXT || control == CONTROL_BRANCH || control == CONTROL_CALL;
+	return step_runs_on(step);
 }
 
 /* The next instruction also follows one whose condition fails. */
@@ -236,7 +232,7 @@ static void walk_from(struct walk *walk, struct step *step)
 		}
 		if (!next)
 			return;
-		if (next->values || next->is_target) {
+		if (next->values) {
 			arrive(walk, next, &values);
 			return;
 		}
@@ -263,11 +259,12 @@ static struct values values_by_unwind_table(const struct walk *walk, const struc
 	struct code *code = walk->body->code;
 	struct values values = values_start(set, (struct value){ .kind = VALUE_NEAR_STACK });
 	uint64_t pushed_by_call = set->link_register == NO_REGISTER ? code->binary->elf.word : 0;
-	struct frame_rule rule;
+	struct frame_rule rule = { 0 };
 
 	values.of[set->frame_pointer].kind = VALUE_NEAR_STACK;
 	code_spend(code, (range->next_offset - range->offset) / 16);
-	if (binary_frame_rule(code->binary, step->vaddr, &rule) && rule.base_known)
+	binary_frame_rule(code->binary, step->vaddr, &rule);
+	if (rule.base_known)
 		values.of[rule.base_is_frame_pointer ? set->frame_pointer : set->stack_pointer] =
 			(struct value){ .kind = VALUE_STACK,
 					.number = pushed_by_call - (uint64_t)rule.base_offset };

@@ -4,10 +4,12 @@
  *   flows FILE [FUNCTION...]   a line for each function; without names, for all of them
  *   flows -e FILE              the same without the ways out, as for an entry probe
  *   flows -a FILE ADDRESS...   why each address cannot be probed, or "safe"
+ *   flows -c FILE FUNCTION...  the places in their callers that would be probed
  *
+ * With BUDGET=N, each function may cost only so much work.
  * A line is: NAME START entry=ADDRESS KIND=ADDRESS... [!PROBLEM]. Addresses are in hex.
  */
-#include "../../bin/uprobe/flow.h"
+#include "../../bin/uprobe/code.h"
 #include "base/map.h"
 
 static void print_flow(struct code *code, const char *name, uint64_t vaddr, bool with_exits)
@@ -17,6 +19,10 @@ static void print_flow(struct code *code, const char *name, uint64_t vaddr, bool
 		[POINT_TAIL_CALL] = "tail",    [POINT_ARRIVAL] = "arrival",
 		[POINT_NOT_TAKEN] = "untaken", [POINT_ESCAPE] = "escape",
 	};
+	const char *budget = getenv("BUDGET");
+
+	if (budget)
+		parse_number(budget, 10, &code->budget);
 	struct flow flow = flow_read(code, vaddr, with_exits);
 
 	printf("%s %" PRIx64, name, vaddr);
@@ -42,11 +48,33 @@ static void print_flow(struct code *code, const char *name, uint64_t vaddr, bool
 	flow_free(&flow);
 }
 
-static void print_named(struct code *code, const struct symtab *symtab, const char *name)
+static void print_callers(struct code *code, const char *name, uint64_t vaddr)
+{
+	static const char *const kinds[] = { [CALLER_CALLS] = "calls",
+					     [CALLER_RESUMES] = "resumes",
+					     [CALLER_BYPASSES] = "bypasses" };
+	struct map functions = { 0 };
+
+	set_add(&functions, vaddr);
+	struct caller_points callers = callers_find(code, &functions);
+
+	printf("%s %" PRIx64 " callers:", name, vaddr);
+	FOR_EACH(const struct caller_point *, point, callers.items, callers.count)
+		printf(" %s=%" PRIx64, kinds[point->kind], point->vaddr);
+	putchar('\n');
+	free(callers.items);
+	map_free(&functions);
+}
+
+static void print_named(struct code *code, const struct symtab *symtab, const char *name,
+			bool of_callers)
 {
 	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count) {
 		if (symbol->kind == SYMBOL_FUNCTION && strcmp(symbol->name, name) == 0) {
-			print_flow(code, name, symbol->vaddr, true);
+			if (of_callers)
+				print_callers(code, name, symbol->vaddr);
+			else
+				print_flow(code, name, symbol->vaddr, true);
 			return;
 		}
 	}
@@ -68,6 +96,13 @@ static void print_all(struct code *code, const struct symtab *symtab, bool with_
 	map_free(&seen);
 }
 
+static void print_hazard(struct code *code, const char *address)
+{
+	const char *hazard = code_hazard_at(code, strtoull(address, NULL, 16));
+
+	puts(hazard ? hazard : "safe");
+}
+
 int main(int argc, char **argv)
 {
 	struct error error = { 0 };
@@ -83,12 +118,11 @@ int main(int argc, char **argv)
 
 		if (file + 1 == argc)
 			print_all(code, &binary->symtab, strcmp(mode, "-e") != 0);
-		for (int i = file + 1; i < argc && !*mode; i++)
-			print_named(code, &binary->symtab, argv[i]);
-		for (int i = file + 1; i < argc && *mode; i++) {
-			const char *hazard = code_hazard_at(code, strtoull(argv[i], NULL, 16));
-
-			puts(hazard ? hazard : "safe");
+		for (int i = file + 1; i < argc; i++) {
+			if (strcmp(mode, "-a") == 0)
+				print_hazard(code, argv[i]);
+			else
+				print_named(code, &binary->symtab, argv[i], *mode);
 		}
 		code_close(code);
 	}

@@ -88,6 +88,13 @@ agrees() {
 	[[ $(hazard_at vector.mov 1) == *'inside an instruction'* ]]
 	in_file arm64.so
 	[[ $(hazard_at atomic.add) == *'atomic sequence'* ]]
+	in_file rules-x86_64.so
+	same "$(hazard_at unreadable.ret)" safe
+	[[ $(hazard_at unreadable.vector) == *'vector instruction'* ]]
+	[[ $(hazard_at unreadable 1) == *'inside an instruction'* ]]
+	in_file rules-arm.so
+	same "$(hazard_at unreadable)" safe
+	[[ $(hazard_at unreadable.second) == *'may be data'* ]]
 }
 
 @test "a loop through the entry has its points, with or without the exits" {
