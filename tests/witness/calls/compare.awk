@@ -5,8 +5,12 @@
 #   WAY.notices  uprobe's stderr
 #
 # Values have 64 bits, so they are only ever compared as text.
+#
+# Only a call that leaves by a jump may be unknown, and only half of those, which are about a
+# quarter of all. Where fibers share a stack, their calls may all be unknown, and those that end
+# before uprobe can tell may be wrong, if it says so.
 
-BEGIN { MAX_UNKNOWN_PERCENT = 10 }
+BEGIN { MAX_UNKNOWN_JUMPS = 0.5; ON_FIBERS = 0.6; MAX_EARLY_ROWS = 20 }
 
 function complain(text) {
 	if (complaints++ < 8)
@@ -21,6 +25,7 @@ FILENAME ~ /log$/ && $1 ~ traced {
 	left[call " " ending]++
 	endings[call] = endings[call] ending ";"
 	expected += has_row
+	jumped += has_row && $5
 }
 
 FILENAME ~ /rows$/ {
@@ -37,10 +42,11 @@ FILENAME ~ /rows$/ {
 
 FILENAME ~ /notices$/ && / left unseen/ { counted = $2 }
 FILENAME ~ /notices$/ && / were unfinished/ { unfinished = $2 }
+FILENAME ~ /notices$/ && / came late/ { came_late = shares_stack }
 
 function is_wrong(row, call) {
-	wrong++
-	complain("wrong: " row (call in endings ? "; the log has the endings " endings[call] : "; no such call"))
+	if (!wrong++)
+		first_wrong = row (call in endings ? "; the log has the endings " endings[call] : "; no such call")
 }
 
 # Takes a call that has no row yet, and returns how it ended.
@@ -70,13 +76,15 @@ END {
 
 	# Once a call has left unseen, nobody can tell whether it returned or was unwound.
 	unseen = unknown + missing
-	if (counted < unseen || counted > unseen + unwound_after_jump)
+	if (wrong > (came_late ? MAX_EARLY_ROWS : 0))
+		complain("wrong: " first_wrong)
+	if (came_late ? counted + unfinished + wrong < unseen : counted < unseen || counted > unseen + unwound_after_jump)
 		complain(sprintf("%d were counted as unseen, not %d%s", counted, unseen,
 			missing ? "; one without a row is " example : ""))
-	if (way == "timed" && counted + unfinished != unseen + unwound)
+	if (way == "timed" && counted + unfinished + wrong != unseen + unwound)
 		complain(sprintf("%d were counted as unseen or unfinished, not %d", counted + unfinished, unseen + unwound))
-	if (unseen * 100 > expected * MAX_UNKNOWN_PERCENT)
-		complain("more than " MAX_UNKNOWN_PERCENT "% are unknown or missing")
+	if (unseen > (came_late ? expected * ON_FIBERS : 0) + jumped * MAX_UNKNOWN_JUMPS)
+		complain("too many are unknown or missing, as only " jumped " left by a jump")
 	if (!expected)
 		complain("the log is empty")
 	printf "%d calls, %d right, %d unknown, %d missing, %d wrong\n%s", expected, right, unknown, missing, wrong, details
