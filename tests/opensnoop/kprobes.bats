@@ -102,6 +102,12 @@ threads_are() { has "^Threads:.$1\$" "/proc/$target/status"; }
 	fails 1 'neither kprobes that fire' faulty HIDE=user_buf "SILENCE=$(grep -om 1 'do_fil[pe]_open$' /proc/kallsyms)" opensnoop -d 1
 }
 
+@test "--lookups takes the part of filename_lookup that a compiler has left" {
+	printf '0 T %s\n' register_kprobe do_sys_open do_filp_open filename_lookup.part.58 >symbols
+	capture unshare -m sh -c 'mount --bind symbols /proc/kallsyms && opensnoop --lookups --dry-run'
+	has ' filename_lookup\.part\.58 '
+}
+
 @test "system-wide, every process but the tracer is shown" {
 	trace opensnoop -o comm,uid,file
 	opener open /anywhere

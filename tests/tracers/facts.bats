@@ -90,3 +90,11 @@ load ../helpers
 	rows_are /child
 	has 'may have missed events of 1 task' log
 }
+
+# bats test_tags=host
+@test "children that end at once are not said to have reused a PID" {
+	# shellcheck disable=SC2016 # for the inner shell
+	capture execsnoop -- bash -c 'for ((i = 0; i < 1500; i++)); do (:); done'
+	has bash
+	lacks 'reused the PID' log
+}

@@ -3,6 +3,7 @@
 #include "check.h"
 #include "output/table.h"
 #include "proc/container.h"
+#include "stream/line.h"
 #include "symbols/ranges.h"
 
 static void check_map(void)
@@ -207,6 +208,18 @@ static void check_containers(void)
 	}
 }
 
+/* Lazy preemption adds a letter before the one for interrupts. */
+static void check_interrupt_flags(void)
+{
+	struct line line;
+
+	CHECK(line_parse(&line, "-181 [001] d.h1. 8.756228: name: x=1") &&
+	      line.flags == IN_HARDIRQ);
+	CHECK(line_parse(&line, "-181 [001] d.Ls1.. 8.756228: name: x=1") &&
+	      line.flags == IN_SOFTIRQ);
+	CHECK(line_parse(&line, "-181 [001] d.L.1.. 8.756228: name: x=1") && !line.flags);
+}
+
 int main(void)
 {
 	check_map();
@@ -218,5 +231,6 @@ int main(void)
 	check_rows(false);
 	check_rows(true);
 	check_containers();
+	check_interrupt_flags();
 	return 0;
 }
