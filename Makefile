@@ -13,7 +13,7 @@ WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -
 STATIC_CFLAGS = -O2 -fno-inline-functions -flto=auto -fno-pie -ffunction-sections -fdata-sections \
 	-fno-asynchronous-unwind-tables
 STATIC_LDFLAGS = -static -no-pie -s -Wl,--gc-sections
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 
 all: $(TOOLS:%=$(BUILD)/%)
 
@@ -91,5 +91,5 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk
--include $(wildcard $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)
 .PHONY: all static $(MACHINES) demo install uninstall dist deb clean

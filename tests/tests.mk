@@ -4,7 +4,7 @@ include $(wildcard tests/witness/*/witness.mk)
 
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 UNITS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
-C_FILES = $(wildcard bin/*/*.[ch] lib/*/*.[ch] tests/*/*.[ch] tests/*/*.cc tests/fixtures/*/*.[ch] tests/fixtures/*/*.cc \
+C_FILES = $(wildcard bin/*/*.[ch] bin/*/*/*.[ch] lib/*/*.[ch] tests/*/*.[ch] tests/*/*.cc tests/fixtures/*/*.[ch] tests/fixtures/*/*.cc \
 	tests/witness/*/*.[ch])
 SCRIPTS = .ci/run bin/completion.bash $(filter-out tests/guest/suite,$(wildcard tests/run tests/deps tests/missing tests/verdict \
 	tests/*.bash tests/*/*.bash tests/*/*.bats tests/guest/* tests/guest/suite/* tests/*/run tests/witness/*/check tests/witness/*/*.bats tests/witness/calls/build tests/witness/calls/confirm tests/bench/*instructions tests/fuzz/seeds/* examples/*))

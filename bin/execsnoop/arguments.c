@@ -25,7 +25,7 @@ struct capture {
 struct load {
 	uint64_t began;
 	uint32_t parts; /* a bit for each */
-	struct arguments arguments;
+	struct argument_area arguments;
 };
 
 /* A thread that execs has taken its leader's id by now. */
@@ -75,7 +75,7 @@ static void on_guard(void *context, const struct event *event)
 	/* Linux 6.1 marks an empty string as failed too, but does make room for it. */
 	if (event->size > text->offset + text->size)
 		return;
-	struct arguments *arguments = &load_of(hook->owner, event)->arguments;
+	struct argument_area *arguments = &load_of(hook->owner, event)->arguments;
 	uint64_t address = event_number(event, hook->fields[0]) + hook->offset;
 	size_t into_page = address & (getpagesize() - 1);
 	size_t page_start = hook->offset - MIN(hook->offset, into_page);
@@ -83,15 +83,15 @@ static void on_guard(void *context, const struct event *event)
 	arguments->readable = MIN(arguments->readable, page_start / WORD * WORD);
 }
 
-struct arguments capture_take(struct capture *capture, pid_t kernel_tid)
+struct argument_area capture_take(struct capture *capture, pid_t kernel_tid)
 {
 	AUTO_FREE struct load *load = map_remove(&capture->loads, kernel_tid);
 
 	if (!load)
-		return (struct arguments){ 0 };
+		return (struct argument_area){ 0 };
 	if (!load->parts || load->began < session_last_loss(capture->snoop->session)) {
 		free(load->arguments.area);
-		return (struct arguments){ 0 };
+		return (struct argument_area){ 0 };
 	}
 	size_t arrived = (size_t)__builtin_ctz(~load->parts) * PART_BYTES;
 

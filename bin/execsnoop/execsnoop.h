@@ -18,7 +18,7 @@ struct options {
 };
 
 /* The start of a program's argument area, where each argument ends with a NUL. */
-struct arguments {
+struct argument_area {
 	uint32_t count;	 /* of the arguments, however few of them are here */
 	char *area;	 /* NULL if nothing is known */
 	size_t size;	 /* of the area */
@@ -27,7 +27,7 @@ struct arguments {
 
 struct program {
 	struct origin origin;
-	struct arguments arguments;
+	struct argument_area arguments;
 	char *file; /* NULL if unknown */
 	bool is_file_cut;
 };
@@ -77,7 +77,7 @@ void program_free(struct program *program);
 
 /* arguments.c */
 struct capture *capture_start(struct snoop *snoop, struct error *error);
-struct arguments capture_take(struct capture *capture, pid_t kernel_tid);
+struct argument_area capture_take(struct capture *capture, pid_t kernel_tid);
 void capture_report(const struct capture *capture);
 
 /* layout.c */
@@ -90,7 +90,7 @@ struct binprm_layout {
 #define LOADING_FUNCTION "setup_arg_pages"
 bool layout_find(struct snoop *snoop, struct binprm_layout *layout, struct error *error);
 void run_sample(void);
-bool is_sample(const struct arguments *arguments);
+bool is_sample(const struct argument_area *arguments);
 
 /* exits.c */
 struct exits *exits_start(struct snoop *snoop, struct error *error);

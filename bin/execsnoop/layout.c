@@ -48,7 +48,7 @@ void run_sample(void)
 		waitpid(child, NULL, 0);
 }
 
-bool is_sample(const struct arguments *arguments)
+bool is_sample(const struct argument_area *arguments)
 {
 	return arguments->count == SAMPLE_COUNT && arguments->readable >= SAMPLE_BYTES &&
 	       memcmp(arguments->area, sample_area, SAMPLE_BYTES) == 0;

@@ -47,7 +47,7 @@ bool rows_need_exits(const struct snoop *snoop)
 }
 
 /* Returns the list of `items`, which it points into the area. */
-static struct cell split(const struct arguments *arguments, struct cell *items)
+static struct cell split(const struct argument_area *arguments, struct cell *items)
 {
 	uint32_t count = 0;
 
@@ -93,7 +93,7 @@ void rows_print(struct snoop *snoop, const struct program *program, const struct
 	const struct options *options = snoop->options;
 	struct cell *cells = session_cells(snoop->session);
 	struct cell file = text_cell(program->file), words = UNKNOWN_CELL;
-	const struct arguments *arguments = &program->arguments;
+	const struct argument_area *arguments = &program->arguments;
 	AUTO_FREE struct cell *items =
 		allocate(MIN(arguments->count, arguments->size) + 1, sizeof(*items));
 

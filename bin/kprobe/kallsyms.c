@@ -58,23 +58,16 @@ void kallsyms_sort(struct kallsyms *symbols)
 
 const char *kallsyms_function_at(const struct kallsyms *symbols, uint64_t address)
 {
-	size_t low = 0, high = symbols->count;
+	size_t next;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols->items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || !symbols->items[low - 1].address || !symbols->items[low - 1].is_code)
+	LOWER_BOUND(next, symbols->count, symbols->items[next].address <= address);
+	if (!next || !symbols->items[next - 1].address || !symbols->items[next - 1].is_code)
 		return NULL;
-	const struct kernel_symbol *symbol = &symbols->items[low - 1];
+	const struct kernel_symbol *symbol = &symbols->items[next - 1];
 
 	/* Symbols have no sizes, and what lies behind a module's last may have been loaded since.
 	 */
-	bool has_end = low < symbols->count && strcmp(symbol[1].module, symbol->module) == 0 &&
+	bool has_end = next < symbols->count && strcmp(symbol[1].module, symbol->module) == 0 &&
 		       symbol[1].address - symbol->address < MIB;
 
 	return has_end || address / SMALLEST_PAGE == symbol->address / SMALLEST_PAGE ? symbol->name

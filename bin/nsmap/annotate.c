@@ -23,8 +23,8 @@ bool looks_like_address(const char *word, size_t length, uint64_t *runtime_addre
 }
 
 /* Copies the line up to `end`, and adds the name if there is one. */
-static void annotate(struct naming *naming, struct buffer *out, const char **copied,
-		     const char *end, const struct location *location)
+static void annotate(struct namer *naming, struct buffer *out, const char **copied, const char *end,
+		     const struct location *location)
 {
 	if (!location->symbol)
 		return;
@@ -54,7 +54,7 @@ static void take_first_number(const char *line, struct sample *sample)
 }
 
 /* A line that has no PID, or starts with a tab, belongs to the process of the line above. */
-static struct sample read_sample(struct naming *naming, const char *line)
+static struct sample read_sample(struct namer *naming, const char *line)
 {
 	struct sample sample = script_sample(line);
 	pid_t chosen = chosen_process(naming->nsmap);
@@ -71,7 +71,7 @@ static struct sample read_sample(struct naming *naming, const char *line)
 	return sample;
 }
 
-void annotate_line(struct naming *naming, const char *line, size_t length)
+void annotate_line(struct namer *naming, const char *line, size_t length)
 {
 	struct buffer *out = &naming->nsmap->table.out.pending;
 	const struct sample sample = read_sample(naming, line);
@@ -81,7 +81,7 @@ void annotate_line(struct naming *naming, const char *line, size_t length)
 	uint64_t runtime_address;
 
 	if (script_frame(line, &frame) && frame.is_padded) {
-		struct place place = place_of_frame(
+		struct sample_place place = place_of_frame(
 			naming, chosen || !naming->chain_pid ? pid : naming->chain_pid, &frame);
 
 		annotate(naming, out, &copied, frame.number_end, &place.location);
@@ -95,7 +95,7 @@ void annotate_line(struct naming *naming, const char *line, size_t length)
 			/* What follows is an offset, as in "main+0x401136". */
 			step += word_length(at + 1);
 		} else if (looks_like_address(at, step, &runtime_address)) {
-			struct place place = place_of_address(naming, pid, runtime_address);
+			struct sample_place place = place_of_address(naming, pid, runtime_address);
 
 			annotate(naming, out, &copied, at + step, &place.location);
 		}

@@ -1,8 +1,8 @@
 /* nsmap cache: the copies and saved processes, as a user manages them. */
 #include "base/dictionary.h"
 #include "cache/catalog.h"
+#include "loader/locate.h"
 #include "nsmap.h"
-#include "symbols/locate.h"
 
 #include <time.h>
 
@@ -173,14 +173,14 @@ static bool run_purge(struct nsmap *nsmap, struct error *error)
 	return !error->status;
 }
 
-const struct command cache_add_command = {
+const struct subcommand cache_add_command = {
 	.name = "cache add",
 	.run = run_add,
 	.flags = { PROCESS_FLAGS, KEY_CACHE_DIR },
 	.operands = NEEDS_OPERANDS,
 };
 
-const struct command cache_list_command = {
+const struct subcommand cache_list_command = {
 	.name = "cache list",
 	.run = run_list,
 	.flags = { KEY_CACHE_DIR },
@@ -189,7 +189,7 @@ const struct command cache_list_command = {
 	.defaults = "BUILDID,PID,SIZE,AGE,SYMBOLS,FILE",
 };
 
-const struct command cache_remove_command = {
+const struct subcommand cache_remove_command = {
 	.name = "cache remove",
 	.run = run_remove,
 	.flags = { 'p', KEY_CACHE_DIR },
@@ -197,7 +197,7 @@ const struct command cache_remove_command = {
 	.operands = MAY_HAVE_OPERANDS,
 };
 
-const struct command cache_purge_command = {
+const struct subcommand cache_purge_command = {
 	.name = "cache purge",
 	.run = run_purge,
 	.flags = { KEY_OLDER_THAN, KEY_CACHE_DIR },

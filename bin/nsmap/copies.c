@@ -90,9 +90,9 @@ static bool names_agree(const struct binary *a, const struct binary *b)
 	return agree;
 }
 
-enum likeness { DIFFERENT, AGREEING, IDENTICAL };
+enum agreement { DIFFERENT, AGREEING, IDENTICAL };
 
-static enum likeness compare(const struct stored *stored, struct binary *binary)
+static enum agreement compare(const struct stored *stored, struct binary *binary)
 {
 	const struct cache_entry *entry = &stored->entry;
 	bool is_allowed = copy_allows(entry, "elf", &binary->elf) &&
@@ -123,7 +123,7 @@ static struct stored find_place(const struct cache *cache, struct binary *binary
 		if (!starts_with(*other, key))
 			continue;
 		struct stored stored = stored_read(cache, *other, binary->elf.path);
-		enum likeness likeness = compare(&stored, binary);
+		enum agreement likeness = compare(&stored, binary);
 
 		if (likeness == DIFFERENT) {
 			stored_free(&stored);

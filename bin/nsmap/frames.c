@@ -76,7 +76,7 @@ static bool has_perfs_name(struct nsmap *nsmap, struct address_space *space,
 }
 
 /* Notes the numbering if the frame shows it. Without a file, a small number may be mere garbage. */
-static struct readings study_frame(struct naming *naming, pid_t pid, const struct frame *frame)
+static struct readings study_frame(struct namer *naming, pid_t pid, const struct frame *frame)
 {
 	struct address_space *space = space_of(naming->nsmap, pid);
 	const struct readings readings = read_both_ways(space, frame);
@@ -93,7 +93,7 @@ static struct readings study_frame(struct naming *naming, pid_t pid, const struc
 	return readings;
 }
 
-bool frame_is_in_doubt(struct naming *naming, pid_t pid, const struct frame *frame)
+bool frame_is_in_doubt(struct namer *naming, pid_t pid, const struct frame *frame)
 {
 	if (pid <= 0 || is_in_no_file(frame))
 		return false;
@@ -102,7 +102,7 @@ bool frame_is_in_doubt(struct naming *naming, pid_t pid, const struct frame *fra
 	return !naming->numbering && readings.as_address && readings.as_offset;
 }
 
-struct place place_of_frame(struct naming *naming, pid_t pid, const struct frame *frame)
+struct sample_place place_of_frame(struct namer *naming, pid_t pid, const struct frame *frame)
 {
 	if (pid <= 0 || is_in_no_file(frame))
 		return place_of_address(naming, pid, frame->number);
@@ -118,5 +118,5 @@ struct place place_of_frame(struct naming *naming, pid_t pid, const struct frame
 		complain(naming, naming->line, frame->file ? MAY_BE_EITHER : MAY_BE_OFFSET);
 		naming->told_of_offsets = true;
 	}
-	return (struct place){ .pid = pid };
+	return (struct sample_place){ .pid = pid };
 }

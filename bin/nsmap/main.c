@@ -1,9 +1,9 @@
+#include "containers/container.h"
 #include "nsmap.h"
-#include "proc/container.h"
 
 #define GIVE_ONE_TARGET "give --target-ns or --container once"
 
-static const struct command *const commands[] = {
+static const struct subcommand *const commands[] = {
 	&ps_command,	     &pid_command,	    &path_command,	  &maps_command,
 	&perfmap_command,    &sym_command,	    &save_command,	  &cache_add_command,
 	&cache_list_command, &cache_remove_command, &cache_purge_command,
@@ -22,7 +22,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static bool takes_flag(const struct command *command, int key)
+static bool takes_flag(const struct subcommand *command, int key)
 {
 	for (const int *taken = command->flags; *taken; taken++)
 		if (*taken == key)
@@ -30,7 +30,7 @@ static bool takes_flag(const struct command *command, int key)
 	return false;
 }
 
-static void print_flags_of(const struct command *command)
+static void print_flags_of(const struct subcommand *command)
 {
 	printf("  %-13s", command->name);
 	for (const struct flag *flag = flags; flag->key; flag++)
@@ -130,7 +130,7 @@ static const char *take_word(struct nsmap *nsmap, const char *fallback)
 	return *nsmap->operands++;
 }
 
-static const struct command *choose_command(struct nsmap *nsmap, struct error *error)
+static const struct subcommand *choose_command(struct nsmap *nsmap, struct error *error)
 {
 	const char *first = take_word(nsmap, "ps");
 	AUTO_FREE char *name = strcmp(first, "cache") == 0
@@ -144,7 +144,7 @@ static const struct command *choose_command(struct nsmap *nsmap, struct error *e
 	return NULL;
 }
 
-static bool refuse_flags(const struct nsmap *nsmap, const struct command *command,
+static bool refuse_flags(const struct nsmap *nsmap, const struct subcommand *command,
 			 const struct flag *table, struct error *error)
 {
 	for (const struct flag *flag = table; flag->key; flag++)
@@ -155,14 +155,14 @@ static bool refuse_flags(const struct nsmap *nsmap, const struct command *comman
 }
 
 /* A flag that was ignored could make a command remove more than was meant. */
-static bool check_flags(const struct nsmap *nsmap, const struct command *command,
+static bool check_flags(const struct nsmap *nsmap, const struct subcommand *command,
 			struct error *error)
 {
 	return refuse_flags(nsmap, command, flags, error) &&
 	       (command->columns || refuse_flags(nsmap, command, table_flags, error));
 }
 
-static bool check_usage(const struct nsmap *nsmap, const struct command *command,
+static bool check_usage(const struct nsmap *nsmap, const struct subcommand *command,
 			struct error *error)
 {
 	if (nsmap->count && command->operands == NO_OPERANDS)
@@ -181,8 +181,8 @@ static bool check_usage(const struct nsmap *nsmap, const struct command *command
 }
 
 /* Returns the command to run, or NULL after an error. */
-static const struct command *parse_options(struct nsmap *nsmap, int argc, char **argv,
-					   struct error *error)
+static const struct subcommand *parse_options(struct nsmap *nsmap, int argc, char **argv,
+					      struct error *error)
 {
 	nsmap->cli = cli;
 	for (int key; (key = cli_next(&nsmap->cli, argc, argv, error));)
@@ -193,7 +193,7 @@ static const struct command *parse_options(struct nsmap *nsmap, int argc, char *
 	nsmap->count = nsmap->cli.operands.count;
 	if (error->status || !cli_check_conflicts(&nsmap->cli, conflicts, error))
 		return NULL;
-	const struct command *command = choose_command(nsmap, error);
+	const struct subcommand *command = choose_command(nsmap, error);
 
 	if (!command || !check_flags(nsmap, command, error) ||
 	    (nsmap->container && !container_find(nsmap->container, &nsmap->target, error)))
@@ -208,7 +208,7 @@ void report_and_go_on(struct nsmap *nsmap, const struct error *error)
 	nsmap->failed |= error->status != 0;
 }
 
-static void run(struct nsmap *nsmap, const struct command *command, struct error *error)
+static void run(struct nsmap *nsmap, const struct subcommand *command, struct error *error)
 {
 	bool is_bare = command->bare && !nsmap->layout.json && !nsmap->layout.columns.data;
 
@@ -227,7 +227,7 @@ int main(int argc, char **argv)
 {
 	static struct nsmap nsmap;
 	struct error error = { 0 };
-	const struct command *command = parse_options(&nsmap, argc, argv, &error);
+	const struct subcommand *command = parse_options(&nsmap, argc, argv, &error);
 
 	if (command && check_usage(&nsmap, command, &error))
 		run(&nsmap, command, &error);

@@ -1,15 +1,15 @@
 /* Finds the name of an address, and says why there is none. */
+#include "demangle/demangle.h"
 #include "sym.h"
-#include "symbols/demangle.h"
 
-void complain(struct naming *naming, uint64_t line, const char *problem)
+void complain(struct namer *naming, uint64_t line, const char *problem)
 {
 	if (naming->complaints++ < MAX_COMPLAINTS)
 		notice("line %" PRIu64 " %s", line, problem);
 	naming->nsmap->failed = true;
 }
 
-static void explain_no_name(struct naming *naming, const struct region *region)
+static void explain_no_name(struct namer *naming, const struct region *region)
 {
 	if (!region || !region->module || !region->module->binary ||
 	    !set_add(&naming->told_of_modules, (uintptr_t)region->module))
@@ -23,11 +23,11 @@ static void explain_no_name(struct naming *naming, const struct region *region)
 		       region->path);
 }
 
-struct place place_of_address(struct naming *naming, pid_t pid, uint64_t runtime_address)
+struct sample_place place_of_address(struct namer *naming, pid_t pid, uint64_t runtime_address)
 {
-	struct place place = { .pid = pid,
-			       .has_address = true,
-			       .runtime_address = runtime_address };
+	struct sample_place place = { .pid = pid,
+				      .has_address = true,
+				      .runtime_address = runtime_address };
 
 	if (pid <= 0)
 		return place;
@@ -39,7 +39,7 @@ struct place place_of_address(struct naming *naming, pid_t pid, uint64_t runtime
 	return place;
 }
 
-struct cell symbol_cell(struct naming *naming, const struct location *location)
+struct cell symbol_cell(struct namer *naming, const struct location *location)
 {
 	struct buffer *source = &naming->source_name;
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "base/dictionary.h"
+#include "cache/copy.h"
 #include "output/table.h"
 #include "proc/process.h"
-#include "symbols/copy.h"
-#include "symbols/symbolizer.h"
+#include "space/symbolizer.h"
 
 #define SAVED_PROCESSES "processes"
 
@@ -42,7 +42,7 @@ struct nsmap {
 };
 
 /* Each command prints one table, which main() opens and closes. */
-struct command {
+struct subcommand {
 	const char *name;
 	bool (*run)(struct nsmap *nsmap, struct error *error);
 	int flags[8]; /* the keys of all that it takes, but for those of its table */
@@ -54,7 +54,7 @@ struct command {
 	bool needs_process, takes_several_processes;
 };
 
-extern const struct command ps_command, pid_command, path_command, maps_command, perfmap_command,
+extern const struct subcommand ps_command, pid_command, path_command, maps_command, perfmap_command,
 	sym_command, save_command, cache_add_command, cache_list_command, cache_remove_command,
 	cache_purge_command;
 

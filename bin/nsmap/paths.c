@@ -142,7 +142,7 @@ static bool run_maps(struct nsmap *nsmap, struct error *error)
 	return true;
 }
 
-const struct command path_command = {
+const struct subcommand path_command = {
 	.name = "path",
 	.run = run_path,
 	.flags = { PROCESS_FLAGS },
@@ -154,7 +154,7 @@ const struct command path_command = {
 	.needs_process = true,
 };
 
-const struct command perfmap_command = {
+const struct subcommand perfmap_command = {
 	.name = "perfmap",
 	.run = run_perfmap,
 	.flags = { PROCESS_FLAGS },
@@ -165,7 +165,7 @@ const struct command perfmap_command = {
 	.needs_process = true,
 };
 
-const struct command maps_command = {
+const struct subcommand maps_command = {
 	.name = "maps",
 	.run = run_maps,
 	.flags = { PROCESS_FLAGS, KEY_SAVED, KEY_CACHE_DIR },

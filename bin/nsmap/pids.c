@@ -1,6 +1,6 @@
 /* nsmap ps and nsmap pid. */
+#include "containers/container.h"
 #include "nsmap.h"
-#include "proc/container.h"
 
 #include <sys/ioctl.h>
 
@@ -214,7 +214,7 @@ static bool run_pid(struct nsmap *nsmap, struct error *error)
 	return true;
 }
 
-const struct command ps_command = {
+const struct subcommand ps_command = {
 	.name = "ps",
 	.run = run_ps,
 	.flags = { PROCESS_FLAGS, 'a' },
@@ -224,7 +224,7 @@ const struct command ps_command = {
 	.defaults = "PID,NSPID,PIDNS,MNTNS,CONTAINER,COMM",
 };
 
-const struct command pid_command = {
+const struct subcommand pid_command = {
 	.name = "pid",
 	.run = run_pid,
 	.flags = { PROCESS_FLAGS },

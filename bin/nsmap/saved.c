@@ -201,7 +201,7 @@ static bool run_save(struct nsmap *nsmap, struct error *error)
 	return !error->status;
 }
 
-const struct command save_command = {
+const struct subcommand save_command = {
 	.name = "save",
 	.run = run_save,
 	.flags = { PROCESS_FLAGS, KEY_CACHE_DIR },

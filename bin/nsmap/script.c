@@ -8,12 +8,12 @@
 
 enum { COMM_WIDTH = 16, PID_WIDTH = 5, WIDEST_PID = 7, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16 };
 
-struct word {
+struct token {
 	const char *start, *end;
 	size_t width; /* with its padding, but without the blank that ends the field before */
 };
 
-static bool next_word(const char *line, struct word *word)
+static bool next_word(const char *line, struct token *word)
 {
 	const char *after = word->end ? word->end : line;
 
@@ -38,14 +38,14 @@ bool scan_pid(const char **cursor, pid_t *pid)
 	return true;
 }
 
-static bool is_pid(const struct word *word, pid_t *pid)
+static bool is_pid(const struct token *word, pid_t *pid)
 {
 	const char *at = word->start;
 
 	return scan_pid(&at, pid) && at == word->end;
 }
 
-static bool is_time(const struct word *word)
+static bool is_time(const struct token *word)
 {
 	const char *point = word->start + strspn(word->start, DIGITS);
 
@@ -53,14 +53,14 @@ static bool is_time(const struct word *word)
 	       point + 1 + strspn(point + 1, DIGITS) == word->end - 1;
 }
 
-static bool is_cpu(const struct word *word)
+static bool is_cpu(const struct token *word)
 {
 	return *word->start == '[' && word->end[-1] == ']' &&
 	       word->start + 1 + strspn(word->start + 1, DIGITS) == word->end - 1;
 }
 
 /* A TID is padded on its right, which widens the field after "PID/TID". */
-static bool is_period(const struct word *word, bool follows_tid)
+static bool is_period(const struct token *word, bool follows_tid)
 {
 	return word->start + strspn(word->start, DIGITS) == word->end && *word->end == ' ' &&
 	       *word->start != '0' && word->width >= PERIOD_WIDTH &&
@@ -68,7 +68,7 @@ static bool is_period(const struct word *word, bool follows_tid)
 }
 
 /* An IP has one more blank before it than the other fields have. */
-static bool is_ip(const struct word *word, uint64_t *runtime_address)
+static bool is_ip(const struct token *word, uint64_t *runtime_address)
 {
 	const char *at = word->start;
 
@@ -76,7 +76,7 @@ static bool is_ip(const struct word *word, uint64_t *runtime_address)
 	       scan_number(&at, 16, runtime_address) && at == word->end;
 }
 
-static bool is_padded_pid(const struct word *word)
+static bool is_padded_pid(const struct token *word)
 {
 	size_t width = word->width - (word->end - word->start) + strcspn(word->start, "/ \r");
 	pid_t unused;
@@ -88,7 +88,7 @@ static bool is_padded_pid(const struct word *word)
  */
 static bool starts_with_padded_comm(const char *line)
 {
-	struct word first = { 0 };
+	struct token first = { 0 };
 
 	if (*line != ' ' || !next_word(line, &first) || strlen(line) <= COMM_WIDTH ||
 	    line[COMM_WIDTH] != ' ' || ends_with(line, " "))
@@ -107,7 +107,7 @@ static const char *after_comm(const char *line)
 
 	if (starts_with_padded_comm(line))
 		return line + COMM_WIDTH + 1;
-	for (struct word word = { 0 }; comm_end - comm < COMM_WIDTH && next_word(line, &word);
+	for (struct token word = { 0 }; comm_end - comm < COMM_WIDTH && next_word(line, &word);
 	     comm_end = word.end)
 		if (is_padded_pid(&word))
 			fields = word.end - word.width;
@@ -121,7 +121,7 @@ struct sample script_sample(const char *whole_line)
 	bool is_past_pid = false, follows_tid = false;
 	pid_t number;
 
-	for (struct word word = { 0 }; next_word(line, &word);) {
+	for (struct token word = { 0 }; next_word(line, &word);) {
 		bool has_tid = false;
 		uint64_t runtime_address;
 

@@ -17,7 +17,7 @@ static const struct column columns[] = {
 	{ "PID", 7, "the process" },
 };
 
-static void print_place(struct naming *naming, struct place place)
+static void print_place(struct namer *naming, struct sample_place place)
 {
 	const struct location *location = &place.location;
 	const struct cell cells[] = {
@@ -33,7 +33,7 @@ static void print_place(struct naming *naming, struct place place)
 }
 
 /* A `pid` of 0 means that the line has none. */
-static void print_address(struct naming *naming, uint64_t line, pid_t pid, uint64_t runtime_address)
+static void print_address(struct namer *naming, uint64_t line, pid_t pid, uint64_t runtime_address)
 {
 	if (!pid)
 		pid = chosen_process(naming->nsmap);
@@ -60,7 +60,7 @@ static bool is_pid_and_address(const char *at, pid_t *pid, uint64_t *runtime_add
 }
 
 /* Before the first address may stand one title, and the names of the columns. */
-static bool is_heading(struct naming *naming, const char *line)
+static bool is_heading(struct namer *naming, const char *line)
 {
 	bool names_columns = false;
 	uint64_t unused;
@@ -82,7 +82,7 @@ static bool is_heading(struct naming *naming, const char *line)
 }
 
 /* A sample without an IP must be followed by its call chain, which may be empty. */
-static void settle_bare_sample(struct naming *naming, const char *next)
+static void settle_bare_sample(struct namer *naming, const char *next)
 {
 	const struct bare_sample bare = naming->bare;
 
@@ -115,7 +115,7 @@ static bool is_comment(const char *line)
 	return !sample.has_comm || !(sample.is_perf || is_open(line));
 }
 
-static void name_frame(struct naming *naming, const struct frame *frame)
+static void name_frame(struct namer *naming, const struct frame *frame)
 {
 	pid_t pid = naming->sample_pid ? naming->sample_pid : chosen_process(naming->nsmap);
 
@@ -127,7 +127,7 @@ static void name_frame(struct naming *naming, const struct frame *frame)
 }
 
 /* Takes any line that is no frame. */
-static void name_sample(struct naming *naming, const char *line)
+static void name_sample(struct namer *naming, const char *line)
 {
 	const char *at = after_separators(line);
 	const struct sample sample = script_sample(line);
@@ -151,7 +151,7 @@ static void name_sample(struct naming *naming, const char *line)
 	}
 }
 
-static void name_line(struct naming *naming, const char *line)
+static void name_line(struct namer *naming, const char *line)
 {
 	struct frame frame;
 
@@ -164,7 +164,7 @@ static void name_line(struct naming *naming, const char *line)
 		name_sample(naming, line);
 }
 
-static void take_line(struct naming *naming, char *line, size_t length, bool ended)
+static void take_line(struct namer *naming, char *line, size_t length, bool ended)
 {
 	struct writer *out = &naming->nsmap->table.out;
 
@@ -188,7 +188,7 @@ static void take_line(struct naming *naming, char *line, size_t length, bool end
 }
 
 /* A frame that is in doubt waits, with all that follows it, for one that is not. */
-static bool must_wait(struct naming *naming, const char *line)
+static bool must_wait(struct namer *naming, const char *line)
 {
 	pid_t chosen = chosen_process(naming->nsmap);
 	bool waits = naming->held.length;
@@ -206,7 +206,7 @@ static bool must_wait(struct naming *naming, const char *line)
 	return waits && !naming->numbering;
 }
 
-static void release_held(struct naming *naming)
+static void release_held(struct namer *naming)
 {
 	struct buffer *held = &naming->held;
 
@@ -219,7 +219,7 @@ static void release_held(struct naming *naming)
 	naming->has_held = true;
 }
 
-static void receive_line(struct naming *naming, char *line, size_t length, bool ended)
+static void receive_line(struct namer *naming, char *line, size_t length, bool ended)
 {
 	line[length] = '\0';
 	if (must_wait(naming, line) && ended) {
@@ -237,7 +237,7 @@ static bool input_pauses(void)
 }
 
 /* Whatever has come is answered before we wait long for more. */
-static bool stream_lines(struct naming *naming, struct error *error)
+static bool stream_lines(struct namer *naming, struct error *error)
 {
 	struct writer *out = &naming->nsmap->table.out;
 	AUTO_BUFFER struct buffer input = { 0 };
@@ -272,7 +272,7 @@ static bool stream_lines(struct naming *naming, struct error *error)
 
 static bool run_sym(struct nsmap *nsmap, struct error *error)
 {
-	struct naming naming = { .nsmap = nsmap };
+	struct namer naming = { .nsmap = nsmap };
 	pid_t pid = chosen_process(nsmap);
 	uint64_t runtime_address;
 
@@ -303,7 +303,7 @@ static bool run_sym(struct nsmap *nsmap, struct error *error)
 	return succeeded;
 }
 
-const struct command sym_command = {
+const struct subcommand sym_command = {
 	.name = "sym",
 	.run = run_sym,
 	.flags = { PROCESS_FLAGS, KEY_SAVED, KEY_CACHE_DIR, KEY_ANNOTATE, 'C' },

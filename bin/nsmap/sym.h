@@ -18,7 +18,7 @@ struct bare_sample {
 	uint64_t number;
 };
 
-struct naming {
+struct namer {
 	struct nsmap *nsmap;
 	uint64_t line, complaints;
 	bool has_rows, has_title, has_chains, told_of_offsets;
@@ -36,7 +36,7 @@ struct naming {
 };
 
 /* What is known of an address or a frame. A frame's address may be unknown. */
-struct place {
+struct sample_place {
 	pid_t pid;
 	bool has_address;
 	uint64_t runtime_address;
@@ -46,20 +46,20 @@ struct place {
 /* naming.c */
 
 /* Reports a line that cannot be used, and makes the exit status 1. */
-void complain(struct naming *naming, uint64_t line, const char *problem);
+void complain(struct namer *naming, uint64_t line, const char *problem);
 
 /* Nothing is known of a place if `pid` is not above 0. */
-struct place place_of_address(struct naming *naming, pid_t pid, uint64_t runtime_address);
+struct sample_place place_of_address(struct namer *naming, pid_t pid, uint64_t runtime_address);
 
 /* The location's name, as -C asks. It lasts until the next call. */
-struct cell symbol_cell(struct naming *naming, const struct location *location);
+struct cell symbol_cell(struct namer *naming, const struct location *location);
 
 /* frames.c */
 
-struct place place_of_frame(struct naming *naming, pid_t pid, const struct frame *frame);
+struct sample_place place_of_frame(struct namer *naming, pid_t pid, const struct frame *frame);
 
 /* Whether the frame cannot be placed until another has shown the numbering. */
-bool frame_is_in_doubt(struct naming *naming, pid_t pid, const struct frame *frame);
+bool frame_is_in_doubt(struct namer *naming, pid_t pid, const struct frame *frame);
 
 /* annotate.c */
 
@@ -67,4 +67,4 @@ size_t word_length(const char *at);
 bool looks_like_address(const char *word, size_t length, uint64_t *runtime_address);
 
 /* Adds the line to the pending output, with a name after each address. */
-__attribute__((nonnull)) void annotate_line(struct naming *naming, const char *line, size_t length);
+__attribute__((nonnull)) void annotate_line(struct namer *naming, const char *line, size_t length);

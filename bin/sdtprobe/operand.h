@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/dictionary.h"
+#include "binary/binary.h"
 #include "fetch/place.h"
-#include "symbols/binary.h"
 
 enum { MAX_OPERANDS = 32 };
 

@@ -47,17 +47,13 @@ static void gather(struct functions *found, const struct symtab *symtab,
 				 definition->symbol);
 }
 
-/* Of several names for one address, the one with the fewest leading underscores comes first. */
 static int by_address(const void *left, const void *right)
 {
 	const struct function *a = left, *b = right;
 
-	if (a->vaddr != b->vaddr)
-		return COMPARE(a->vaddr, b->vaddr);
-	if (strspn(a->name, "_") != strspn(b->name, "_"))
-		return COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
-	return strlen(a->name) != strlen(b->name) ? COMPARE(strlen(a->name), strlen(b->name))
-						  : strcmp(a->name, b->name);
+	return a->vaddr != b->vaddr
+		       ? COMPARE(a->vaddr, b->vaddr)
+		       : compare_aliases(a->name, strlen(a->name), b->name, strlen(b->name));
 }
 
 static void merge_aliases(struct functions *found)

@@ -1,5 +1,5 @@
 /* Finds the files and the functions that a definition means. */
-#include "symbols/symbolizer.h"
+#include "space/symbolizer.h"
 #include "uprobe.h"
 
 static bool find_files(const struct uprobes_options *options, const struct definition *definition,

@@ -1,6 +1,6 @@
 /* One function has many names: in the file, in the source, with a compiler's suffix, as an alias.
  */
-#include "symbols/demangle.h"
+#include "demangle/demangle.h"
 #include "uprobe.h"
 
 #include <ctype.h>

@@ -4,14 +4,14 @@
  *	text -> struct definition	lib/probes/definition.c
  *	     -> struct match		matches.c: loaded.c chooses the files, and functions.c the
  *					functions; omissions.c says what they left out
- *	     -> sites of a plan		sites.c and returns.c, with flow.c, fetches.c and safety.c
+ *	     -> sites of a plan		sites.c and returns.c, with flow/, fetches.c and safety.c
  *
  * lib/uprobes then carries the plan out.
  */
 #pragma once
 
 #include "base/dictionary.h"
-#include "flow.h"
+#include "flow/flow.h"
 #include "uprobes/uprobes.h"
 
 enum { KEY_SAVE = KEY_AFTER_UPROBES, KEY_RETURNS, KEY_COMPAT };

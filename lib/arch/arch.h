@@ -1,13 +1,12 @@
 /*
  * lib/arch holds all that differs between machines, as one table for each. Ask machine_find() for
  * the table of an ELF file, or use OWN_MACHINE for the kernel that we run on. To add a machine,
- * add a file that fills in a struct machine, and name it below and in arch.c.
+ * add a file that fills in a struct machine, and name it below and in arch.c. Its instructions are
+ * read in lib/code.
  */
 #pragma once
 
-#include "arch/hwcaps.h"
-#include "arch/instruction.h"
-#include "arch/stubs.h"
+#include "base/base.h"
 
 /* A register, or a part of one. The name is the kernel's, and is empty for a zero register. */
 struct machine_register {
@@ -42,6 +41,19 @@ struct marker_nop {
 	const char *problem; /* why such a marker cannot be probed, or NULL */
 };
 
+/* A name by which glibc's loader picks, among builds of a library, the best for this CPU. */
+enum hwcap_kind {
+	HWCAP_LEVEL,	/* a folder below glibc-hwcaps/ */
+	HWCAP_PLATFORM, /* what $PLATFORM stands for */
+	HWCAP_FEATURE,	/* part of a folder's name before glibc 2.37 */
+};
+
+struct hwcap {
+	enum hwcap_kind kind;
+	const char *name;
+	const char *needs; /* words of /proc/cpuinfo */
+};
+
 struct machine {
 	const char *name;
 	uint16_t elf_machine;
@@ -64,10 +76,6 @@ struct machine {
 	/* Returns why the operand cannot be fetched, or NULL. */
 	const char *(*parse_operand)(const char *text, struct operand *operand);
 	struct marker_nop marker_nops[4];
-
-	/* NULL if we cannot read this machine's instructions. */
-	const struct instruction_set *instructions;
-	stub_reader *read_stub;
 
 	/* A function's address is odd if its code is Thumb, which we neither read nor probe. */
 	bool has_thumb;

@@ -47,8 +47,6 @@ const struct machine machine_arm = {
 			 { 0xe1a00000, 4, NULL },
 			 { 0xbf00, 2, THUMB_MARKER },
 			 { 0x46c0, 2, THUMB_MARKER } },
-	.instructions = &instructions_arm,
-	.read_stub = read_stub_by_steps,
 	.has_thumb = true,
 	.library_folder = "arm-linux-gnueabihf",
 	.hwcaps = hwcaps,

@@ -25,6 +25,12 @@
 #define PLURAL(count) ((count) == 1 ? "" : "s")
 #define FOR_EACH(type, item, items, count)                                                         \
 	for (type item = (items); (item) && (item) < (items) + (count); (item)++)
+
+/* A binary search: sets `index` to the first of `count` sorted items that is not too early. */
+#define LOWER_BOUND(index, count, is_too_early)                                                    \
+	for (size_t low = 0, high = (count); (index) = low + (high - low) / 2, low < high;)        \
+	(is_too_early) ? (low = (index) + 1) : (high = (index))
+
 #define PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
 
 #define MIB ((size_t)1 << 20)

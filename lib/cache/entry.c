@@ -152,16 +152,9 @@ struct strings entries_list(const struct cache *cache, const char *kind)
 
 struct strings entries_with_prefix(const struct strings *names, const char *prefix)
 {
-	size_t first = 0, high = names->count, count = 0;
+	size_t first, count = 0;
 
-	while (first < high) {
-		size_t middle = first + (high - first) / 2;
-
-		if (strcmp(names->items[middle], prefix) < 0)
-			first = middle + 1;
-		else
-			high = middle;
-	}
+	LOWER_BOUND(first, names->count, strcmp(names->items[first], prefix) < 0);
 	while (first + count < names->count && starts_with(names->items[first + count], prefix))
 		count++;
 	return (struct strings){ count ? names->items + first : NULL, count };

@@ -104,8 +104,30 @@ void sdt_notes_free(struct sdt_notes *notes);
 
 /* dynamic.c */
 
+/* Goes on through a dynamic section to the next entry with this tag. */
+bool dynamic_find(struct cursor *entries, size_t word, uint64_t tag, uint64_t *value);
+
+/* The value of the first such entry, or 0. */
+uint64_t dynamic_value(const struct buffer *entries, size_t word, uint64_t tag);
+
 /* The strings of the dynamic section's entries with this tag, such as DT_NEEDED. */
 struct strings elf_dynamic_strings(const struct elf *elf, uint64_t tag);
+
+struct relocation_entry {
+	uint64_t vaddr, type, symbol_index, addend;
+};
+
+/* Start with only `elf` set. */
+struct relocation_reader {
+	const struct elf *elf;
+	size_t next_section, sections_read;
+	struct buffer bytes;
+	struct cursor in;
+	bool has_addends;
+};
+
+/* Steps through all the relocations that the loader reads. Go on until it returns false. */
+bool relocation_next(struct relocation_reader *reader, struct relocation_entry *entry);
 
 /* A slot that the loader fills with the address of a symbol, or with an IFUNC resolver's choice. */
 struct relocation {

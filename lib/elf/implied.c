@@ -19,20 +19,6 @@ static const Elf64_Phdr *find_segment(const struct elf *elf, uint32_t type)
 	return NULL;
 }
 
-/* The value of the entry with this tag, or 0. */
-static uint64_t value_of(const struct elf *elf, const struct buffer *dynamic, uint64_t tag)
-{
-	for (struct cursor in = cursor_over(dynamic, 0); in.left;) {
-		uint64_t entry_tag = take(&in, elf->word), value = take(&in, elf->word);
-
-		if (entry_tag == DT_NULL)
-			break;
-		if (entry_tag == tag)
-			return value;
-	}
-	return 0;
-}
-
 /* A table ends with its segment at the latest. One that is not in the file is empty. */
 static Elf64_Shdr table_at(const struct elf *elf, uint64_t vaddr, uint64_t size)
 {
@@ -102,8 +88,8 @@ static uint64_t count_by_gnu_hash(const struct elf *elf, uint64_t vaddr)
 /* Only the hash tables tell how many symbols there are. */
 static uint64_t count_symbols(const struct elf *elf, const struct buffer *dynamic)
 {
-	uint64_t hash = value_of(elf, dynamic, DT_HASH),
-		 gnu_hash = value_of(elf, dynamic, DT_GNU_HASH);
+	uint64_t hash = dynamic_value(dynamic, elf->word, DT_HASH),
+		 gnu_hash = dynamic_value(dynamic, elf->word, DT_GNU_HASH);
 
 	if (hash)
 		return number_at(elf, hash + 4, 0);
@@ -120,28 +106,32 @@ static void imply_dynamic_sections(struct elf *elf, const Elf64_Phdr *segment)
 	elf_read_section(elf, &section, &dynamic, NULL);
 	uint64_t count = count_symbols(elf, &dynamic),
 		 symbol_size = elf->word == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
-	uint32_t plt_type = value_of(elf, &dynamic, DT_PLTREL) == DT_RELA ? SHT_RELA : SHT_REL;
+	uint32_t plt_type =
+		dynamic_value(&dynamic, elf->word, DT_PLTREL) == DT_RELA ? SHT_RELA : SHT_REL;
 	const struct {
 		const char *name;
 		uint32_t type, link;
 		uint64_t tag, size;
 	} tables[] = {
-		{ ".dynstr", SHT_STRTAB, NO_SECTION, DT_STRTAB, value_of(elf, &dynamic, DT_STRSZ) },
+		{ ".dynstr", SHT_STRTAB, NO_SECTION, DT_STRTAB,
+		  dynamic_value(&dynamic, elf->word, DT_STRSZ) },
 		{ ".dynsym", SHT_DYNSYM, NAMES_SECTION, DT_SYMTAB, count * symbol_size },
 		{ ".gnu.version", SHT_GNU_versym, SYMBOLS_SECTION, DT_VERSYM, count * 2 },
 		{ ".gnu.version_d", SHT_GNU_verdef, NAMES_SECTION, DT_VERDEF, MAX_VERSION_BYTES },
 		{ ".gnu.version_r", SHT_GNU_verneed, NAMES_SECTION, DT_VERNEED, MAX_VERSION_BYTES },
 		{ ".rela.dyn", SHT_RELA, SYMBOLS_SECTION, DT_RELA,
-		  value_of(elf, &dynamic, DT_RELASZ) },
-		{ ".rel.dyn", SHT_REL, SYMBOLS_SECTION, DT_REL, value_of(elf, &dynamic, DT_RELSZ) },
+		  dynamic_value(&dynamic, elf->word, DT_RELASZ) },
+		{ ".rel.dyn", SHT_REL, SYMBOLS_SECTION, DT_REL,
+		  dynamic_value(&dynamic, elf->word, DT_RELSZ) },
 		{ ".rela.plt", plt_type, SYMBOLS_SECTION, DT_JMPREL,
-		  value_of(elf, &dynamic, DT_PLTRELSZ) },
+		  dynamic_value(&dynamic, elf->word, DT_PLTRELSZ) },
 	};
 
 	add_section(elf, "", SHT_NULL, NO_SECTION, (Elf64_Shdr){ 0 });
 	for (size_t i = 0; i < LENGTH(tables); i++)
 		add_section(elf, tables[i].name, tables[i].type, tables[i].link,
-			    table_at(elf, value_of(elf, &dynamic, tables[i].tag), tables[i].size));
+			    table_at(elf, dynamic_value(&dynamic, elf->word, tables[i].tag),
+				     tables[i].size));
 	add_section(elf, ".dynamic", SHT_DYNAMIC, NAMES_SECTION, section);
 }
 

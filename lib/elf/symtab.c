@@ -207,3 +207,12 @@ void symtab_free(struct symtab *symtab)
 	strings_free(&symtab->storage);
 	*symtab = (struct symtab){ 0 };
 }
+
+int compare_aliases(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+	size_t a_underscores = strspn(a, "_"), b_underscores = strspn(b, "_");
+
+	if (a_underscores != b_underscores)
+		return COMPARE(a_underscores, b_underscores);
+	return a_length != b_length ? COMPARE(a_length, b_length) : strcmp(a, b);
+}

@@ -38,10 +38,10 @@ bool symtab_add(struct symtab *symtab, const struct elf *elf, uint32_t type, boo
 		struct error *error);
 void symtab_free(struct symtab *symtab);
 
+/* Sorts the plainest of several names for one address first. */
+int compare_aliases(const char *a, size_t a_length, const char *b, size_t b_length);
+
 /* go.c */
 bool elf_is_go(const struct elf *elf);
 bool symtab_add_go(struct symtab *symtab, const struct elf *elf, bool with_names,
 		   struct error *error);
-
-/* plt.c: adds a label NAME@plt for each stub. `defined` has the names of the file's own IFUNCs. */
-void symtab_add_stubs(struct symtab *stubs, const struct elf *elf, const struct symtab *defined);

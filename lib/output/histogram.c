@@ -46,16 +46,9 @@ size_t histogram_add(struct histogram *histogram, const struct cell *number)
 {
 	long double value = value_of(number);
 	int32_t rank = rank_of(value);
-	size_t first = 0, count = histogram->step_count;
+	size_t first, count = histogram->step_count;
 
-	for (size_t end = count; first < end;) {
-		size_t middle = (first + end) / 2;
-
-		if (histogram->steps[middle].rank < rank)
-			first = middle + 1;
-		else
-			end = middle;
-	}
+	LOWER_BOUND(first, count, histogram->steps[first].rank < rank);
 	if (first == count || histogram->steps[first].rank != rank) {
 		(void)APPEND(histogram->steps, histogram->step_count);
 		memmove(&histogram->steps[first + 1], &histogram->steps[first],

@@ -1,5 +1,5 @@
 #include "tasks/selection.h"
-#include "proc/container.h"
+#include "containers/container.h"
 #include "proc/process.h"
 
 /* Replaces a thread's id with its process's, if `whole`. */

@@ -1,7 +1,7 @@
 /* One thread, as it was at the time of the event that is being handled. */
 #pragma once
 
-#include "proc/container.h"
+#include "containers/container.h"
 #include "proc/process.h"
 
 /*

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "session/session.h"
-#include "symbols/history.h"
+#include "space/history.h"
 
 /* The session must be open. The history lasts as long as the program. */
 struct history *changes_follow(struct session *session);

@@ -1,5 +1,5 @@
 #include "uprobes/labels.h"
-#include "symbols/demangle.h"
+#include "demangle/demangle.h"
 
 enum { MAX_LABELS = 65536 };
 

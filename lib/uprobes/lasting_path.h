@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "binary/binary.h"
 #include "cache/cache.h"
-#include "symbols/binary.h"
 
 struct lasting_path {
 	const struct binary *binary; /* NULL until it is opened */

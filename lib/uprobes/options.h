@@ -1,9 +1,9 @@
 /* The options of the tracers whose sites are in files. */
 #pragma once
 
+#include "loader/locate.h"
 #include "probes/definition.h"
 #include "probes/options.h"
-#include "symbols/locate.h"
 
 enum {
 	KEY_ADD = KEY_AFTER_PROBES,

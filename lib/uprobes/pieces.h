@@ -1,7 +1,7 @@
 /* The copy of the stack, and the registers, that --unwind fetches with each hit. */
 #pragma once
 
-#include "symbols/callers.h"
+#include "space/callers.h"
 #include "uprobes/uprobes.h"
 
 /* Joins pieces to their hits. A zeroed one is ready. */

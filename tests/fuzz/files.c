@@ -1,10 +1,10 @@
 /* What we read of a process and its files. */
 #include "../../bin/nsmap/script.h"
 #include "cache/cache.h"
+#include "containers/container.h"
 #include "fuzz.h"
-#include "proc/container.h"
 #include "proc/maps.h"
-#include "symbols/perfmap.h"
+#include "space/perfmap.h"
 
 #include <sys/mman.h>
 

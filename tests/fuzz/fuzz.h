@@ -1,7 +1,7 @@
 /* A libFuzzer target for each parser. The variable FUZZ_TARGET picks one. */
 #pragma once
 
-#include "symbols/binary.h"
+#include "binary/binary.h"
 
 /* Defines a target. The input has a NUL after it. The folder seeds/ makes its first inputs. */
 #define FUZZ_TARGET(name)                                                                          \

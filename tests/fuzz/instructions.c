@@ -1,5 +1,5 @@
 /* What we read of a program's code. */
-#include "../../bin/uprobe/flow.h"
+#include "../../bin/uprobe/flow/flow.h"
 #include "fuzz.h"
 
 /* An instruction must lie within its bytes, and must not depend on those after it. */
@@ -22,7 +22,7 @@ static void read_all_of(const struct instruction_set *set, const uint8_t *bytes,
 FUZZ_TARGET(instructions)
 {
 	for (const struct machine *const *machine = machines; *machine; machine++)
-		read_all_of((*machine)->instructions, (const uint8_t *)input->data, input->length);
+		read_all_of(instructions_of(*machine), (const uint8_t *)input->data, input->length);
 }
 
 FUZZ_TARGET(flow)

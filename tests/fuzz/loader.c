@@ -1,5 +1,5 @@
 /* What we read on behalf of a program's loader. */
-#include "symbols/loader.h"
+#include "loader/loader.h"
 #include "fuzz.h"
 
 FUZZ_TARGET(ldcache)

@@ -1,6 +1,6 @@
 /* Mangled names. */
+#include "demangle/demangle.h"
 #include "fuzz.h"
-#include "symbols/demangle.h"
 
 FUZZ_TARGET(demangle)
 {

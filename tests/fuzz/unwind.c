@@ -1,6 +1,6 @@
 /* The unwind table, and the walk that it leads. */
 #include "fuzz.h"
-#include "symbols/callers.h"
+#include "space/callers.h"
 
 enum { STACK_ADDRESS = 0x7000, MAX_STARTS = 64, MAX_STEPS = 8 };
 

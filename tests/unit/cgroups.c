@@ -1,6 +1,6 @@
 /* The names that runtimes give to cgroups. */
 #include "check.h"
-#include "proc/container.h"
+#include "containers/container.h"
 
 int main(void)
 {

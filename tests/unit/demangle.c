@@ -1,5 +1,5 @@
 /* A filter: prints the source name for each line, or the line itself if it is not understood. */
-#include "symbols/demangle.h"
+#include "demangle/demangle.h"
 
 int main(void)
 {

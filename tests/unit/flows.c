@@ -9,7 +9,7 @@
  * With BUDGET=N, each function may cost only so much work.
  * A line is: NAME START entry=ADDRESS KIND=ADDRESS... [!PROBLEM]. Addresses are in hex.
  */
-#include "../../bin/uprobe/code.h"
+#include "../../bin/uprobe/flow/flow.h"
 #include "base/map.h"
 
 static void print_flow(struct code *code, const char *name, uint64_t vaddr, bool with_exits)

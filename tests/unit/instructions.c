@@ -4,7 +4,7 @@
  *
  *   objdump -dz --no-show-raw-insn FILE | instructions FILE
  */
-#include "../../bin/uprobe/code.h"
+#include "../../bin/uprobe/flow/flow.h"
 
 /* One line of the listing. */
 struct line {
@@ -187,7 +187,7 @@ static unsigned written_register(const struct machine *machine, const struct lin
 	if (machine == &machine_arm || machine == &machine_riscv64)
 		return only_reads(line->mnemonic) ? NO_REGISTER : number_of(machine, found.name);
 	if (strcmp(found.name, "sp") == 0)
-		return machine->instructions->stack_pointer;
+		return instructions_of(machine)->stack_pointer;
 	for (unsigned i = 0; i < LENGTH(x86); i++)
 		if (strcmp(found.name, x86[i]) == 0)
 			return i;

@@ -6,7 +6,7 @@
  *   loaded -p PID FILE   what it maps instead of FILE
  */
 #include "check.h"
-#include "symbols/locate.h"
+#include "loader/locate.h"
 
 static void print_instead(pid_t pid, const char *path)
 {

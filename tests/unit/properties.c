@@ -1,10 +1,10 @@
 /* The library's data structures, each against a model that is plainly right. */
 #include "base/dictionary.h"
+#include "base/ranges.h"
 #include "check.h"
+#include "containers/container.h"
 #include "output/table.h"
-#include "proc/container.h"
 #include "stream/line.h"
-#include "symbols/ranges.h"
 
 static void check_map(void)
 {
