@@ -12,33 +12,44 @@
 enum { WORD = 8, PART_BYTES = 125 * WORD, SMALLEST_PAGE = 4096 };
 
 struct capture {
-	struct snoop *snoop;
+	struct session *session;
 	struct binprm_layout layout;
 	size_t size;
 	bool marks_user_memory; /* with "u", as kernels do from Linux 5.3 */
-	struct map loads;	/* by kernel_tid */
+	struct calls loads;
 	uint64_t unfinished;
-	bool proven;
+
+	/* The hooks, while they are planned. */
+	struct hook *rows;
+	size_t row_count;
+	struct strings fetches;
 };
 
 /* What has arrived of one exec's area. The probes at one place fire in no fixed order. */
 struct load {
-	uint64_t began;
 	uint32_t parts; /* a bit for each */
 	struct argument_area arguments;
+	char area[];
 };
 
-/* A thread that execs has taken its leader's id by now. */
+/* A thread that execs has taken its leader's id by now. NULL if there is no room. */
 static struct load *load_of(struct capture *capture, const struct event *event)
 {
-	struct load *load = map_get(&capture->loads, event_tid(event));
+	const struct task *task =
+		&task_table_find(&capture->session->tasks.table, event_tid(event), event->time)
+			 ->task;
+	struct call_owner *owner = calls_owner(&capture->loads, task);
+	struct load *load = call_record(calls_newest(owner, 0));
+	size_t size = sizeof(*load) + capture->size;
 
-	if (!load) {
-		load = allocate(1, sizeof(*load));
-		load->arguments.area = allocate(capture->size, 1);
-		load->arguments.size = load->arguments.readable = capture->size;
-		load->began = event->time;
-		map_put(&capture->loads, event_tid(event), load);
+	if (load)
+		return load;
+	load = call_record(
+		calls_begin(&capture->loads, owner, 0, task->kernel_tid, event->time, size));
+	if (load) {
+		memset(load, 0, size);
+		load->arguments =
+			(struct argument_area){ 0, load->area, capture->size, capture->size };
 	}
 	return load;
 }
@@ -48,89 +59,87 @@ static size_t part_size(const struct capture *capture, size_t offset)
 	return MIN(capture->size - offset, PART_BYTES);
 }
 
-static void on_part(void *context, const struct event *event)
+/* For both kinds of hook, the number is the offset into the area. */
+static void on_part(const struct hook *hook, const struct event *event)
 {
-	const struct hook *hook = context;
 	struct capture *capture = hook->owner;
 	struct load *load = load_of(capture, event);
-	uint32_t part = UINT32_C(1) << (hook->offset / PART_BYTES);
+	uint32_t part = UINT32_C(1) << (hook->number / PART_BYTES);
 
+	if (!load)
+		return;
 	/* The last exec never finished, so this is another. */
 	if (load->parts & part) {
 		capture->unfinished++;
 		load->parts = 0;
 	}
 	load->parts |= part;
-	load->arguments.count = (uint32_t)event_number(event, hook->fields[0]);
-	memcpy(load->arguments.area + hook->offset, event->data + hook->fields[1]->offset,
-	       part_size(capture, hook->offset));
+	load->arguments.count = (uint32_t)hook_number(hook, event, 0);
+	memcpy(load->area + hook->number, event->data + hook->field[1]->offset,
+	       part_size(capture, hook->number));
 }
 
 /* Nothing is trusted from the first word that reaches into the page that the guard failed on. */
-static void on_guard(void *context, const struct event *event)
+static void on_guard(const struct hook *hook, const struct event *event)
 {
-	const struct hook *hook = context;
-	const struct field *text = hook->fields[1];
-
+	const struct field *text = hook->field[1];
 	/* Linux 6.1 marks an empty string as failed too, but does make room for it. */
-	if (event->size > text->offset + text->size)
-		return;
-	struct argument_area *arguments = &load_of(hook->owner, event)->arguments;
-	uint64_t address = event_number(event, hook->fields[0]) + hook->offset;
-	size_t into_page = address & (getpagesize() - 1);
-	size_t page_start = hook->offset - MIN(hook->offset, into_page);
+	struct load *load =
+		event->size > text->offset + text->size ? NULL : load_of(hook->owner, event);
+	size_t into_page = (hook_number(hook, event, 0) + hook->number) & (getpagesize() - 1);
+	size_t page_start = hook->number - MIN(hook->number, into_page);
 
-	arguments->readable = MIN(arguments->readable, page_start / WORD * WORD);
+	if (load)
+		load->arguments.readable = MIN(load->arguments.readable, page_start / WORD * WORD);
 }
 
-struct argument_area capture_take(struct capture *capture, pid_t kernel_tid)
+struct argument_area capture_take(struct capture *capture, const struct task *task, uint64_t time)
 {
-	AUTO_FREE struct load *load = map_remove(&capture->loads, kernel_tid);
+	struct load *load = call_record(
+		calls_end(&capture->loads, calls_owner(&capture->loads, task), 0, RETURNED, time));
 
-	if (!load)
+	if (!load || !load->parts)
 		return (struct argument_area){ 0 };
-	if (!load->parts || load->began < session_last_loss(capture->snoop->session)) {
-		free(load->arguments.area);
-		return (struct argument_area){ 0 };
-	}
 	size_t arrived = (size_t)__builtin_ctz(~load->parts) * PART_BYTES;
 
 	load->arguments.readable = MIN(load->arguments.readable, arrived);
-	capture->proven = capture->proven || is_sample(&load->arguments);
+	capture->session->hooks.saw_proof |= task->ours && is_sample(&load->arguments);
 	return load->arguments;
 }
 
 static void on_task_exit(void *context, const struct task *task, uint64_t time)
 {
 	struct capture *capture = context;
-	AUTO_FREE char *area = capture_take(capture, task->kernel_tid).area;
+	const struct load *load = call_record(
+		calls_end(&capture->loads, calls_owner(&capture->loads, task), 0, ABANDONED, time));
 
-	capture->unfinished += area && session_judge(capture->snoop->session, task, time) != NO;
+	capture->unfinished += load && load->parts && session_judge(capture->session, task) != NO;
 }
 
 /* The fetch for the memory at an offset into the area. */
 static char *place(const struct capture *capture, size_t offset)
 {
-	return text_format("+%s%zu(+%zu(%%%s))", capture->marks_user_memory ? "u" : "", offset,
-			   capture->layout.area, argument_register(1));
+	return text_format("+%s%zu(+%zu(%%1))", capture->marks_user_memory ? "u" : "", offset,
+			   capture->layout.area);
 }
 
-static bool add_part(struct capture *capture, size_t offset, struct error *error)
+static void add_part(struct capture *capture, size_t offset)
 {
-	size_t size = part_size(capture, offset);
-	AUTO_BUFFER struct buffer fetches = { 0 };
+	struct buffer fetches = { 0 };
 
-	buffer_printf(&fetches, "count=+%zu(%%%s):u32", capture->layout.count,
-		      argument_register(1));
-	for (size_t at = 0; at < size; at += WORD) {
+	buffer_printf(&fetches, "count=+%zu(%%1):u32", capture->layout.count);
+	for (size_t at = 0; at < part_size(capture, offset); at += WORD) {
 		AUTO_FREE char *from = place(capture, offset + at);
 
 		buffer_printf(&fetches, " at%zu=%s:u64", at, from);
 	}
-	return hook_kprobe(&(struct kprobe){ "part", LOADING_FUNCTION, fetches.data, false },
-			   (struct hook){ capture->snoop, capture, offset, on_part,
-					  .names = { "count", "at0" } },
-			   error);
+	*APPEND(capture->rows, capture->row_count) =
+		(struct hook){ KPROBE,
+			       LOADING_FUNCTION,
+			       on_part,
+			       "count at0",
+			       strings_take(&capture->fetches, fetches.data),
+			       .number = offset };
 }
 
 /*
@@ -143,67 +152,71 @@ static bool add_part(struct capture *capture, size_t offset, struct error *error
  */
 #define FAILED_STRING "first != 0 && (text ~ \"!*\" || text ~ \"!?*\")"
 
-static bool add_guard(struct capture *capture, size_t offset, struct error *error)
+static void add_guard(struct capture *capture, size_t offset)
 {
-	bool is_text = capture->snoop->options->session.reader == READER_TEXT;
+	bool is_text = capture->session->options->reader == READER_TEXT;
 	AUTO_FREE char *from = place(capture, offset);
-	AUTO_BUFFER struct buffer fetches = { 0 };
+	struct buffer fetches = { 0 };
 
-	buffer_printf(&fetches, "area=+%zu(%%%s):u32", capture->layout.area, argument_register(1));
+	buffer_printf(&fetches, "area=+%zu(%%1):u32", capture->layout.area);
 	if (is_text)
 		buffer_printf(&fetches, " first=%s:u8", from);
 	buffer_printf(&fetches, " text=%s:%s", from,
 		      capture->marks_user_memory ? "ustring" : "string");
-	return hook_kprobe(&(struct kprobe){ "guard", LOADING_FUNCTION, fetches.data, false },
-			   (struct hook){ capture->snoop, capture, offset, on_guard,
-					  is_text ? FAILED_STRING : NULL,
-					  .names = { "area", "text" } },
-			   error);
+	*APPEND(capture->rows, capture->row_count) =
+		(struct hook){ KPROBE,
+			       LOADING_FUNCTION,
+			       on_guard,
+			       "area text",
+			       strings_take(&capture->fetches, fetches.data),
+			       is_text ? FAILED_STRING : NULL,
+			       .number = offset };
 }
 
-static bool add_probes(struct capture *capture, struct error *error)
+static struct hook_set *define_probes(struct capture *capture, bool marks_user_memory,
+				      struct error *error)
 {
-	capture->marks_user_memory = true;
-	if (!add_guard(capture, capture->size - 1, error)) {
-		capture->marks_user_memory = false;
-		if (!add_guard(capture, capture->size - 1, error))
-			return false;
-	}
+	capture->marks_user_memory = marks_user_memory;
+	capture->row_count = 0;
+	add_guard(capture, capture->size - 1);
 	for (size_t offset = 0; offset < capture->size - 1; offset += SMALLEST_PAGE)
-		if (!add_guard(capture, offset, error))
-			return false;
+		add_guard(capture, offset);
 	for (size_t offset = 0; offset < capture->size; offset += PART_BYTES)
-		if (!add_part(capture, offset, error))
-			return false;
-	return true;
+		add_part(capture, offset);
+	return hooks_define(&capture->session->hooks, capture->rows, capture->row_count, capture,
+			    error);
 }
 
-/* Returns NULL, and maybe no error, if the arguments cannot be had. */
-struct capture *capture_start(struct snoop *snoop, struct error *error)
+static void report(void *context)
+{
+	const struct capture *capture = context;
+
+	if (capture->unfinished)
+		notice("left out %" PRIu64
+		       " exec%s whose end was not seen: the task was killed meanwhile, or the "
+		       "kernel could not record the program's path",
+		       capture->unfinished, PLURAL(capture->unfinished));
+}
+
+void capture_start(struct snoop *snoop, struct error *error)
 {
 	static struct capture capture;
-	const struct task_observer observer = { .context = &capture, .exited = on_task_exit };
+	struct session *session = capture.session = snoop->session;
 
-	capture.snoop = snoop;
 	capture.size = (size_t)snoop->options->args_size / WORD * WORD;
-	if (!layout_find(snoop, &capture.layout, error))
-		return NULL;
-	if (snoop->options->session.dry_run)
-		notice("the offsets into %%%s are shown as 0; a real run finds them with the first "
-		       "probe",
-		       argument_register(1));
-	session_observe(snoop->session, &observer);
+	if (!layout_find(session, &capture.layout, error))
+		return;
+	if (session->options->dry_run)
+		notice("the offsets into the first argument are shown as 0; a real run finds them "
+		       "with the first probe");
+	calls_attach(&capture.loads, &session->tasks.table, false);
+	task_table_observe(&session->tasks.table,
+			   (struct task_observer){ &capture, .exited = on_task_exit });
+	session_observe(session, (struct session_observer){ &capture, .end = report });
+	struct hook_set *set = define_probes(&capture, true, error);
+
 	/* The handler of the sample's exec must see the capture. */
 	snoop->capture = &capture;
-	if (!add_probes(&capture, error) || !hooks_prove(snoop, run_sample, &capture.proven, error))
-		return NULL;
-	return &capture;
-}
-
-void capture_report(const struct capture *capture)
-{
-	if (capture->unfinished)
-		notice("left out %" PRIu64 " exec%s whose end was not seen: the task was killed "
-		       "meanwhile, or the kernel could not record the program's path",
-		       capture->unfinished, PLURAL(capture->unfinished));
+	if (!hooks_prove(set ? set : define_probes(&capture, false, error), run_sample, error))
+		snoop->capture = NULL;
 }

@@ -1,19 +1,17 @@
 /*
  * programs.c hears of each exec that succeeds, and arguments.c has caught its arguments by then.
  * exits.c holds the program back until it ends. failures.c serves -x in place of those three.
- * They all reach the kernel through hooks.c, and rows.c filters and prints what they find.
+ * rows.c filters and prints what they find.
  */
 #pragma once
 
-#include "base/map.h"
+#include "calls/calls.h"
 #include "session/session.h"
-#include "tracefs/kprobes.h"
 
 struct options {
-	struct cli cli;
 	struct session_options session;
 	regex_t regex;
-	bool has_regex, failures, exits;
+	bool failures, exits;
 	uint64_t args_size;
 };
 
@@ -25,11 +23,11 @@ struct argument_area {
 	size_t readable; /* the area's bytes from here on could not be read */
 };
 
+/* It owns none of the text that it points to. */
 struct program {
 	struct origin origin;
 	struct argument_area arguments;
-	char *file; /* NULL if unknown */
-	bool is_file_cut;
+	struct cell file;
 };
 
 /* How a program ended. Its values are numbers or names. */
@@ -40,45 +38,20 @@ struct outcome {
 struct snoop {
 	const struct options *options;
 	struct session *session;
-	struct strings kprobes;
 	struct capture *capture; /* NULL where the kernel offers no way to the arguments */
 	struct exits *exits;	 /* NULL without --exits */
 };
 
-/* hooks.c: under --dry-run, these print what they would enable. */
-
-/* The context of an event's handler. */
-struct hook {
-	struct snoop *snoop;
-	void *owner;
-	size_t offset;
-	event_handler *handle;
-	const char *filter;
-	const char *names[2];	       /* of the fields that the handler reads */
-	const struct field *fields[2]; /* filled in from the names */
-	const char *event;	       /* likewise, as "GROUP/EVENT" */
-};
-
-/* These copy the hook. They return NULL, but no error, if the kernel lacks the event or a field. */
-const struct hook *hook_tracepoint(const char *event, struct hook hook, struct error *error);
-const struct hook *hook_kprobe(const struct kprobe *probe, struct hook hook, struct error *error);
-void hook_disable(const struct hook *hook, struct error *error);
-
-/* Makes trace_pipe print each field under its own name, as some tracepoints otherwise do not. */
-bool hooks_name_fields(const struct snoop *snoop);
-
-/* Calls `provoke` until a handler has set `proven`, or should have. */
-bool hooks_prove(struct snoop *snoop, void (*provoke)(void), const bool *proven,
-		 struct error *error);
-
 /* programs.c */
 bool programs_start(struct snoop *snoop, struct error *error);
-void program_free(struct program *program);
 
 /* arguments.c */
-struct capture *capture_start(struct snoop *snoop, struct error *error);
-struct argument_area capture_take(struct capture *capture, pid_t kernel_tid);
-void capture_report(const struct capture *capture);
+
+/* Sets snoop->capture if the arguments can be had. */
+void capture_start(struct snoop *snoop, struct error *error);
+
+/* The area lasts until the next event. */
+struct argument_area capture_take(struct capture *capture, const struct task *task, uint64_t time);
 
 /* layout.c */
 
@@ -88,18 +61,16 @@ struct binprm_layout {
 };
 
 #define LOADING_FUNCTION "setup_arg_pages"
-bool layout_find(struct snoop *snoop, struct binprm_layout *layout, struct error *error);
-void run_sample(void);
+bool layout_find(struct session *session, struct binprm_layout *layout, struct error *error);
+bool run_sample(void *unused);
 bool is_sample(const struct argument_area *arguments);
 
 /* exits.c */
 struct exits *exits_start(struct snoop *snoop, struct error *error);
-void exits_add(struct exits *exits, pid_t kernel_pid, struct program program);
-void exits_report(const struct exits *exits);
+void exits_add(struct exits *exits, const struct task *task, const struct program *program);
 
 /* failures.c */
 bool failures_start(struct snoop *snoop, struct error *error);
-void failures_report(const struct snoop *snoop);
 
 /* rows.c */
 bool rows_prepare(struct snoop *snoop, struct error *error);

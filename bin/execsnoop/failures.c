@@ -2,186 +2,164 @@
  * -x: joins the path at an exec's entry with the error at its return. Kprobes give both, also for
  * 32-bit programs. The system call tracepoints stand in for either one that the kernel refuses.
  */
-#include "base/errnos.h"
 #include "execsnoop.h"
-#include "tracefs/tracefs.h"
+#include "types/names.h"
 
 /* An exec of a directory always fails. */
 #define SAMPLE_PATH "/."
 
 struct failures {
-	struct map attempts; /* by kernel_tid */
-	size_t longest_path; /* that a tracepoint records whole; 0 with kprobes */
-	bool saw_path, saw_result;
+	struct snoop *snoop;
+	struct calls attempts; /* the record of each is its path */
+	size_t longest_path;   /* that is recorded whole */
+	bool has_results;
 };
 
-struct attempt {
-	uint64_t began;
-	struct program program;
-};
-
-static void forget(void *context, const struct task *task)
+static void on_exec(void *context, const struct task *task, uint64_t time)
 {
 	struct failures *failures = context;
-	AUTO_FREE struct attempt *attempt = map_remove(&failures->attempts, task->kernel_tid);
+
+	calls_end(&failures->attempts, calls_owner(&failures->attempts, task), 0, RETURNED, time);
+}
+
+static void on_entry(const struct hook *hook, const struct event *event)
+{
+	struct failures *failures = hook->owner;
+	const struct task *task = session_task(failures->snoop->session, event);
+	struct call_owner *owner = calls_owner(&failures->attempts, task);
+	size_t length;
+	const char *path = hook_text(hook, event, 0, &length);
+
+	calls_abandon(&failures->attempts, owner, 0);
+	struct call *attempt = path ? calls_begin(&failures->attempts, owner, 0, task->kernel_tid,
+						  event->time, length)
+				    : NULL;
 
 	if (attempt)
-		program_free(&attempt->program);
+		memcpy(attempt->record, path, length);
 }
 
-static void on_exec(void *context, const struct task *task, pid_t old_kernel_tid, uint64_t time)
+/* The results are proved first, and then that they come with their paths. */
+static void on_failure(const struct hook *hook, const struct event *event)
 {
-	(void)old_kernel_tid;
-	(void)time;
-	forget(context, task);
-}
-
-static void on_entry(void *context, const struct event *event)
-{
-	const struct hook *hook = context;
 	struct failures *failures = hook->owner;
-	const struct task *task = session_task(hook->snoop->session, event);
-	size_t length;
-	const char *path = event_text(event, hook->fields[0], &length);
-
-	forget(failures, task);
-	if (!path)
-		return;
-	struct attempt *attempt = allocate(1, sizeof(*attempt));
-	bool is_cut = failures->longest_path && length > failures->longest_path;
-
-	attempt->began = event->time;
-	attempt->program.file = text_slice(path, is_cut ? failures->longest_path : length);
-	attempt->program.is_file_cut = is_cut;
-	map_put(&failures->attempts, task->kernel_tid, attempt);
-	failures->saw_path |= task->ours && strcmp(attempt->program.file, SAMPLE_PATH) == 0;
-}
-
-static void on_failure(void *context, const struct event *event)
-{
-	const struct hook *hook = context;
-	struct failures *failures = hook->owner;
-	struct session *session = hook->snoop->session;
+	struct session *session = failures->snoop->session;
 	const struct task *task = session_task(session, event);
-	const struct attempt *attempt = map_get(&failures->attempts, task->kernel_tid);
-	int number = -(int32_t)event_number(event, hook->fields[0]);
+	struct call *attempt =
+		calls_end(&failures->attempts, calls_owner(&failures->attempts, task), 0, RETURNED,
+			  event->time);
+	int number = -(int32_t)hook_number(hook, event, 0);
 	const char *name = errno_name(number);
-	struct cell cause = name ? text_cell(name) : number_cell(CELL_SIGNED, number);
-	struct program program = { 0 };
+	const struct cell cause = name ? text_cell(name) : number_cell(CELL_SIGNED, number);
+	struct program program = { .file = UNKNOWN_CELL };
 
-	failures->saw_result |= task->ours;
 	/* For a path that cannot be read, trace_pipe prints an empty one. */
-	if (attempt && number == EFAULT && !*attempt->program.file)
-		attempt = NULL;
-	if (attempt && attempt->began >= session_last_loss(session))
-		program = attempt->program;
+	if (attempt && (attempt->size || number != EFAULT))
+		program.file =
+			bytes_cell(call_record(attempt), MIN(attempt->size, failures->longest_path),
+				   attempt->size > failures->longest_path);
+	if (task->ours)
+		session->hooks.saw_proof =
+			!failures->has_results ||
+			(attempt && attempt->size == strlen(SAMPLE_PATH) &&
+			 same_bytes(call_record(attempt), SAMPLE_PATH, attempt->size));
 	if (number > 0 && session_admit(session, task, event, &program.origin))
-		rows_print(hook->snoop, &program, &(struct outcome){ cause, NONE_CELL, NONE_CELL });
-	forget(failures, task);
+		rows_print(failures->snoop, &program,
+			   &(struct outcome){ cause, NONE_CELL, NONE_CELL });
 }
 
-static void fail_to_exec(void)
+static bool fail_to_exec(void *unused)
 {
 	char name[] = SAMPLE_PATH;
 
-	execv(name, (char *[]){ name, NULL });
+	(void)unused;
+	return execv(name, (char *[]){ name, NULL }) != 0;
 }
 
-/* Each exec passes the first of these that exists. A compiler's clone keeps two arguments in place.
- */
-static char *find_exec_function(void)
+static bool try_kprobe(struct failures *failures, struct hook row, struct error *error)
 {
-	AUTO_FREE char *symbols = read_file(AT_FDCWD, "/proc/kallsyms");
-	char *function = kernel_function(symbols ? symbols : "", "__do_execve_file");
-
-	return function ? function : kernel_function(symbols ? symbols : "", "do_execveat_common");
+	return row.name &&
+	       hooks_prove(hooks_define(&failures->snoop->session->hooks, &row, 1, failures, error),
+			   fail_to_exec, error);
 }
 
-static bool try_kprobe(const struct kprobe *probe, struct hook hook, const bool *proven,
-		       struct error *error)
+static bool follow_results(struct failures *failures, const char *function, struct error *error)
 {
-	const struct hook *enabled = probe->function ? hook_kprobe(probe, hook, error) : NULL;
+	static const struct hook tracepoints[] = {
+		{ TRACEPOINT, "syscalls/sys_exit_execve", on_failure, "ret", .filter = "ret < 0" },
+		{ TRACEPOINT, "syscalls/sys_exit_execveat", on_failure, "ret", .filter = "ret < 0",
+		  .is_optional = true },
+	};
 
-	if (enabled && hooks_prove(hook.snoop, fail_to_exec, proven, error))
+	if (try_kprobe(failures,
+		       (struct hook){ KRETPROBE, function, on_failure, "ret", "ret=$retval:s32",
+				      .filter = "ret < 0" },
+		       error))
 		return true;
-	hook_disable(enabled, error);
-	return false;
-}
-
-static bool follow_results(struct snoop *snoop, struct failures *failures, const char *function,
-			   struct error *error)
-{
-	const struct kprobe probe = { "result", function, "ret=$retval:s32", true };
-	const struct hook hook = { snoop, failures, 0, on_failure, "ret < 0", .names = { "ret" } };
-
-	if (try_kprobe(&probe, hook, &failures->saw_result, error))
-		return true;
-	if (!hook_tracepoint("syscalls/sys_exit_execve", hook, error))
+	if (!hooks_add(&failures->snoop->session->hooks, tracepoints, LENGTH(tracepoints), failures,
+		       error))
 		return fail(error,
 			    "-x needs a return kprobe on the kernel's exec function, or the "
 			    "tracepoint syscalls:sys_exit_execve, and this kernel has neither");
-	hook_tracepoint("syscalls/sys_exit_execveat", hook, error);
 	notice("without a return kprobe, the failures of 32-bit programs are not seen");
 	return true;
 }
 
-/* The kernel lowers what we ask for to its own limit. Returns 0 before Linux 6.19. */
-static size_t record_paths_in_tracepoints(const struct snoop *snoop)
-{
-	int directory = session_instance(snoop->session)->directory;
-
-	if (!tracefs_write(directory, "syscall_user_buf_size", "4000") || !hooks_name_fields(snoop))
-		return 0;
-	AUTO_FREE char *limit = read_file(directory, "syscall_user_buf_size");
-
-	return limit ? strtoul(limit, NULL, 10) : 0;
-}
-
 /* The function's second argument is a struct filename, which starts with a pointer to the path. */
-static void follow_paths(struct snoop *snoop, struct failures *failures, const char *function,
-			 struct error *error)
+static void follow_paths(struct failures *failures, const char *function, struct error *error)
 {
-	AUTO_FREE char *fetch = text_format("path=+0(+0(%%%s)):string", argument_register(2));
-	struct hook hook = { snoop, failures, .handle = on_entry, .names = { "path" } };
+	static const struct hook tracepoints[] = {
+		{ TRACEPOINT, "syscalls/sys_enter_execve", on_entry, .fields = "__filename_val" },
+		{ TRACEPOINT, "syscalls/sys_enter_execveat", on_entry, "__filename_val",
+		  .is_optional = true },
+	};
+	struct hooks *hooks = &failures->snoop->session->hooks;
 
-	if (try_kprobe(&(struct kprobe){ "path", function, fetch, false }, hook,
-		       &failures->saw_path, error))
+	failures->longest_path = PATH_MAX;
+	if (try_kprobe(failures,
+		       (struct hook){ KPROBE, function, on_entry, "path",
+				      .fetches = "path=+0(+0(%2)):string" },
+		       error))
 		return;
-	if (!snoop->options->session.dry_run) {
-		failures->longest_path = record_paths_in_tracepoints(snoop);
-		if (!failures->longest_path) {
-			notice("without kprobes or Linux 6.19, FILE is unknown");
-			return;
-		}
+	failures->longest_path = hooks_record_paths(hooks);
+	if (!failures->longest_path ||
+	    !hooks_add(hooks, tracepoints, LENGTH(tracepoints), failures, error))
+		notice("without kprobes or Linux 6.19, FILE is unknown");
+	else if (!hooks->dry_run)
 		notice("without kprobes, FILE is cut at %zu bytes, and some of its bytes may show "
 		       "as dots",
 		       failures->longest_path);
-	}
-	hook.names[0] = "__filename_val";
-	hook_tracepoint("syscalls/sys_enter_execve", hook, error);
-	hook_tracepoint("syscalls/sys_enter_execveat", hook, error);
 }
 
-bool failures_start(struct snoop *snoop, struct error *error)
+static void report(void *context)
 {
-	static struct failures failures;
-	const struct task_observer observer = { .context = &failures,
-						.execed = on_exec,
-						.forgotten = forget };
-	AUTO_FREE char *function = find_exec_function();
-
-	session_observe(snoop->session, &observer);
-	if (follow_results(snoop, &failures, function, error))
-		follow_paths(snoop, &failures, function, error);
-	return !error->status;
-}
-
-void failures_report(const struct snoop *snoop)
-{
-	uint64_t missed = kprobes_missed(session_instance(snoop->session), &snoop->kprobes);
+	uint64_t missed = hooks_count_misses(context);
 
 	if (missed)
 		notice("may have missed %" PRIu64
 		       " exec%s, by any process: the kernel follows only so many at once",
 		       missed, PLURAL(missed));
+}
+
+bool failures_start(struct snoop *snoop, struct error *error)
+{
+	static struct failures failures;
+	struct session *session = snoop->session;
+	AUTO_KALLSYMS struct kallsyms symbols = { 0 };
+
+	failures.snoop = snoop;
+	calls_attach(&failures.attempts, &session->tasks.table, false);
+	task_table_observe(&session->tasks.table,
+			   (struct task_observer){ &failures, .execed = on_exec });
+	session_observe(session, (struct session_observer){ &session->hooks, .end = report });
+	/* Each exec passes the first of these that exists. A clone keeps two arguments in place. */
+	kallsyms_read(&symbols, NULL);
+	const char *function = kallsyms_function(&symbols, "__do_execve_file");
+
+	if (!function)
+		function = kallsyms_function(&symbols, "do_execveat_common");
+	failures.has_results = follow_results(&failures, function, error);
+	if (failures.has_results)
+		follow_paths(&failures, function, error);
+	return !error->status;
 }

@@ -17,8 +17,8 @@ enum { SAMPLE_COUNT = 173, SAMPLE_BYTES = sizeof(SAMPLE_ARGUMENTS) + SAMPLE_COUN
 static const char sample_area[SAMPLE_BYTES] = SAMPLE_ARGUMENTS;
 
 struct search {
-	struct binprm_layout layout;
-	bool found;
+	struct session *session;
+	struct binprm_layout *layout;
 };
 
 /* There is no /proc/self if /proc belongs to another PID namespace. */
@@ -29,11 +29,12 @@ static const char *sample_path(void)
 	return (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-void run_sample(void)
+bool run_sample(void *unused)
 {
 	char area[SAMPLE_BYTES], *next = memcpy(area, sample_area, SAMPLE_BYTES);
 	char *arguments[SAMPLE_COUNT + 1] = { 0 }, *environment[] = { NULL };
 
+	(void)unused;
 	for (size_t i = 0; i < SAMPLE_COUNT; i++, next += strlen(next) + 1)
 		arguments[i] = next;
 	pid_t child = fork();
@@ -46,6 +47,7 @@ void run_sample(void)
 	}
 	if (child > 0)
 		waitpid(child, NULL, 0);
+	return true;
 }
 
 bool is_sample(const struct argument_area *arguments)
@@ -55,40 +57,37 @@ bool is_sample(const struct argument_area *arguments)
 }
 
 /* From the end of a page downwards, the new stack holds a null word, the path and the arguments. */
-static void on_binprm(void *context, const struct event *event)
+static void on_binprm(const struct hook *hook, const struct event *event)
 {
-	const struct hook *hook = context;
-	struct session *session = hook->snoop->session;
-	struct search *search = hook->owner;
+	const struct search *search = hook->owner;
+	struct session *session = search->session;
 
 	if (!session_task(session, event)->ours)
 		return;
-	const uint8_t *binprm = event->data + hook->fields[0]->offset;
-	size_t word = session_kernel_word(session), area = 0, count = 0;
+	const uint8_t *binprm = event->data + hook->field[0]->offset;
+	size_t word = session->stream.word_size, area = 0, count = 0;
 	size_t depth = word + strlen(sample_path()) + 1 + SAMPLE_BYTES;
 
 	while (area < BINPRM_BYTES && (load_unsigned(binprm + area, word) + depth) % SMALLEST_PAGE)
 		area += word;
 	while (count < BINPRM_BYTES && load_unsigned(binprm + count, 4) != SAMPLE_COUNT)
 		count += 4;
-	search->layout = (struct binprm_layout){ area, count };
-	search->found = area < BINPRM_BYTES && count < BINPRM_BYTES;
+	*search->layout = (struct binprm_layout){ area, count };
+	session->hooks.saw_proof = area < BINPRM_BYTES && count < BINPRM_BYTES;
 }
 
-bool layout_find(struct snoop *snoop, struct binprm_layout *layout, struct error *error)
+bool layout_find(struct session *session, struct binprm_layout *layout, struct error *error)
 {
-	/* An event may still arrive after the hook has been disabled. */
-	static struct search search;
 	AUTO_BUFFER struct buffer fetches = { 0 };
+	struct search search = { session, layout };
 
 	for (size_t at = 0; at < BINPRM_BYTES; at += 8)
-		buffer_printf(&fetches, " at%zu=+%zu(%%%s):u64", at, at, argument_register(1));
-	const struct hook *hook = hook_kprobe(
-		&(struct kprobe){ "layout", LOADING_FUNCTION, fetches.data + 1, false },
-		(struct hook){ snoop, &search, .handle = on_binprm, .names = { "at0" } }, error);
-	bool found = hook && hooks_prove(snoop, run_sample, &search.found, error);
+		buffer_printf(&fetches, " at%zu=+%zu(%%1):u64", at, at);
+	const struct hook row = { KPROBE, LOADING_FUNCTION, on_binprm, "at0",
+				  .fetches = fetches.data + 1 };
+	struct hook_set *set = hooks_define(&session->hooks, &row, 1, &search, error);
+	bool found = hooks_prove(set, run_sample, error);
 
-	hook_disable(hook, error);
-	*layout = search.layout;
+	hooks_retire(set, error);
 	return found;
 }

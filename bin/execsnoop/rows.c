@@ -27,17 +27,17 @@ bool rows_prepare(struct snoop *snoop, struct error *error)
 	} else if (options->exits) {
 		own.defaults = "COMM,PID,PPID,STATUS,LAT,ARGS";
 	}
-	snoop->session = session_new(&options->session, &own, error);
-	if (snoop->session && options->failures && rows_need_exits(snoop))
-		return fail_usage(
+	return session_set_columns(snoop->session, &own, error) &&
+	       (!options->failures || !rows_need_exits(snoop) ||
+		fail_usage(
 			error,
-			"a failed exec starts no program, so with -x there is no LAT or STATUS");
-	return snoop->session;
+			"a failed exec starts no program, so with -x there is no LAT or STATUS"));
 }
 
 bool rows_need_arguments(const struct snoop *snoop)
 {
-	return snoop->options->has_regex || session_uses_column(snoop->session, COLUMN_ARGS);
+	return snoop->options->session.cli.operands.count ||
+	       session_uses_column(snoop->session, COLUMN_ARGS);
 }
 
 bool rows_need_exits(const struct snoop *snoop)
@@ -91,21 +91,21 @@ static enum verdict judge(const regex_t *regex, const struct cell *words)
 void rows_print(struct snoop *snoop, const struct program *program, const struct outcome *outcome)
 {
 	const struct options *options = snoop->options;
-	struct cell *cells = session_cells(snoop->session);
-	struct cell file = text_cell(program->file), words = UNKNOWN_CELL;
+	struct cell *cells = snoop->session->cells;
+	struct cell file = program->file, words = UNKNOWN_CELL;
 	const struct argument_area *arguments = &program->arguments;
 	AUTO_FREE struct cell *items =
 		allocate(MIN(arguments->count, arguments->size) + 1, sizeof(*items));
 
-	file.cut = program->is_file_cut;
 	if (arguments->area)
 		words = split(arguments, items);
 	else if (!snoop->capture)
 		words = (struct cell){ .kind = CELL_WORDS, .length = 1, .items = &file };
-	enum verdict verdict = options->has_regex ? judge(&options->regex, &words) : YES;
+	enum verdict verdict =
+		options->session.cli.operands.count ? judge(&options->regex, &words) : YES;
 
 	if (verdict == UNSURE)
-		session_count_unjudged(snoop->session);
+		snoop->session->counts.unjudged++;
 	if (verdict != YES)
 		return;
 	cells[COLUMN_ERR] = outcome->error;

@@ -112,7 +112,7 @@ static bool resolve(const struct naming *naming, const char *root, struct place 
  */
 static bool reads_saved_registers(const struct wrapper *wrapper, const struct fetch *fetch)
 {
-	bool is_text = fetch->depth == 1 && fetch->type.show >= SHOW_STRING;
+	bool is_text = fetch->depth == 1 && type_is_text(&fetch->type);
 	uint64_t number;
 
 	if (!fetch->depth || is_text || (fetch->user_reads & 1) ||

@@ -1,44 +1,21 @@
 /*
  * Each operand becomes sites of one plan, which lib/probes then traces:
  *
+ *	operands.c	whether it is a function or a tracepoint
  *	functions.c	the symbols that a definition names
  *	entries.c	which of those are functions, and so can take a return probe
  *	relatives.c	other symbols that share a function's calls
  *	arguments.c	where a function's arguments are
  *	sites.c		a function's entry, its return, or both, as kprobes
  *	tracepoints.c	an event that the kernel has already
- *	kallsyms.c	the kernel's symbols, for functions and for stacks
+ *	hits.c		whose work a hit is, and which stack is its own
+ *	stacks.c	the names of that stack's frames
  */
 #pragma once
 
 #include "probes/definition.h"
-#include "probes/probes.h"
-
-struct kernel_symbol {
-	uint64_t address;	   /* 0 if it is hidden from us */
-	const char *name, *module; /* the module is "" for the kernel itself */
-	bool is_code;
-	bool is_freed;		  /* it ran only as the kernel booted */
-	bool is_listed, is_alias; /* ftrace lists this name, or another for its address */
-};
-
-struct kallsyms {
-	char *text;
-	struct kernel_symbol *items; /* in the order of their addresses, once sorted */
-	size_t count;
-};
-
-/* kallsyms.c */
-
-/* Takes over the text, which is that of /proc/kallsyms. */
-void kallsyms_parse(struct kallsyms *symbols, char *text);
-
-/* Does nothing the second time. */
-bool kallsyms_read(struct kallsyms *symbols, struct error *error);
-void kallsyms_sort(struct kallsyms *symbols);
-
-/* The function that holds the address, or NULL. The symbols must be sorted. */
-const char *kallsyms_function_at(const struct kallsyms *symbols, uint64_t address);
+#include "probes/trace.h"
+#include "tracefs/kallsyms.h"
 
 /* The calls of the functions that one definition names, or that a p: and an r: name alike. */
 struct request {
@@ -60,6 +37,10 @@ struct kernel_plan {
 	struct request *requests;
 	size_t request_count, function_count, tracepoint_count;
 };
+
+/* operands.c */
+bool operands_list(struct kernel_plan *plan, const struct strings *operands, struct error *error);
+bool operands_plan(struct kernel_plan *plan, struct error *error);
 
 /* functions.c */
 
@@ -114,3 +95,23 @@ bool sites_add(struct kernel_plan *plan, struct error *error);
 bool tracepoints_list(const struct kernel_plan *plan, const char *glob, struct strings *names,
 		      struct error *error);
 bool tracepoints_add(struct kernel_plan *plan, const char *glob, struct error *error);
+
+enum { MAX_FRAMES = 128 };
+
+struct kernel_trace {
+	struct trace trace;
+	bool has_functions, is_narrowed;
+	struct map waiting;  /* the hit that waits for its stack, by CPU and flags */
+	struct map contexts; /* the frames of interrupts and of the idle task, by CPU and context */
+	struct kallsyms symbols; /* sorted, for stacks */
+	struct cell frames[MAX_FRAMES];
+};
+
+/* hits.c */
+bool hits_start(struct kernel_trace *kernel, struct error *error);
+void hits_take(struct trace *trace, struct site_hit *hit, const struct event *event);
+void hits_explain_silence(const struct trace *trace);
+
+/* stacks.c: the stack follows the hit's record, with 8 bytes for each frame. */
+struct cell stack_name(struct trace *trace, const struct site_hit *hit,
+		       const struct origin *origin);

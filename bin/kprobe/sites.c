@@ -1,7 +1,6 @@
 /* Sites in the kernel's functions, as lib/probes needs to know them. */
 #include "base/dictionary.h"
 #include "kprobe.h"
-#include "tracefs/kprobes.h"
 #include "tracefs/probes.h"
 
 enum { MAX_FUNCTIONS = 100 };
@@ -61,12 +60,15 @@ static const char *explain_refusal(const struct site *site, int cause, struct er
 const struct site_kind kernel_sites = {
 	.list = KPROBES,
 	.missing = "this kernel has no kprobes (CONFIG_KPROBE_EVENTS), so only tracepoints can be "
-		   "traced; "
-		   "list them with: kprobe -l '*:*'",
+		   "traced; list them with: kprobe -l '*:*'",
 	.in_kernel = true,
 	.write_location = write_location,
 	.warn_of_plain = warn_of_plain,
-	.explain_refusal = explain_refusal,
+	.explain_undefined = explain_refusal,
+	.explain_unarmed = explain_refusal,
+	.take_hit = hits_take,
+	.name_stack = stack_name,
+	.explain_silence = hits_explain_silence,
 };
 
 static bool needs_entry(const struct kernel_plan *plan, const struct request *request)

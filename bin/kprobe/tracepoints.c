@@ -91,6 +91,7 @@ static bool add_site(struct kernel_plan *plan, const char *name, struct error *e
 	site->layout = plan_new_layout(&plan->plan, OWN_MACHINE, plan->options->string_size);
 	site->existing = allocate(1, sizeof(*site->existing));
 	site->existing->name = event;
+	site->existing->is_only_way = true;
 	examine_probe(plan, site);
 	FOR_EACH(const struct field *, field, format.fields, format.count) {
 		if (strcmp(field->name, "__syscall_nr") == 0)

@@ -176,14 +176,14 @@ static bool run_purge(struct nsmap *nsmap, struct error *error)
 const struct subcommand cache_add_command = {
 	.name = "cache add",
 	.run = run_add,
-	.flags = { PROCESS_FLAGS, KEY_CACHE_DIR },
+	.flags = PROCESS_FLAGS " cache-dir",
 	.operands = NEEDS_OPERANDS,
 };
 
 const struct subcommand cache_list_command = {
 	.name = "cache list",
 	.run = run_list,
-	.flags = { KEY_CACHE_DIR },
+	.flags = "cache-dir",
 	.columns = columns,
 	.column_count = LENGTH(columns),
 	.defaults = "BUILDID,PID,SIZE,AGE,SYMBOLS,FILE",
@@ -192,7 +192,7 @@ const struct subcommand cache_list_command = {
 const struct subcommand cache_remove_command = {
 	.name = "cache remove",
 	.run = run_remove,
-	.flags = { 'p', KEY_CACHE_DIR },
+	.flags = "pid cache-dir",
 	.takes_several_processes = true,
 	.operands = MAY_HAVE_OPERANDS,
 };
@@ -200,5 +200,5 @@ const struct subcommand cache_remove_command = {
 const struct subcommand cache_purge_command = {
 	.name = "cache purge",
 	.run = run_purge,
-	.flags = { KEY_OLDER_THAN, KEY_CACHE_DIR },
+	.flags = "older-than cache-dir",
 };

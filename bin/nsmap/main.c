@@ -9,34 +9,62 @@ static const struct subcommand *const commands[] = {
 	&cache_list_command, &cache_remove_command, &cache_purge_command,
 };
 
+static struct nsmap state;
+
+static void set_target(const struct flag_use *use)
+{
+	struct flag_use listed = *use;
+	struct ids ids = { 0 };
+
+	listed.to = &ids;
+	flag_ids(&listed);
+	if (state.target)
+		fail_usage(use->error, GIVE_ONE_TARGET);
+	else if (ids.count == 1)
+		state.target = ids.items[0];
+	else
+		fail_usage(use->error, "--target-ns takes one PID");
+	free(ids.items);
+}
+
+static void set_container(const struct flag_use *use)
+{
+	if (state.container)
+		fail_usage(use->error, GIVE_ONE_TARGET);
+	state.container = use->value;
+}
+
+static void set_age(const struct flag_use *use)
+{
+	if (!parse_duration(use->value, 0, &state.older_than))
+		fail_usage(use->error,
+			   "--older-than takes an age with its unit (s, m, h or d), such as 7d, "
+			   "not \"%s\"",
+			   use->value);
+}
+
+#define SETS(member) FLAG_SETS(struct nsmap, member)
+
 static const struct flag flags[] = {
-	{ 'p', "pid", "PID", "this process; any of its threads will do" },
-	{ KEY_TARGET_NS, "target-ns", "PID", "the namespaces of this process" },
-	{ KEY_CONTAINER, "container", "ID", "the same, by container id, name or hostname" },
-	{ 'a', "all", NULL, "ps: processes in our own namespaces too" },
-	{ KEY_ANNOTATE, "annotate", NULL, "sym: copy any text, and name the addresses in it" },
-	{ 'C', "demangle", NULL, "sym: C++ and Rust names as in the source" },
-	{ KEY_SAVED, "saved", NULL, "sym, maps: the saved process, even if one runs" },
-	{ KEY_OLDER_THAN, "older-than", "AGE", "cache purge: keep what is newer, such as 7d" },
-	{ KEY_CACHE_DIR, "cache-dir", "DIR", "where the cache is" },
+	{ 'p', "pid", "PID", "this process; any of its threads will do", SETS(pids) },
+	{ 0, "target-ns", "PID", "the namespaces of this process", .parse = set_target },
+	{ 0, "container", "ID", "the same, by container id or hostname", .parse = set_container },
+	{ 'a', "all", NULL, "ps: processes in our own namespaces too", SETS(all) },
+	{ 0, "annotate", NULL, "sym: copy any text, and name the addresses in it", SETS(annotate) },
+	{ 'C', "demangle", NULL, "sym: C++ and Rust names as in the source", SETS(demangle) },
+	{ 0, "saved", NULL, "sym, maps: the saved process, even if one runs", SETS(prefers_saved) },
+	{ 0, "older-than", "AGE", "cache purge: keep what is newer, such as 7d", .parse = set_age },
+	{ 0, "cache-dir", "DIR", "where the cache is", SETS(cache_directory) },
 	{ 0 },
 };
-
-static bool takes_flag(const struct subcommand *command, int key)
-{
-	for (const int *taken = command->flags; *taken; taken++)
-		if (*taken == key)
-			return true;
-	return false;
-}
 
 static void print_flags_of(const struct subcommand *command)
 {
 	printf("  %-13s", command->name);
-	for (const struct flag *flag = flags; flag->key; flag++)
-		if (takes_flag(command, flag->key) && flag->key < KEY_LONG_ONLY)
-			printf(" -%c", flag->key);
-		else if (takes_flag(command, flag->key))
+	for (const struct flag *flag = flags; flag->help; flag++)
+		if (has_word(command->flags, flag->name) && flag->letter)
+			printf(" -%c", flag->letter);
+		else if (has_word(command->flags, flag->name))
 			printf(" --%s", flag->name);
 	putchar('\n');
 }
@@ -55,7 +83,7 @@ static void print_flags_and_columns(void)
 	}
 }
 
-static const struct cli cli = {
+static const struct usage usage = {
 	.synopsis =
 		"usage: nsmap [ps] [-a] [-p PID]             processes in other namespaces\n"
 		"       nsmap pid PID...                     the innermost PID of each\n"
@@ -72,54 +100,11 @@ static const struct cli cli = {
 		    "  less \"$(nsmap path --container web /etc/nginx/nginx.conf)\"\n"
 		    "  nsmap save -p 4242\n"
 		    "  perf script -F pid,ip | nsmap sym -C\n",
-	.tables = { flags, table_flags },
+	.tables = { { flags, &state }, { table_flags, &state.layout } },
 	.print_more_help = print_flags_and_columns,
 };
 
-static const struct conflict conflicts[] = {
-	{ { KEY_TARGET_NS }, { KEY_CONTAINER }, GIVE_ONE_TARGET },
-	{ { 0 }, { 0 }, NULL },
-};
-
-static void set_target(struct nsmap *nsmap, const char *value, struct error *error)
-{
-	struct ids ids = { 0 };
-
-	cli_ids("--target-ns", value, &ids, error);
-	if (nsmap->target)
-		fail_usage(error, GIVE_ONE_TARGET);
-	else if (ids.count == 1)
-		nsmap->target = ids.items[0];
-	else
-		fail_usage(error, "--target-ns takes one PID");
-	free(ids.items);
-}
-
-static void take_flag(struct nsmap *nsmap, int key, const char *value, struct error *error)
-{
-	switch (key) {
-	case 'p': cli_ids("-p", value, &nsmap->pids, error); break;
-	case 'a': nsmap->all = true; break;
-	case KEY_ANNOTATE: nsmap->annotate = true; break;
-	case 'C': nsmap->demangle = true; break;
-	case KEY_SAVED: nsmap->prefers_saved = true; break;
-	case KEY_CACHE_DIR: nsmap->cache_directory = value; break;
-	case KEY_TARGET_NS: set_target(nsmap, value, error); break;
-	case KEY_CONTAINER:
-		if (nsmap->container)
-			fail_usage(error, GIVE_ONE_TARGET);
-		nsmap->container = value;
-		break;
-	case KEY_OLDER_THAN:
-		if (!parse_duration(value, 0, &nsmap->older_than))
-			fail_usage(error,
-				   "--older-than takes an age with its unit (s, m, h or d), such "
-				   "as 7d, not \"%s\"",
-				   value);
-		break;
-	default: table_option(&nsmap->layout, key, value);
-	}
-}
+static const struct conflict conflicts[] = { { "target-ns", "container", GIVE_ONE_TARGET }, { 0 } };
 
 /* Takes the next operand as a word of the command's name. */
 static const char *take_word(struct nsmap *nsmap, const char *fallback)
@@ -147,8 +132,8 @@ static const struct subcommand *choose_command(struct nsmap *nsmap, struct error
 static bool refuse_flags(const struct nsmap *nsmap, const struct subcommand *command,
 			 const struct flag *table, struct error *error)
 {
-	for (const struct flag *flag = table; flag->key; flag++)
-		if (cli_given(&nsmap->cli, flag->key) && !takes_flag(command, flag->key))
+	for (const struct flag *flag = table; flag->help; flag++)
+		if (cli_given(&nsmap->cli, flag->name) && !has_word(command->flags, flag->name))
 			return fail_usage(error, "%s does not take --%s; see --help", command->name,
 					  flag->name);
 	return true;
@@ -184,9 +169,7 @@ static bool check_usage(const struct nsmap *nsmap, const struct subcommand *comm
 static const struct subcommand *parse_options(struct nsmap *nsmap, int argc, char **argv,
 					      struct error *error)
 {
-	nsmap->cli = cli;
-	for (int key; (key = cli_next(&nsmap->cli, argc, argv, error));)
-		take_flag(nsmap, key, optarg, error);
+	cli_parse(&nsmap->cli, &usage, argc, argv, error);
 	for (char **word = nsmap->cli.command; word && *word; word++)
 		strings_take(&nsmap->cli.operands, text_copy(*word));
 	nsmap->operands = nsmap->cli.operands.items;
@@ -225,13 +208,12 @@ static void run(struct nsmap *nsmap, const struct subcommand *command, struct er
 
 int main(int argc, char **argv)
 {
-	static struct nsmap nsmap;
 	struct error error = { 0 };
-	const struct subcommand *command = parse_options(&nsmap, argc, argv, &error);
+	const struct subcommand *command = parse_options(&state, argc, argv, &error);
 
-	if (command && check_usage(&nsmap, command, &error))
-		run(&nsmap, command, &error);
+	if (command && check_usage(&state, command, &error))
+		run(&state, command, &error);
 	int status = error_report(&error);
 
-	return !status && nsmap.failed ? STATUS_FAILURE : status;
+	return !status && state.failed ? STATUS_FAILURE : status;
 }

@@ -8,16 +8,7 @@
 
 #define SAVED_PROCESSES "processes"
 
-enum {
-	KEY_TARGET_NS = KEY_AFTER_TABLE,
-	KEY_CONTAINER,
-	KEY_ANNOTATE,
-	KEY_SAVED,
-	KEY_OLDER_THAN,
-	KEY_CACHE_DIR
-};
-
-#define PROCESS_FLAGS 'p', KEY_TARGET_NS, KEY_CONTAINER
+#define PROCESS_FLAGS "pid target-ns container"
 
 struct nsmap {
 	struct cli cli;
@@ -45,7 +36,7 @@ struct nsmap {
 struct subcommand {
 	const char *name;
 	bool (*run)(struct nsmap *nsmap, struct error *error);
-	int flags[8]; /* the keys of all that it takes, but for those of its table */
+	const char *flags; /* the long names of all that it takes, but for those of its table */
 	const struct column *columns;
 	size_t column_count;
 	const char *defaults;

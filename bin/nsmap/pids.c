@@ -199,7 +199,9 @@ static bool print_inner_pids(struct nsmap *nsmap, struct error *error)
 static bool run_pid(struct nsmap *nsmap, struct error *error)
 {
 	for (size_t i = 0; i < nsmap->count; i++) {
-		if (!cli_ids("pid", nsmap->operands[i], &nsmap->pids, error))
+		flag_ids(
+			&(struct flag_use){ NULL, "pid", nsmap->operands[i], &nsmap->pids, error });
+		if (error->status)
 			return false;
 	}
 	if (!nsmap->pids.count)
@@ -217,7 +219,7 @@ static bool run_pid(struct nsmap *nsmap, struct error *error)
 const struct subcommand ps_command = {
 	.name = "ps",
 	.run = run_ps,
-	.flags = { PROCESS_FLAGS, 'a' },
+	.flags = PROCESS_FLAGS " all",
 	.takes_several_processes = true,
 	.columns = columns,
 	.column_count = COLUMNS,
@@ -227,7 +229,7 @@ const struct subcommand ps_command = {
 const struct subcommand pid_command = {
 	.name = "pid",
 	.run = run_pid,
-	.flags = { PROCESS_FLAGS },
+	.flags = PROCESS_FLAGS,
 	.takes_several_processes = true,
 	.columns = columns,
 	.column_count = COLUMNS,

@@ -204,7 +204,7 @@ static bool run_save(struct nsmap *nsmap, struct error *error)
 const struct subcommand save_command = {
 	.name = "save",
 	.run = run_save,
-	.flags = { PROCESS_FLAGS, KEY_CACHE_DIR },
+	.flags = PROCESS_FLAGS " cache-dir",
 	.needs_process = true,
 	.takes_several_processes = true,
 };

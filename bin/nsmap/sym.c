@@ -306,7 +306,7 @@ static bool run_sym(struct nsmap *nsmap, struct error *error)
 const struct subcommand sym_command = {
 	.name = "sym",
 	.run = run_sym,
-	.flags = { PROCESS_FLAGS, KEY_SAVED, KEY_CACHE_DIR, KEY_ANNOTATE, 'C' },
+	.flags = PROCESS_FLAGS " saved cache-dir annotate demangle",
 	.columns = columns,
 	.column_count = LENGTH(columns),
 	.defaults = "ADDR,SYMBOL,OFFSET,FILE",

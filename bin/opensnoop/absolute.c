@@ -1,6 +1,5 @@
 #include "absolute.h"
 #include "changes.h"
-#include "hooks.h"
 #include "proc/root.h"
 #include "renames.h"
 
@@ -17,7 +16,7 @@ struct changer {
 	const char *name;
 	int fd;		   /* what it changes, unless a field says so */
 	const char *field; /* with the descriptor */
-	size_t argument;   /* of a function, that the field is fetched from */
+	const char *fetch; /* of that field, in a function */
 	bool is_instant;   /* nobody can use the descriptor before the change is complete */
 };
 
@@ -25,8 +24,8 @@ static const struct changer functions[] = {
 	{ "set_fs_pwd", .fd = AT_FDCWD },
 	{ "set_fs_root", .fd = ROOT },
 	{ "chroot_fs_refs", .fd = ROOT },
-	{ "do_dup2", .field = "fd", .argument = 3 },
-	{ "fd_install", .field = "fd", .argument = 1, .is_instant = true },
+	{ "do_dup2", .field = "fd", .fetch = "fd=%3:s32" },
+	{ "fd_install", .field = "fd", .fetch = "fd=%1:s32", .is_instant = true },
 };
 
 static const struct changer system_calls[] = {
@@ -56,12 +55,6 @@ struct directories {
 	struct renames *renames;
 };
 
-struct listener {
-	struct snoop *snoop;
-	const struct changer *changer;
-	const struct field *fd, *result;
-};
-
 static uint64_t key_of(pid_t pid, int fd)
 {
 	return (uint64_t)pid << 32 | (uint32_t)fd;
@@ -73,7 +66,7 @@ static bool is_unchanged(const struct snoop *snoop, pid_t pid, int fd, const cha
 {
 	struct changes *changes = &snoop->directories->changes;
 
-	changes_note_loss(changes, session_last_loss(snoop->session));
+	changes_note_loss(changes, snoop->session->stream.last_loss);
 	return !changed_since(changes, key_of(pid, fd), since) &&
 	       !changed_since(changes, key_of(pid, ROOT), since) &&
 	       (fd == AT_FDCWD || !changed_since(changes, key_of(pid, EVERY_FD), since)) &&
@@ -147,9 +140,9 @@ static const struct reading *look_up(const struct snoop *snoop, const struct tas
 	/* A failure may have been due to a change, so it stands only for the calls before it. */
 	if (reading->until > time || (holds && reading->path && reading->checked_at + FRESH > time))
 		return reading;
-	uint64_t from = session_now(snoop->session);
-	char *path = session_can_read_proc(snoop->session) ? read_directory(task, fd) : NULL;
-	uint64_t until = session_now(snoop->session);
+	uint64_t from = stream_now(&snoop->session->stream);
+	char *path = snoop->session->tasks.can_read_proc ? read_directory(task, fd) : NULL;
+	uint64_t until = stream_now(&snoop->session->stream);
 
 	/* Once the trace has stopped, the changes that would rule a reading out are not recorded.
 	 */
@@ -172,7 +165,7 @@ static const struct reading *look_up(const struct snoop *snoop, const struct tas
 }
 
 /* "/a" and "./b" make "/a/b", and "/a" and "." make "/a". */
-static struct buffer join(const char *directory, const struct call *call)
+static struct buffer join(const char *directory, const struct open_call *call)
 {
 	const char *rest = call->path.data;
 	struct buffer path = { 0 };
@@ -187,8 +180,8 @@ static struct buffer join(const char *directory, const struct call *call)
 }
 
 /* A descriptor that we saw being opened is known, however soon it is closed. */
-static void learn_descriptor(struct snoop *snoop, const struct task *task, const struct call *call,
-			     const char *directory, uint64_t time)
+static void learn_descriptor(struct snoop *snoop, const struct task *task,
+			     const struct open_call *call, const char *directory, uint64_t time)
 {
 	if (call->is_lookup || call->result < 0 || call->cut || call->damaged || call->is_in_root ||
 	    !(call->flags & (O_DIRECTORY | O_PATH)))
@@ -200,7 +193,7 @@ static void learn_descriptor(struct snoop *snoop, const struct task *task, const
 }
 
 struct prefix absolute_propose(struct snoop *snoop, const struct task *task,
-			       const struct call *call, uint64_t time)
+			       const struct open_call *call, uint64_t time)
 {
 	struct prefix prefix = { .pid = task->pid, .fd = call->directory_fd };
 
@@ -210,7 +203,7 @@ struct prefix absolute_propose(struct snoop *snoop, const struct task *task,
 	/* By its return, chdir has itself changed the directory that its path started from. */
 	if (strcmp(call->name, "chdir") == 0)
 		return prefix;
-	absolute_advance(snoop, time);
+	renames_advance(snoop->directories->renames, time);
 	/* Under RESOLVE_IN_ROOT, ".." stops at the directory. Unknown flags may include it. */
 	if ((call->is_in_root || !(call->is_lookup || call->has_flags)) &&
 	    strstr(call->path.data, ".."))
@@ -237,14 +230,14 @@ struct prefix absolute_propose(struct snoop *snoop, const struct task *task,
 	return prefix;
 }
 
-void absolute_apply(struct snoop *snoop, struct prefix *prefix, struct call *call)
+void absolute_apply(struct snoop *snoop, struct prefix *prefix, struct open_call *call)
 {
 	AUTO_FREE char *latest = prefix->path;
 	AUTO_FREE char *former = prefix->former;
 	const char *directory = latest;
 
 	if (prefix->confirm_at) {
-		absolute_advance(snoop, prefix->confirm_at);
+		renames_advance(snoop->directories->renames, prefix->confirm_at);
 		if (!is_unchanged(snoop, prefix->pid, prefix->fd, latest, prefix->from))
 			directory = former;
 	}
@@ -256,62 +249,54 @@ void absolute_apply(struct snoop *snoop, struct prefix *prefix, struct call *cal
 	call->path = path;
 }
 
-void absolute_advance(struct snoop *snoop, uint64_t time)
-{
-	if (snoop->directories)
-		renames_advance(snoop->directories->renames, time);
-}
-
 /* Rows that are due must not be judged by a change that came later. */
 static struct changes *changes_at(struct snoop *snoop, uint64_t time)
 {
 	held_release(snoop, time);
-	absolute_advance(snoop, time);
+	renames_advance(snoop->directories->renames, time);
 	return &snoop->directories->changes;
 }
 
-static void on_change(void *context, const struct event *event)
+static void on_change(const struct hook *hook, const struct event *event)
 {
-	const struct listener *listener = context;
-	const struct task *task = session_task(listener->snoop->session, event);
-	int fd = listener->fd ? (int)event_number(event, listener->fd) : listener->changer->fd;
+	const struct changer *changer = hook->detail;
+	struct snoop *snoop = hook->owner;
+	const struct task *task = session_task(snoop->session, event);
+	int fd = changer->field ? (int)hook_number(hook, event, 0) : changer->fd;
 	const uint64_t keys[KEYS_PER_CHANGE] = { key_of(task->pid, fd), key_of(task->pid, fd) };
 
 	if (task->selected == NO || !task->pid)
 		return;
-	struct changes *changes = changes_at(listener->snoop, event->time);
+	struct changes *changes = changes_at(snoop, event->time);
 
-	if (listener->changer->is_instant)
+	if (changer->is_instant)
 		changes_note(changes, keys[0], event->time);
 	else
 		changes_begin(changes, task->kernel_tid, keys, event->time);
 }
 
-static void on_change_end(void *context, const struct event *event)
+static void on_change_end(const struct hook *hook, const struct event *event)
 {
-	const struct listener *listener = context;
-	struct snoop *snoop = listener->snoop;
+	const struct changer *changer = hook->detail;
+	struct snoop *snoop = hook->owner;
 	const struct task *task = session_task(snoop->session, event);
-	int fd = listener->changer->fd;
 
 	if (task->selected == NO || !task->pid)
 		return;
 	struct changes *changes = changes_at(snoop, event->time);
 
 	/* Only close can fail and still take effect. */
-	if (!listener->changer->field && listener->result &&
-	    (int32_t)event_number(event, listener->result) < 0)
+	if (!changer->field && hook->field[0] && (int32_t)hook_number(hook, event, 0) < 0)
 		changes_cancel(changes, task->kernel_tid);
 	else if (!changes_end(changes, task->kernel_tid, event->time))
 		changes_note(changes, key_of(task->pid, ROOT), event->time);
 	/* The new directory is read at once, for children that may end before we can ask them. */
-	if (fd == AT_FDCWD || fd == ROOT)
+	if (changer->fd == AT_FDCWD || changer->fd == ROOT)
 		look_up(snoop, task, AT_FDCWD, event->time);
 }
 
-static void on_exec(void *context, const struct task *task, pid_t old_kernel_tid, uint64_t time)
+static void on_exec(void *context, const struct task *task, uint64_t time)
 {
-	(void)old_kernel_tid;
 	if (task->selected != NO)
 		changes_note(changes_at(context, time), key_of(task->pid, EVERY_FD), time);
 }
@@ -337,59 +322,21 @@ static void on_fork(void *context, const struct task *parent, const struct task 
 	set_reading(reading_of(snoop, child, AT_FDCWD), path, time + 1, time);
 }
 
-/* Every thread of a process counts, so this leaves out the filter that -L would add. */
-static bool follow_event(struct snoop *snoop, const struct changer *changer, const char *event,
-			 event_handler *handle, struct error *error)
+/* Every thread of a process counts, whichever one -L names. */
+static bool follow(struct snoop *snoop, const struct changer *changer, bool is_function,
+		   struct error *error)
 {
-	struct listener *listener = allocate(1, sizeof(*listener));
-	const struct format *format =
-		event ? session_subscribe(snoop->session, event, handle, listener, NULL) : NULL;
+	AUTO_FREE char *enter = text_format("syscalls/sys_enter_%s", changer->name),
+		       *exit = text_format("syscalls/sys_exit_%s", changer->name);
+	const struct hook rows[] = {
+		{ is_function ? KRETPROBE : TRACEPOINT, is_function ? changer->name : exit,
+		  on_change_end, "ret?", .is_for_all_tasks = true, .detail = changer },
+		{ is_function ? KPROBE : TRACEPOINT, is_function ? changer->name : enter, on_change,
+		  changer->field, changer->fetch, .is_for_all_tasks = true, .detail = changer },
+	};
 
-	if (!format) {
-		free(listener);
-		return false;
-	}
-	*listener = (struct listener){ snoop, changer,
-				       changer->field ? format_field(format, changer->field) : NULL,
-				       format_field(format, "ret") };
-	const struct instance *instance = session_instance(snoop->session);
-
-	/* --lookups has enabled chdir's events already. */
-	return instance_set_event(instance, event, "filter", "0", error) &&
-	       instance_set_event(instance, event, "enable", "1", error);
-}
-
-static const char *define(struct snoop *snoop, const char *kind, const char *place,
-			  struct error *error)
-{
-	return kprobe_define(session_instance(snoop->session), &snoop->kprobes, kind, "change",
-			     place, error);
-}
-
-static bool follow_function(struct snoop *snoop, const struct changer *changer, struct error *error)
-{
-	const char *slots = snoop->has_few_slots ? FEW_SLOTS : hooks_many_slots(&snoop->needs);
-	AUTO_FREE char *place = changer->field ? text_format("%s fd=%%%s:s32", changer->name,
-							     argument_register(changer->argument))
-					       : text_copy(changer->name);
-
-	if (!changer->is_instant) {
-		const char *end = define(snoop, slots, changer->name, error);
-
-		if (!follow_event(snoop, changer, end, on_change_end, error))
-			return false;
-	}
-	return follow_event(snoop, changer, define(snoop, "p", place, error), on_change, error);
-}
-
-static bool follow_system_call(struct snoop *snoop, const struct changer *changer,
-			       struct error *error)
-{
-	AUTO_FREE char *beginning = text_format("syscalls/sys_enter_%s", changer->name);
-	AUTO_FREE char *end = text_format("syscalls/sys_exit_%s", changer->name);
-
-	return follow_event(snoop, changer, end, on_change_end, error) &&
-	       follow_event(snoop, changer, beginning, on_change, error);
+	return hooks_add(&snoop->session->hooks, rows + changer->is_instant,
+			 LENGTH(rows) - changer->is_instant, snoop, error);
 }
 
 /* All of the functions are needed. Of the system calls, a kernel has those that it has. */
@@ -398,9 +345,9 @@ static bool follow_changes(struct snoop *snoop, struct error *error)
 	bool by_kprobes = snoop->has_kprobes, by_tracepoints = false;
 
 	for (size_t i = 0; by_kprobes && i < LENGTH(functions); i++)
-		by_kprobes = follow_function(snoop, &functions[i], error);
+		by_kprobes = follow(snoop, &functions[i], true, error);
 	for (size_t i = 0; !by_kprobes && i < LENGTH(system_calls); i++)
-		by_tracepoints |= follow_system_call(snoop, &system_calls[i], error);
+		by_tracepoints |= follow(snoop, &system_calls[i], false, error);
 	if (!by_kprobes && !by_tracepoints)
 		fail(error, "-F needs to trace chdir and close, which this kernel cannot do");
 	return !error->status;
@@ -409,10 +356,10 @@ static bool follow_changes(struct snoop *snoop, struct error *error)
 /* A reading from before a call needs no waiting, and holds even if the process ends at once. */
 static void read_ahead(struct snoop *snoop, const struct task *task)
 {
-	uint64_t now = session_now(snoop->session), fd;
+	uint64_t now = stream_now(&snoop->session->stream), fd;
 
 	look_up(snoop, task, AT_FDCWD, now);
-	if (!ids_contain(session_roots(snoop->session), task->pid))
+	if (!ids_contain(&snoop->session->tasks.table.roots, task->pid))
 		return;
 	AUTO_STRINGS struct strings names = list_directory(AT_FDCWD, PROC_PATH(task->tid, "fd"));
 
@@ -423,40 +370,26 @@ static void read_ahead(struct snoop *snoop, const struct task *task)
 
 bool absolute_start(struct snoop *snoop, struct error *error)
 {
-	const struct task_observer observer = { .context = snoop,
-						.forked = on_fork,
-						.execed = on_exec };
 	struct renames *renames = renames_open(snoop, error);
 	size_t position = 0;
 
 	snoop->directories = allocate(1, sizeof(*snoop->directories));
 	snoop->directories->renames = renames;
 	if (error->status || !follow_changes(snoop, error) ||
-	    !session_catch_up(snoop->session, error))
+	    !stream_catch_up(&snoop->session->stream, error))
 		return false;
-	session_observe(snoop->session, &observer);
-	for (const struct task *task; (task = session_next_task(snoop->session, &position));) {
-		uint64_t now = session_now(snoop->session);
+	task_table_observe(&snoop->session->tasks.table,
+			   (struct task_observer){ snoop, on_fork, .execed = on_exec });
+	for (const struct task *task;
+	     (task = task_table_next(&snoop->session->tasks.table, &position));) {
+		uint64_t now = stream_now(&snoop->session->stream);
 
 		/* The command is in our own directory, which we can name even without /proc. */
 		if (task->before_exec)
 			set_reading(reading_of(snoop, task, AT_FDCWD), getcwd(NULL, 0), now,
-				    session_now(snoop->session));
+				    stream_now(&snoop->session->stream));
 		else if (task->selected == YES && task->is_leader)
 			read_ahead(snoop, task);
 	}
 	return true;
-}
-
-void absolute_stop(struct snoop *snoop)
-{
-	if (snoop->directories)
-		renames_stop(snoop->directories->renames);
-}
-
-bool absolute_close(struct snoop *snoop, struct error *error)
-{
-	if (snoop->directories)
-		renames_close(snoop->directories->renames, error);
-	return !error->status;
 }

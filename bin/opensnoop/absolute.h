@@ -19,19 +19,9 @@ struct prefix {
 
 bool absolute_start(struct snoop *snoop, struct error *error);
 
-/*
- * The first comes before session_close(), and the second after. Old kernels remove no instance
- * while any instance is being read.
- */
-void absolute_stop(struct snoop *snoop);
-bool absolute_close(struct snoop *snoop, struct error *error);
-
 /* `time` is that of the call's return. */
 struct prefix absolute_propose(struct snoop *snoop, const struct task *task,
-			       const struct call *call, uint64_t time);
+			       const struct open_call *call, uint64_t time);
 
 /* Puts the prefix before the path, unless the events since have ruled that out. Frees it. */
-void absolute_apply(struct snoop *snoop, struct prefix *prefix, struct call *call);
-
-/* Call this after each round, so that renames do not pile up in the kernel. */
-void absolute_advance(struct snoop *snoop, uint64_t time);
+void absolute_apply(struct snoop *snoop, struct prefix *prefix, struct open_call *call);

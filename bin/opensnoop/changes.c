@@ -2,21 +2,11 @@
 
 enum { MAX_KEYS = 1 << 17 };
 
-static void empty(struct map *map)
-{
-	size_t position = 0;
-
-	for (uint64_t *value; (value = map_next(map, &position));)
-		free(value);
-	map_free(map);
-	*map = (struct map){ 0 };
-}
-
 void changes_note(struct changes *changes, uint64_t key, uint64_t time)
 {
 	if (key == EVERYTHING || changes->times.count == MAX_KEYS) {
 		changes->everything_at = MAX(changes->everything_at, time);
-		empty(&changes->times);
+		map_free_with_values(&changes->times);
 		return;
 	}
 	uint64_t *changed_at = map_get(&changes->times, key);
@@ -31,16 +21,20 @@ void changes_note(struct changes *changes, uint64_t key, uint64_t time)
 void changes_begin(struct changes *changes, pid_t kernel_tid,
 		   const uint64_t keys[static KEYS_PER_CHANGE], uint64_t time)
 {
-	uint64_t *copy = allocate(KEYS_PER_CHANGE, sizeof(*copy));
-
 	changes_end(changes, kernel_tid, time);
-	memcpy(copy, keys, KEYS_PER_CHANGE * sizeof(*copy));
-	map_put(&changes->under_way, kernel_tid, copy);
+	changes->under_way.last_loss = &changes->last_loss;
+	uint64_t *copy =
+		call_record(calls_begin(&changes->under_way, &changes->threads, kernel_tid,
+					kernel_tid, time, KEYS_PER_CHANGE * sizeof(*keys)));
+
+	if (copy)
+		memcpy(copy, keys, KEYS_PER_CHANGE * sizeof(*keys));
 }
 
 bool changes_end(struct changes *changes, pid_t kernel_tid, uint64_t time)
 {
-	AUTO_FREE uint64_t *keys = map_remove(&changes->under_way, kernel_tid);
+	const uint64_t *keys = call_record(
+		calls_end(&changes->under_way, &changes->threads, kernel_tid, RETURNED, time));
 
 	for (size_t i = 0; keys && i < KEYS_PER_CHANGE; i++)
 		changes_note(changes, keys[i], time);
@@ -49,7 +43,7 @@ bool changes_end(struct changes *changes, pid_t kernel_tid, uint64_t time)
 
 void changes_cancel(struct changes *changes, pid_t kernel_tid)
 {
-	free(map_remove(&changes->under_way, kernel_tid));
+	calls_abandon(&changes->under_way, &changes->threads, kernel_tid);
 }
 
 /* A change whose end was lost would otherwise stay under way for ever. */
@@ -59,16 +53,14 @@ void changes_note_loss(struct changes *changes, uint64_t time)
 		return;
 	changes->last_loss = time;
 	changes_note(changes, EVERYTHING, time);
-	empty(&changes->under_way);
+	calls_abandon_all(&changes->under_way, &changes->threads);
 }
 
 static bool is_under_way(const struct changes *changes, uint64_t key)
 {
-	size_t position = 0;
-
-	for (const uint64_t *keys; (keys = map_next(&changes->under_way, &position));)
+	for (const struct call *call = changes->under_way.newest; call; call = call->older)
 		for (size_t i = 0; i < KEYS_PER_CHANGE; i++)
-			if (keys[i] == key || keys[i] == EVERYTHING)
+			if (call->record[i] == key || call->record[i] == EVERYTHING)
 				return true;
 	return false;
 }
@@ -78,5 +70,5 @@ bool changed_since(const struct changes *changes, uint64_t key, uint64_t time)
 	const uint64_t *changed_at = map_get(&changes->times, key);
 
 	return changes->everything_at >= time || (changed_at && *changed_at >= time) ||
-	       (changes->under_way.count && is_under_way(changes, key));
+	       is_under_way(changes, key);
 }

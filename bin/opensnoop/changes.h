@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "calls/calls.h"
 
 enum { KEYS_PER_CHANGE = 2 };
 
@@ -13,8 +13,9 @@ enum { KEYS_PER_CHANGE = 2 };
 
 /* A zeroed one knows of no change. */
 struct changes {
-	struct map times;     /* by key */
-	struct map under_way; /* the keys that each thread is changing, by kernel_tid */
+	struct map times;	   /* by key */
+	struct calls under_way;	   /* each has the keys of what it changes */
+	struct call_owner threads; /* has those calls, by kernel_tid */
 	uint64_t everything_at, last_loss;
 };
 

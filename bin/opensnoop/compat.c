@@ -6,7 +6,7 @@ void compat_begin(void *context)
 	struct snoop *snoop = context;
 	const struct options *options = snoop->options;
 	const struct selection *selection = &options->session.selection;
-	struct writer *out = session_output(snoop->session);
+	struct writer *out = &snoop->session->table.out;
 	AUTO_BUFFER struct buffer line = { 0 };
 
 	buffer_add_text(&line, "Tracing open()s");
@@ -31,5 +31,5 @@ void compat_end(void *context)
 {
 	struct snoop *snoop = context;
 
-	buffer_add_text(&session_output(snoop->session)->pending, "\nEnding tracing...\n");
+	buffer_add_text(&snoop->session->table.out.pending, "\nEnding tracing...\n");
 }

@@ -9,7 +9,7 @@
 struct held_row {
 	struct held_row *next;
 	struct origin origin;
-	struct call call;
+	struct open_call call;
 	struct repair repair;
 	struct prefix prefix;
 };
@@ -28,8 +28,10 @@ static void print(struct snoop *snoop, struct held_row *row)
 	free(row);
 }
 
-void held_release(struct snoop *snoop, uint64_t time)
+void held_release(void *context, uint64_t time)
 {
+	struct snoop *snoop = context;
+
 	while (snoop->first_held && due_time(snoop->first_held) < time) {
 		struct held_row *row = snoop->first_held;
 
@@ -37,11 +39,11 @@ void held_release(struct snoop *snoop, uint64_t time)
 		print(snoop, row);
 	}
 	if (snoop->first_held)
-		session_hurry(snoop->session);
+		snoop->session->is_hurried = true;
 }
 
 void held_add(struct snoop *snoop, const struct task *task, const struct origin *origin,
-	      struct call *call)
+	      struct open_call *call)
 {
 	held_release(snoop, origin->time);
 	const struct repair repair = repair_propose(snoop, task, call);

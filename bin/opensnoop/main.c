@@ -1,86 +1,98 @@
 /* opensnoop shows files as they are opened. opensnoop.h says which file does what. */
 #include "absolute.h"
 
-static void after_round(void *context, uint64_t horizon)
-{
-	struct snoop *snoop = context;
+#include <pwd.h>
 
-	held_release(snoop, horizon);
-	absolute_advance(snoop, horizon);
+static struct options options;
+static struct snoop snoop = { .options = &options };
+
+static void add_user(const struct flag_use *use)
+{
+	uint64_t uid;
+	bool is_number = parse_number(use->value, 10, &uid) && uid <= UINT32_MAX;
+	const struct passwd *user = is_number ? NULL : getpwnam(use->value);
+
+	if (is_number || user)
+		*APPEND(options.uids, options.uid_count) = user ? user->pw_uid : (uint32_t)uid;
+	else
+		fail_usage(use->error, "-u takes a user id or name, not \"%s\"", use->value);
 }
 
-static void report(const struct snoop *snoop)
+#define SETS(member) FLAG_SETS(struct options, member)
+
+static const struct flag flags[] = {
+	{ 'f', "file", "TEXT", "paths that contain this text", SETS(texts) },
+	{ 'x', "failed", NULL, "failed opens only", SETS(failures_only) },
+	{ 'u', "uid", "UID", "opens by this user", .parse = add_user },
+	{ 'e', "extended", NULL, "add the columns ERR, FLAGS and MODE", SETS(extended) },
+	{ 'F', "full-path", NULL, "make relative paths absolute", SETS(absolute) },
+	{ 0, "lookups", NULL, "also show stat, access, readlink, chdir and exec", SETS(lookups) },
+	{ 0, "compat", NULL, "print as perf-tools' opensnoop does", SETS(compat) },
+	{ 0 },
+};
+
+static const struct conflict conflicts[] = {
+	{ "compat", "count output json sum hist",
+	  "--compat has a fixed layout, so it cannot go with -c, -o, --json, --sum or --hist" },
+	{ "compat", "lookups",
+	  "--compat has no column for the call, so it cannot go with --lookups" },
+	{ 0 },
+};
+
+static bool prepare(struct session *session, struct error *error)
 {
-	routes_report_misses(snoop);
-	if (snoop->damaged)
-		notice("%" PRIu64 " name%s could not be repaired: a dot there may stand for "
-		       "another byte",
-		       snoop->damaged, PLURAL(snoop->damaged));
-	if (!session_counts(snoop->session).rows && !session_output_was_closed(snoop->session))
-		rows_explain_absence(snoop);
+	const struct cli *cli = &options.session.cli;
+
+	snoop.session = session;
+	session->tasks.own_events = true;
+	options.regex_text = cli->operands.count ? cli->operands.items[0] : NULL;
+	return cli_check_conflicts(cli, conflicts, error) &&
+	       session_options_finish(&options.session, error) &&
+	       compile_operand(&options.regex, cli, "the path", error) &&
+	       rows_prepare(&snoop, error);
 }
 
-static char *describe_subject(const struct snoop *snoop)
+static void report(void *context)
 {
-	const struct options *options = snoop->options;
-	struct buffer text = { 0 };
-
-	buffer_printf(&text, "%s (%s)", options->lookups ? "opens and lookups" : "opens",
-		      snoop->route);
-	if (options->regex_text)
-		buffer_printf(&text, " matching \"%s\"", options->regex_text);
-	return text.data;
+	routes_report_misses(context);
+	if (snoop.damaged)
+		notice("%" PRIu64
+		       " name%s could not be repaired: a dot there may stand for another byte",
+		       snoop.damaged, PLURAL(snoop.damaged));
+	if (session_is_empty(snoop.session))
+		rows_explain_absence(context);
 }
 
-static void trace(struct snoop *snoop, struct error *error)
+static bool start(struct session *session, struct error *error)
 {
-	bool compat = snoop->options->compat;
-	AUTO_FREE char *subject = describe_subject(snoop);
-	const struct tool tool = {
-		.subject = subject,
-		.context = snoop,
-		.begin = compat ? compat_begin : NULL,
-		.end = compat ? compat_end : NULL,
-		.has_banner = compat,
-		.after_round = after_round,
-	};
-
-	if (session_run(snoop->session, &tool, error))
-		report(snoop);
+	if (options.compat)
+		session_observe(session,
+				(struct session_observer){ &snoop, .print_banner = compat_begin,
+							   .end = compat_end });
+	session_observe(session, (struct session_observer){ &snoop, held_release, .end = report });
+	return routes_choose(&snoop, error) &&
+	       (!options.absolute || options.session.dry_run || absolute_start(&snoop, error));
 }
 
-static bool attach(struct snoop *snoop, struct error *error)
-{
-	return session_open(snoop->session, true, error) && routes_choose(snoop, error) &&
-	       (!snoop->options->absolute || absolute_start(snoop, error));
-}
-
-/* Returns the exit status. */
-static int finish(struct snoop *snoop, struct error *error)
-{
-	struct error late = { 0 };
-
-	absolute_stop(snoop);
-	int status = session_close(snoop->session, error);
-
-	return absolute_close(snoop, &late) ? status : error_report(&late);
-}
+static const struct tool opensnoop = {
+	.usage.synopsis =
+		"usage: opensnoop [-txeF] [-d secs] [-f text] [-p PID] [-L TID] [-n name] [regex] "
+		"[-- command...]\n\n"
+		"Show files as they are opened. The operand is an extended regex on the path.\n",
+	.usage.examples =
+		"  opensnoop -p 181 -f conf       which config files does process 181 read?\n"
+		"  opensnoop -xe -- make          what does make fail to open, and why?\n"
+		"  opensnoop --lookups -x -- app  where does app look in vain?\n"
+		"  opensnoop -c -d 10 '\\.log$'    the logs opened most in ten seconds\n"
+		"  opensnoop --container web -F   full paths, inside one container\n",
+	.usage.tables = { { flags, &options }, SESSION_FLAGS(options.session) },
+	.usage.print_more_help = rows_print_help,
+	.options = &options.session,
+	.prepare = prepare,
+	.start = start,
+};
 
 int main(int argc, char **argv)
 {
-	static struct options options;
-	static struct snoop snoop = { .options = &options };
-	struct error error = { 0 };
-
-	/* Scripts wait for the "Tracing" line, so it must be the first on stderr. */
-	notices_hold();
-	if (!options_parse(&options, argc, argv, &error) || !rows_prepare(&snoop, &error))
-		return error_report(&error);
-	if (options.session.cleanup)
-		session_cleanup(&error);
-	else if (options.session.dry_run)
-		routes_print(&snoop);
-	else if (attach(&snoop, &error))
-		trace(&snoop, &error);
-	return finish(&snoop, &error);
+	return tracer_main(&opensnoop, argc, argv);
 }

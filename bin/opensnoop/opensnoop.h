@@ -1,8 +1,8 @@
 /*
  * An open goes through these files in turn:
  *
- *	routes.c	finds the cheapest way in which this kernel can show it, with hooks.c
- *	calls.c		joins its events into a struct call
+ *	routes.c	finds the cheapest way in which this kernel can show it, with plan.c
+ *	opens.c		joins its events into a struct open_call
  *	held.c		lets repair.c and absolute.c improve its path, once later events allow that
  *	rows.c		filters and prints it
  */
@@ -11,7 +11,6 @@
 #include "session/session.h"
 
 struct options {
-	struct cli cli;
 	struct session_options session;
 	struct strings texts;
 	regex_t regex;
@@ -22,7 +21,7 @@ struct options {
 };
 
 /* One open, or one lookup. */
-struct call {
+struct open_call {
 	const char *name;      /* of the system call */
 	uint64_t began;	       /* 0 if its beginning was not seen */
 	uint64_t path_address; /* in the process */
@@ -40,7 +39,7 @@ struct call {
 /* What the columns and options need of a call, beside its path and result. Each costs time. */
 struct needs {
 	bool flags, beginning, name, lookups, full_path;
-	const char *lookup_function; /* what this kernel calls filename_lookup */
+	char *lookup_function; /* what this kernel calls filename_lookup */
 };
 
 enum filter { BY_RESULT, BY_USER, BY_TEXT, BY_REGEX, FILTERS };
@@ -51,13 +50,13 @@ struct snoop {
 	struct needs needs;
 
 	/* The route in use. */
-	char *route;
-	bool has_kprobes, has_few_slots;
+	const struct route *route;
+	bool has_kprobes;
+	bool lacks_entry;  /* it can take one more kprobe: see routes_add_entry() */
 	size_t path_limit; /* of the system call tracepoints, if the paths come from them */
-	struct strings kprobes;
 
 	/* These belong to the files that they are named after. */
-	struct calls *calls;
+	struct opens *opens;
 	struct held_row *first_held, *last_held;
 	struct repairs *repairs;
 	struct directories *directories;
@@ -66,32 +65,28 @@ struct snoop {
 	uint64_t rejected[FILTERS], rejected_calls, damaged, missed;
 };
 
-/* options.c */
-bool options_parse(struct options *options, int argc, char **argv, struct error *error);
-
 /* routes.c */
 bool routes_choose(struct snoop *snoop, struct error *error);
-void routes_print(struct snoop *snoop);
+
+/* Adds an event at the entry of each open, if the route lacks one. */
+void routes_add_entry(struct snoop *snoop);
 void routes_report_misses(const struct snoop *snoop);
 
 /* held.c */
 void held_add(struct snoop *snoop, const struct task *task, const struct origin *origin,
-	      struct call *call);
+	      struct open_call *call);
 
 /* Prints the rows that waited only for events before `time`. */
-void held_release(struct snoop *snoop, uint64_t time);
+void held_release(void *context, uint64_t time);
 
 /* rows.c */
 
-/* Makes the session, with the columns that the options ask for. */
+/* Sets the columns that the options ask for. */
 bool rows_prepare(struct snoop *snoop, struct error *error);
-void rows_print(struct snoop *snoop, const struct origin *origin, const struct call *call);
+void rows_print(struct snoop *snoop, const struct origin *origin, const struct open_call *call);
 void rows_print_help(void);
 void rows_explain_absence(const struct snoop *snoop);
 
 /* compat.c */
 void compat_begin(void *context);
 void compat_end(void *context);
-
-/* names.c */
-void format_flags(char text[static 256], uint64_t value);

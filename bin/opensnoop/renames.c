@@ -4,7 +4,6 @@
  */
 #include "renames.h"
 #include "changes.h"
-#include "hooks.h"
 #include "repair.h"
 
 enum { BUFFER_KB = 2048 };
@@ -12,35 +11,42 @@ enum { BUFFER_KB = 2048 };
 /* An event is stamped a little before it can be read. */
 #define SETTLING MILLISECOND
 
-/* The numbers are those of the arguments with a struct filename. Without any, all is in doubt. */
+/* A function's paths are in a struct filename. Without any paths, all is in doubt. */
 struct function {
-	const char *name;
-	size_t paths[KEYS_PER_CHANGE];
+	const char *name, *fetches;
+	bool is_removal;
 };
+
+#define OLD_PATH "old=+0(+0(%2)):string"
+#define BOTH_PATHS OLD_PATH " new=+0(+0(%4)):string"
 
 /* The first set that works is taken. In each, only the first function must exist. */
 static const struct function function_sets[][3] = {
-	{ { "do_renameat2", { 2, 4 } }, { "do_rmdir", { 2 } }, { "do_unlinkat", { 2 } } },
-	{ { "filename_renameat2", { 2, 4 } },
-	  { "filename_rmdir", { 2 } },
-	  { "filename_unlinkat", { 2 } } },
+	{ { "do_renameat2", BOTH_PATHS, false },
+	  { "do_rmdir", OLD_PATH, true },
+	  { "do_unlinkat", OLD_PATH, true } },
+	{ { "filename_renameat2", BOTH_PATHS, false },
+	  { "filename_rmdir", OLD_PATH, true },
+	  { "filename_unlinkat", OLD_PATH, true } },
 };
 
 /*
  * Before Linux 5.11 those functions have no copy of the paths. No harmless call can prove
  * these, but the callers of the first two lie in other files, so they are not inlined.
  */
-static const struct function nameless_functions[] = { { .name = "d_move" },
-						      { .name = "d_exchange" },
-						      { .name = "vfs_rmdir" } };
+static const char *const nameless_functions[] = { "d_move", "d_exchange", "vfs_rmdir" };
 
 /* A mount can move or cover any directory, by way of a symbolic link, so it has no useful name. */
-static const struct function mount_functions[] = { { .name = "attach_recursive_mnt" },
-						   { .name = "umount_tree" } };
-static const char *const mount_calls[] = { "mount", "umount", "move_mount", "pivot_root" };
+static const char *const mount_functions[] = { "attach_recursive_mnt", "umount_tree" };
 
-static const char *const system_calls[] = { "rename", "renameat", "renameat2",
-					    "rmdir",  "unlink",	  "unlinkat" };
+static const char *const system_calls[] = { "rename",	  "renameat",  "renameat2", "rmdir",
+					    "unlink",	  "unlinkat",  "mount",	    "umount",
+					    "move_mount", "pivot_root" };
+
+#define PATH_FIELDS "old|__oldname_val|__pathname_val? new|__newname_val?"
+
+/* We rename this, which cannot exist, as a proof. */
+#define ABSENT "absent"
 
 /* The beginning or the end of a change, which the session's stream may not have reached yet. */
 struct step {
@@ -52,19 +58,12 @@ struct step {
 struct renames {
 	struct instance instance;
 	struct stream stream;
-	struct strings kprobes;
-	const char *many_slots;
+	struct hooks hooks;
 	size_t path_limit;
 	uint64_t drained_until, garbled;
 	struct step *steps;
 	size_t step_count, steps_taken;
 	struct changes changes;
-};
-
-struct listener {
-	struct renames *renames;
-	const struct field *paths[KEYS_PER_CHANGE];
-	size_t count;
 };
 
 static uint64_t key_of(const char *name, size_t length)
@@ -92,170 +91,118 @@ static uint64_t key_of_last_part(const struct renames *renames, const struct eve
 	return key_of(name, path + length - name);
 }
 
-static void on_beginning(void *context, const struct event *event)
+static void on_beginning(const struct hook *hook, const struct event *event)
 {
-	const struct listener *listener = context;
-	struct renames *renames = listener->renames;
-	struct step step = { .time = event->time,
-			     .keys = { EVERYTHING, EVERYTHING },
+	struct renames *renames = hook->owner;
+	struct step step = { event->time,
+			     { EVERYTHING, EVERYTHING },
 			     .kernel_tid = event_tid(event) };
 
-	for (size_t i = 0; listener->count && i < KEYS_PER_CHANGE; i++)
+	for (size_t i = 0; hook->field[0] && i < KEYS_PER_CHANGE; i++)
 		step.keys[i] =
-			key_of_last_part(renames, event, listener->paths[i % listener->count]);
+			key_of_last_part(renames, event, hook->field[hook->field[i] ? i : 0]);
 	*APPEND(renames->steps, renames->step_count) = step;
+	renames->hooks.saw_proof |=
+		step.keys[0] == step.keys[1] && step.keys[0] == key_of(ABSENT, strlen(ABSENT));
 }
 
-static void on_end(void *context, const struct event *event)
+/* The hook's number says whether its beginning has just one path. */
+static void on_end(const struct hook *hook, const struct event *event)
 {
-	const struct listener *listener = context;
-	struct renames *renames = listener->renames;
+	struct renames *renames = hook->owner;
 
 	*APPEND(renames->steps, renames->step_count) =
-		(struct step){ .time = event->time,
-			       .kernel_tid = event_tid(event),
-			       .is_end = true,
-			       .is_removal = listener->count == 1 };
+		(struct step){ event->time, .kernel_tid = event_tid(event), .is_end = true,
+			       .is_removal = hook->number };
 }
 
-static bool enable(struct renames *renames, const char *event, struct error *error)
+static bool rename_nothing(void *owner)
 {
-	return instance_set_event(&renames->instance, event, "enable", "1", error);
+	(void)owner;
+	return rename("/proc/self/" ABSENT, "/proc/self/" ABSENT) != 0;
 }
 
-/* Returns false, but no error, if the kernel lacks the events. */
-static bool follow(struct renames *renames, const char *beginning, const char *end,
-		   size_t most_paths, struct error *error)
-{
-	struct listener *listener = allocate(1, sizeof(*listener));
-	const struct format *format =
-		stream_subscribe(&renames->stream, beginning, on_beginning, listener, NULL);
-
-	if (!format) {
-		free(listener);
-		return false;
-	}
-	listener->renames = renames;
-	FOR_EACH(const struct field *, field, format->fields, format->count)
-		if (field->kind == FIELD_STRING && listener->count < most_paths)
-			listener->paths[listener->count++] = field;
-	return stream_subscribe(&renames->stream, end, on_end, listener, error) &&
-	       enable(renames, end, error) && enable(renames, beginning, error);
-}
-
-static const char *define(struct renames *renames, const char *kind, const char *place,
-			  struct error *error)
-{
-	return kprobe_define(&renames->instance, &renames->kprobes, kind, "rename", place, error);
-}
-
-static bool follow_function(struct renames *renames, const struct function *function,
+static bool follow_function(struct renames *renames, struct function function, bool is_proved,
 			    struct error *error)
 {
-	AUTO_BUFFER struct buffer place = { 0 };
-	const char *end = define(renames, renames->many_slots, function->name, error);
+	const struct hook rows[] = {
+		{ KRETPROBE, function.name, on_end, .number = function.is_removal },
+		{ KPROBE, function.name, on_beginning, PATH_FIELDS, .fetches = function.fetches },
+	};
 
-	if (!end)
-		end = define(renames, FEW_SLOTS, function->name, error);
-	buffer_add_text(&place, function->name);
-	for (size_t i = 0; i < KEYS_PER_CHANGE && function->paths[i]; i++)
-		buffer_printf(&place, " path%zu=+0(+0(%%%s)):string", i,
-			      argument_register(function->paths[i]));
-	const char *beginning = end ? define(renames, "p", place.data, error) : NULL;
-
-	return beginning && follow(renames, beginning, end, KEYS_PER_CHANGE, error);
-}
-
-/* We rename a file that cannot exist, and look for its name among the events. */
-static bool sees_names(struct renames *renames, struct error *error)
-{
-	const uint64_t key = key_of("absent", strlen("absent"));
-
-	if (rename("/proc/self/absent", "/proc/self/absent") == 0 ||
-	    !stream_drain(&renames->stream, stream_now(&renames->stream) + MICROSECOND, error))
-		return false;
-	FOR_EACH(const struct step *, step, renames->steps, renames->step_count)
-		if (step->keys[0] == key && step->keys[1] == key)
-			return true;
-	return false;
-}
-
-static bool follow_set(struct renames *renames, const struct function set[static 3],
-		       struct error *error)
-{
-	if (!follow_function(renames, &set[0], error))
-		return false;
-	if (!sees_names(renames, error)) {
-		instance_set(&renames->instance, "events/enable", "0", error);
-		return false;
-	}
-	follow_function(renames, &set[1], error);
-	follow_function(renames, &set[2], error);
-	return true;
+	if (is_proved)
+		return hooks_prove(
+			hooks_define(&renames->hooks, rows, LENGTH(rows), renames, error),
+			rename_nothing, error);
+	return hooks_add(&renames->hooks, rows, LENGTH(rows), renames, error);
 }
 
 static bool follow_kprobes(struct renames *renames, struct error *error)
 {
-	bool works = false;
+	bool has_names = false, works = false;
 
 	renames->path_limit = PATH_MAX;
-	for (size_t i = 0; !works && i < LENGTH(function_sets); i++)
-		works = follow_set(renames, function_sets[i], error);
-	bool has_names = works;
-
+	for (size_t i = 0; !has_names && i < LENGTH(function_sets); i++) {
+		works = has_names = follow_function(renames, function_sets[i][0], true, error);
+		for (size_t k = 1; has_names && k < LENGTH(*function_sets); k++)
+			follow_function(renames, function_sets[i][k], false, error);
+	}
 	for (size_t i = 0; !has_names && i < LENGTH(nameless_functions); i++)
-		works |= follow_function(renames, &nameless_functions[i], error);
+		works |= follow_function(
+			renames, (struct function){ .name = nameless_functions[i] }, false, error);
 	for (size_t i = 0; works && i < LENGTH(mount_functions); i++)
-		follow_function(renames, &mount_functions[i], error);
+		follow_function(renames, (struct function){ .name = mount_functions[i] }, false,
+				error);
 	return works;
 }
 
-static bool follow_call(struct renames *renames, const char *name, size_t most_paths,
-			struct error *error)
-{
-	AUTO_FREE char *beginning = text_format("syscalls/sys_enter_%s", name);
-	AUTO_FREE char *end = text_format("syscalls/sys_exit_%s", name);
-
-	return follow(renames, beginning, end, most_paths, error);
-}
-
-static bool follow_tracepoints(struct renames *renames, enum reader reader, struct error *error)
+static bool follow_tracepoints(struct renames *renames, struct error *error)
 {
 	bool works = false;
 
-	renames->path_limit = tracepoints_record_paths(&renames->instance, reader, error);
-	/* Without its name, each file that anyone removes would put every path in doubt. */
-	for (size_t i = 0; i < LENGTH(system_calls); i++)
-		if (renames->path_limit || !starts_with(system_calls[i], "unlink"))
-			works |= follow_call(renames, system_calls[i], KEYS_PER_CHANGE, error);
-	for (size_t i = 0; i < LENGTH(mount_calls); i++)
-		follow_call(renames, mount_calls[i], 0, error);
+	renames->path_limit = hooks_record_paths(&renames->hooks);
+	FOR_EACH(const char *const *, name, system_calls, LENGTH(system_calls)) {
+		AUTO_FREE char *enter = text_format("syscalls/sys_enter_%s", *name),
+			       *exit = text_format("syscalls/sys_exit_%s", *name);
+		const struct hook rows[] = {
+			{ TRACEPOINT, exit, on_end,
+			  .number =
+				  renames->path_limit && has_word("rmdir unlink unlinkat", *name) },
+			{ TRACEPOINT, enter, on_beginning, .fields = PATH_FIELDS },
+		};
+
+		/* Without its name, each file that anyone removes would put every path in doubt. */
+		if (renames->path_limit || !starts_with(*name, "unlink"))
+			works |= hooks_add(&renames->hooks, rows, LENGTH(rows), renames, error) &&
+				 starts_with(*name, "rename");
+	}
 	return works;
+}
+
+/* Old kernels remove no instance while any is being read, so this waits for the session's end. */
+static void close_renames(void *context, struct error *error)
+{
+	struct renames *renames = context;
+
+	stream_close(&renames->stream);
+	instance_destroy(&renames->instance, error);
 }
 
 struct renames *renames_open(const struct snoop *snoop, struct error *error)
 {
 	struct renames *renames = allocate(1, sizeof(*renames));
-	enum reader reader = snoop->options->session.reader;
 
-	renames->many_slots = hooks_many_slots(&snoop->needs);
-	if (!instance_create(&renames->instance, BUFFER_KB, error) ||
-	    !stream_open(&renames->stream, renames->instance.directory, reader, error))
-		return renames;
-	if (!(snoop->has_kprobes && follow_kprobes(renames, error)) &&
-	    !follow_tracepoints(renames, reader, error))
+	renames->hooks = (struct hooks){ &renames->instance, &renames->stream,
+					 .kretprobe_count = snoop->session->hooks.kretprobe_count };
+	session_observe(snoop->session, (struct session_observer){ renames, renames_advance,
+								   .close = close_renames });
+	if (instance_create(&renames->instance, BUFFER_KB, error) &&
+	    stream_open(&renames->stream, renames->instance.directory,
+			snoop->options->session.reader, error) &&
+	    !(snoop->has_kprobes && follow_kprobes(renames, error)) &&
+	    !follow_tracepoints(renames, error))
 		fail(error, "-F needs to trace renames, which this kernel cannot do");
 	return renames;
-}
-
-void renames_stop(struct renames *renames)
-{
-	stream_close(&renames->stream);
-}
-
-void renames_close(struct renames *renames, struct error *error)
-{
-	instance_destroy(&renames->instance, error);
 }
 
 static void drain(struct renames *renames)
@@ -278,8 +225,10 @@ static void drain(struct renames *renames)
 	renames->drained_until = now - SETTLING;
 }
 
-void renames_advance(struct renames *renames, uint64_t time)
+void renames_advance(void *context, uint64_t time)
 {
+	struct renames *renames = context;
+
 	if (time > renames->drained_until)
 		drain(renames);
 	for (; renames->steps_taken < renames->step_count; renames->steps_taken++) {

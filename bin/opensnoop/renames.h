@@ -9,13 +9,11 @@
 
 struct renames;
 
-/* Stop and then close the result, even if `error` is set. */
+/* The session closes them, and advances them after each round. Check `error`. */
 struct renames *renames_open(const struct snoop *snoop, struct error *error);
-void renames_stop(struct renames *renames);
-void renames_close(struct renames *renames, struct error *error);
 
 /* Takes in the events up to that time. */
-void renames_advance(struct renames *renames, uint64_t time);
+void renames_advance(void *context, uint64_t time);
 
 /* Whether the events so far may have touched the path at or after that time. */
 bool renamed_since(const struct renames *renames, const char *path, uint64_t time);

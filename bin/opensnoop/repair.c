@@ -36,14 +36,14 @@ static bool looks_damaged(const char *path)
 	return false;
 }
 
-static uint64_t key_of(const struct task *task, const struct call *call)
+static uint64_t key_of(const struct task *task, const struct open_call *call)
 {
 	const uint64_t place[] = { task->pid, call->path_address };
 
 	return hash_text(hash_bytes(0, place, sizeof(place)), call->path.data);
 }
 
-void repair_note_use(struct snoop *snoop, const struct task *task, const struct call *call)
+void repair_note_use(struct snoop *snoop, const struct task *task, const struct open_call *call)
 {
 	if (!snoop->repairs || !snoop->repairs->uses.count)
 		return;
@@ -66,7 +66,7 @@ static bool may_spot_check(struct repairs *repairs, uint64_t round)
 }
 
 /* A cut name is never lengthened: the process may have put another ending there by now. */
-static char *copy_from_process(const struct task *task, const struct call *call)
+static char *copy_from_process(const struct task *task, const struct open_call *call)
 {
 	char live[PATH_MAX];
 	size_t length = call->path.length;
@@ -81,17 +81,7 @@ static char *copy_from_process(const struct task *task, const struct call *call)
 	return text_slice(live, length);
 }
 
-static void forget_uses(struct map *uses)
-{
-	size_t position = 0;
-
-	for (struct use *use; (use = map_next(uses, &position));)
-		free(use);
-	map_free(uses);
-	*uses = (struct map){ 0 };
-}
-
-static void remember(struct map *uses, const struct repair *repair, const struct call *call)
+static void remember(struct map *uses, const struct repair *repair, const struct open_call *call)
 {
 	struct use *use = map_get(uses, repair->key);
 	uint64_t name = hash_text(0, repair->path);
@@ -101,13 +91,13 @@ static void remember(struct map *uses, const struct repair *repair, const struct
 		return;
 	}
 	if (uses->count == MAX_USES)
-		forget_uses(uses);
+		map_free_with_values(uses);
 	use = allocate(1, sizeof(*use));
 	*use = (struct use){ .latest = call->began, .name = name };
 	map_put(uses, repair->key, use);
 }
 
-struct repair repair_propose(struct snoop *snoop, const struct task *task, struct call *call)
+struct repair repair_propose(struct snoop *snoop, const struct task *task, struct open_call *call)
 {
 	const struct repair none = { 0 };
 
@@ -117,7 +107,7 @@ struct repair repair_propose(struct snoop *snoop, const struct task *task, struc
 	if (!snoop->repairs)
 		snoop->repairs = allocate(1, sizeof(*snoop->repairs));
 	call->damaged = looks_damaged(call->path.data);
-	if (!call->damaged && !may_spot_check(snoop->repairs, session_round(snoop->session)))
+	if (!call->damaged && !may_spot_check(snoop->repairs, snoop->session->round))
 		return none;
 	AUTO_FREE char *live = copy_from_process(task, call);
 
@@ -132,25 +122,25 @@ struct repair repair_propose(struct snoop *snoop, const struct task *task, struc
 	if (session_is_ending(snoop->session))
 		return none;
 	const struct repair repair = { text_copy(live), key_of(task, call),
-				       session_now(snoop->session) + NEXT_OPEN_WITHIN };
+				       stream_now(&snoop->session->stream) + NEXT_OPEN_WITHIN };
 
 	remember(&snoop->repairs->uses, &repair, call);
 	return repair;
 }
 
-void repair_apply(const struct snoop *snoop, struct repair *repair, struct call *call)
+void repair_apply(const struct snoop *snoop, struct repair *repair, struct open_call *call)
 {
 	const struct use *use = repair->path ? map_get(&snoop->repairs->uses, repair->key) : NULL;
 
 	if (use && !use->varies && use->latest == call->began &&
-	    call->began > session_last_loss(snoop->session)) {
+	    call->began > snoop->session->stream.last_loss) {
 		memcpy(call->path.data, repair->path, call->path.length);
 		call->unverified = call->damaged = false;
 	}
 	free(repair->path);
 }
 
-bool could_contain(const struct call *call, const char *text)
+bool could_contain(const struct open_call *call, const char *text)
 {
 	bool can_hide = false;
 

@@ -15,16 +15,16 @@ struct repair {
 };
 
 /* Call this as soon as a path is known. */
-void repair_note_use(struct snoop *snoop, const struct task *task, const struct call *call);
+void repair_note_use(struct snoop *snoop, const struct task *task, const struct open_call *call);
 
 /* Reads the process's copy. Updates the call's `unverified` and `damaged`, but not its path. */
-struct repair repair_propose(struct snoop *snoop, const struct task *task, struct call *call);
+struct repair repair_propose(struct snoop *snoop, const struct task *task, struct open_call *call);
 
 /* Mends the call's path, unless the events since have ruled that out. Frees the repair. */
-void repair_apply(const struct snoop *snoop, struct repair *repair, struct call *call);
+void repair_apply(const struct snoop *snoop, struct repair *repair, struct open_call *call);
 
 /* The byte that the tracepoints record for this one. */
 char as_recorded(char c);
 
 /* Whether the text could be in the real path, though dots hide it in ours. */
-bool could_contain(const struct call *call, const char *text);
+bool could_contain(const struct open_call *call, const char *text);

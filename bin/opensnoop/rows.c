@@ -1,6 +1,6 @@
 /* The columns, the filters, and the making of a row from a call. */
-#include "base/errnos.h"
 #include "repair.h"
+#include "types/names.h"
 
 enum {
 	COLUMN_CALL = COMMON_COLUMNS,
@@ -50,15 +50,14 @@ bool rows_prepare(struct snoop *snoop, struct error *error)
 		text_format("COMM,%s,%sFD,%sFILE", options->compat ? "TID" : "PID", call, extended);
 	AUTO_FREE char *key = text_format("%s%sFILE", call, extended);
 
-	snoop->session = session_new(
-		&options->session,
-		&(struct column_set){ columns, LENGTH(columns), defaults, key, "FD LAT" }, error);
-	if (!snoop->session)
+	if (!session_set_columns(
+		    snoop->session,
+		    &(struct column_set){ columns, LENGTH(columns), defaults, key, "FD LAT" },
+		    error))
 		return false;
-	struct table *table = session_table(snoop->session);
+	struct table *table = &snoop->session->table;
 
-	if (options->uid_count)
-		session_need_column(snoop->session, COLUMN_UID);
+	snoop->session->needs[COLUMN_UID] |= options->uid_count > 0;
 	snoop->needs = find_needs(options, snoop->session);
 	/* What perf-tools calls PID is the thread. */
 	for (size_t i = 0; options->compat && i < table->count; i++)
@@ -79,7 +78,7 @@ static enum verdict judge_user(const struct options *options, const struct origi
 	return NO;
 }
 
-static enum verdict judge_texts(const struct strings *texts, const struct call *call)
+static enum verdict judge_texts(const struct strings *texts, const struct open_call *call)
 {
 	bool could_match = !call->has_path || call->cut;
 
@@ -93,7 +92,7 @@ static enum verdict judge_texts(const struct strings *texts, const struct call *
 	return could_match ? UNSURE : NO;
 }
 
-static enum verdict judge_regex(const struct options *options, const struct call *call)
+static enum verdict judge_regex(const struct options *options, const struct open_call *call)
 {
 	if (!options->regex_text)
 		return YES;
@@ -104,7 +103,7 @@ static enum verdict judge_regex(const struct options *options, const struct call
 }
 
 static enum verdict judge(enum filter filter, const struct options *options,
-			  const struct origin *origin, const struct call *call)
+			  const struct origin *origin, const struct open_call *call)
 {
 	switch (filter) {
 	case BY_RESULT: return options->failures_only && call->result >= 0 ? NO : YES;
@@ -114,7 +113,8 @@ static enum verdict judge(enum filter filter, const struct options *options,
 	}
 }
 
-static bool is_wanted(struct snoop *snoop, const struct origin *origin, const struct call *call)
+static bool is_wanted(struct snoop *snoop, const struct origin *origin,
+		      const struct open_call *call)
 {
 	bool is_sure = true, is_rejected = false;
 
@@ -122,7 +122,7 @@ static bool is_wanted(struct snoop *snoop, const struct origin *origin, const st
 	for (enum filter filter = BY_RESULT; filter < FILTERS; filter++) {
 		enum verdict verdict = judge(filter, snoop->options, origin, call);
 
-		if (verdict == NO && session_counts(snoop->session).rows)
+		if (verdict == NO && snoop->session->counts.rows)
 			return false;
 		snoop->rejected[filter] += verdict == NO;
 		is_rejected |= verdict == NO;
@@ -132,7 +132,7 @@ static bool is_wanted(struct snoop *snoop, const struct origin *origin, const st
 	if (is_rejected)
 		return false;
 	if (!is_sure)
-		session_count_unjudged(snoop->session);
+		snoop->session->counts.unjudged++;
 	return is_sure;
 }
 
@@ -147,15 +147,14 @@ static struct cell error_cell(int32_t result, char text[static 16])
 	return text_cell(name ? name : text);
 }
 
-static struct cell flags_cell(const struct call *call, char text[static 256])
+static struct cell flags_cell(const struct open_call *call, char text[static NAME_SIZE])
 {
 	if (!call->has_flags)
 		return call->is_lookup ? NONE_CELL : UNKNOWN_CELL;
-	format_flags(text, call->flags);
-	return text_cell(text);
+	return open_flags_cell(call->flags, text);
 }
 
-static struct cell mode_cell(const struct call *call, char text[static 8])
+static struct cell mode_cell(const struct open_call *call, char text[static 8])
 {
 	if (!call->has_flags)
 		return call->is_lookup ? NONE_CELL : UNKNOWN_CELL;
@@ -165,11 +164,11 @@ static struct cell mode_cell(const struct call *call, char text[static 8])
 	return text_cell(text);
 }
 
-void rows_print(struct snoop *snoop, const struct origin *origin, const struct call *call)
+void rows_print(struct snoop *snoop, const struct origin *origin, const struct open_call *call)
 {
-	struct cell *cells = session_cells(snoop->session);
+	struct cell *cells = snoop->session->cells;
 	bool in_hex = snoop->options->compat && call->result >= 0;
-	char error[16], flags[256], mode[8];
+	char error[16], flags[NAME_SIZE], mode[8];
 
 	if (!is_wanted(snoop, origin, call))
 		return;
@@ -217,14 +216,14 @@ static bool blame_a_filter(const struct snoop *snoop, const char *noun)
 void rows_explain_absence(const struct snoop *snoop)
 {
 	const struct options *options = snoop->options;
-	const struct session_counts counts = session_counts(snoop->session);
+	const struct session_counts counts = snoop->session->counts;
 	const char *noun = options->lookups ? "call" : "open";
 	const char *failed = options->failures_only ? "failed " : "";
 
 	/* The session reports the rows that it could not judge or pair. */
 	if (blame_a_filter(snoop, noun) || counts.unjudged || counts.unpaired)
 		return;
-	if (cli_given(&options->cli, 'n'))
+	if (options->session.selection.name_count)
 		notice("no %s%ss were seen from a task that -n matches; the kernel cuts a task's "
 		       "name at 15 bytes",
 		       failed, noun);

@@ -141,7 +141,7 @@ void cache_add_files(struct sdtprobe *sdtprobe, const struct marker_pattern *pat
 
 bool cache_forget(const struct uprobes_options *options, struct error *error)
 {
-	const struct strings *operands = &options->probes.cli.operands;
+	const struct strings *operands = &options->probes.session.cli.operands;
 	struct removal removal = { &options->searches[0].root, "sdtprobe -l -o +BUILDID",
 				   entry_delete };
 	AUTO_CATALOG struct catalog catalog = { 0 };

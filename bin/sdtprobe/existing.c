@@ -133,6 +133,7 @@ static void borrow(struct plan *plan, struct file_site *site, const struct exist
 	event->name = text_format("%s/%s", existing->probe->group, existing->probe->event);
 	event->fields = allocate(ours->slot_count, sizeof(*event->fields));
 	event->is_only_way = !site->binary;
+	event->is_uprobe = true;
 	for (size_t i = 0; i < ours->slot_count; i++) {
 		const char *field = field_for(&ours->slots[i], theirs);
 

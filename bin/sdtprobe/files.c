@@ -91,7 +91,7 @@ static bool add_unnamed(struct sdtprobe *sdtprobe, const struct marker_pattern *
 	const struct uprobes_options *options = &sdtprobe->options.shared;
 
 	add_loaded(sdtprobe, pattern, files);
-	if (files->count || (options->mode == 'l' && options->searches[0].root.pid))
+	if (files->count || (uprobes_mode_is(options, "list") && options->searches[0].root.pid))
 		return true;
 	if (!sdtprobe->cache.path &&
 	    !cache_open(&sdtprobe->cache, options->cache_directory, false, error))

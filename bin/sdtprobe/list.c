@@ -235,7 +235,7 @@ static void list_operand(struct listing *listing, const char *operand, struct er
 bool list(struct sdtprobe *sdtprobe, struct error *error)
 {
 	const struct uprobes_options *options = &sdtprobe->options.shared;
-	const struct strings *operands = &options->probes.cli.operands;
+	const struct strings *operands = &options->probes.session.cli.operands;
 	const char *defaults = sdtprobe->options.lists_sites
 				       ? "MARKER,OFFSET,NARGS,SEM,STATE,FILE,PROBLEMS,OPERANDS"
 				       : "MARKER,SITES,NARGS,SEM,STATE,FILE";

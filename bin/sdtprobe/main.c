@@ -1,15 +1,39 @@
+/* sdtprobe lists and traces the static markers in programs. sdtprobe.h says which file does what.
+ */
 #include "sdtprobe.h"
 
 static const struct column name_column = { "MARKER", 25, "provider and name" };
 
+static struct sdtprobe state;
+static struct file_trace files = {
+	.trace = { .name_column = &name_column,
+		   .unfinished = "still running, begun again, or lost" },
+	.plan = &state.plan,
+	.options = &state.options.shared,
+	.silence = "the program did not pass the marker during the trace",
+};
+
+/* --sites implies --list. */
+static void list_sites(const struct flag_use *use)
+{
+	state.options.lists_sites = true;
+	flag_mode(&(struct flag_use){ &(struct flag){ .name = "list" },
+				      .to = &state.options.shared.mode, .error = use->error });
+}
+
+#define SETS(member) FLAG_SETS(struct options, member)
+#define IS_MODE FLAG_PARSES(struct options, shared.mode, flag_mode)
+
 static const struct flag flags[] = {
-	{ 'l', "list", NULL, "list the markers of files, a process or the cache" },
-	{ KEY_SITES, "sites", NULL, "with -l, one row for each site" },
-	{ KEY_UNTIL, "until", "MARKER", "for --latency, --slower or LAT: where the time ends" },
-	{ KEY_NESTED, "nested", NULL, "with --until, time a span that has others inside it too" },
-	{ KEY_ALL, "all", NULL, "trace all that a pattern matches, defined or not" },
-	{ KEY_SCAN, "scan", NULL, "import files or trees into the cache" },
-	{ KEY_FORGET, "forget", NULL, "remove files or build ids from the cache" },
+	{ 'l', "list", NULL, "list the markers of files, a process or the cache", IS_MODE },
+	{ 0, "sites", NULL, "with -l, one row for each site", .parse = list_sites },
+	{ 0, "until", "MARKER", "for --latency, --slower or LAT: where the time ends",
+	  SETS(until) },
+	{ 0, "nested", NULL, "with --until, time a span that has others inside it too",
+	  SETS(nested) },
+	{ 0, "all", NULL, "trace all that a pattern matches, defined or not", SETS(all) },
+	{ 0, "scan", NULL, "import files or trees into the cache", IS_MODE },
+	{ 0, "forget", NULL, "remove files or build ids from the cache", IS_MODE },
 	{ 0 },
 };
 
@@ -19,49 +43,18 @@ static void print_columns(void)
 	list_print_help();
 }
 
-static const struct cli cli = {
-	.synopsis = "usage: sdtprobe [options] MARKER... [FILTER] [-- command...]\n"
-		    "       sdtprobe -l [--sites] [-p PID] [FILE | MARKER]...\n"
-		    "       sdtprobe --scan FILE|DIR... | --forget FILE|BUILDID... | --add "
-		    "MARKER... | --del NAME...\n\n"
-		    "List and trace the static markers (SDT, USDT) in programs.\n\n"
-		    "  MARKER = [%][sdt_]PROVIDER:NAME[@FILE|@BUILDID] [[LABEL=]argN[:TYPE]]...\n",
-	.examples = "  sdtprobe -l -p 181                             the markers of a process\n"
-		    "  sdtprobe -p 181 --children 'postgresql:query__start sql=arg1:string'\n"
-		    "  sdtprobe -p 181 python:gc__start --until python:gc__done --latency\n"
-		    "  sdtprobe -s libstdcxx:throw -- ./server        who throws exceptions\n",
-	.tables = { flags, probe_flags, uprobes_flags, session_flags, table_flags },
-	.print_more_help = print_columns,
-};
-
-static bool parse_options(struct options *options, int argc, char **argv, struct error *error)
+static bool check_options(struct options *options, struct error *error)
 {
 	struct uprobes_options *shared = &options->shared;
-	struct cli *given = &shared->probes.cli;
 
-	*given = cli;
-	for (int key; (key = cli_next(given, argc, argv, error));) {
-		switch (key) {
-		case KEY_SITES:
-			options->lists_sites = true;
-			uprobes_set_mode(shared, 'l', error);
-			break;
-		case 'l':
-		case KEY_SCAN:
-		case KEY_FORGET: uprobes_set_mode(shared, key, error); break;
-		case KEY_UNTIL: options->until = optarg; break;
-		case KEY_NESTED: options->nested = true; break;
-		case KEY_ALL: options->all = true; break;
-		default: uprobes_option(shared, key, optarg, error);
-		}
-	}
 	if (probe_is_timed(&shared->probes) != (options->until != NULL))
-		fail_usage(error, "timing needs both its ends and a way to show it: A --until B, "
+		return fail_usage(error,
+				  "timing needs both its ends and a way to show it: A --until B, "
 				  "with --latency, --slower, --sum LAT or --hist LAT");
 	if (options->nested && !options->until)
-		fail_usage(error, "--nested is for A --until B");
+		return fail_usage(error, "--nested is for A --until B");
 	return uprobes_options_finish(shared, error) &&
-	       (given->operands.count || shared->mode == 'l' || shared->mode == KEY_CLEANUP ||
+	       (shared->probes.session.cli.operands.count || uprobes_mode_is(shared, "list") ||
 		fail_usage(error, "nothing to work on; give a marker such as python:gc__start, or "
 				  "see --help"));
 }
@@ -91,7 +84,7 @@ static bool has_marker(const struct plan *plan, const char *name)
 
 static bool make_plan(struct sdtprobe *sdtprobe, struct error *error)
 {
-	const struct strings *operands = &sdtprobe->options.shared.probes.cli.operands;
+	const struct strings *operands = &sdtprobe->options.shared.probes.session.cli.operands;
 	const char *until = sdtprobe->options.until;
 	struct plan *plan = &sdtprobe->plan.plan;
 
@@ -128,41 +121,67 @@ static char *describe_plan(const struct plan *plan)
 	return subject.data;
 }
 
-static int carry_out(const struct sdtprobe *sdtprobe)
+static bool prepare_trace(struct session *session, struct error *error)
 {
-	AUTO_FREE char *subject = describe_plan(&sdtprobe->plan.plan);
-	const struct uprobes_style style = {
-		.trace = { .name_column = &name_column,
-			   .nests = sdtprobe->options.nested,
-			   .unfinished = "still running, begun again, or lost" },
-		.subject = subject,
-		.silence = "the program did not pass the marker during the trace",
-		.check = semaphores_check,
-	};
+	if (!make_plan(&state, error)) {
+		plan_print_warnings(&state.plan.plan);
+		return false;
+	}
+	AUTO_FREE char *subject = describe_plan(&state.plan.plan);
 
-	return uprobes_carry_out(&sdtprobe->plan, &sdtprobe->options.shared, &style);
+	files.trace.pairing.nests = state.options.nested;
+	return uprobes_prepare(&files, session, subject, error);
 }
+
+static bool prepare(struct session *session, struct error *error)
+{
+	const struct uprobes_options *shared = &state.options.shared;
+
+	if (!check_options(&state.options, error))
+		return false;
+	if (uprobes_mode_is(shared, "scan"))
+		scan(shared, error);
+	else if (uprobes_mode_is(shared, "forget"))
+		cache_forget(shared, error);
+	else if (uprobes_mode_is(shared, "del"))
+		persistent_delete(shared, error);
+	else if (uprobes_mode_is(shared, "list"))
+		list(&state, error);
+	else
+		return prepare_trace(session, error);
+	return false;
+}
+
+static bool start(struct session *session, struct error *error)
+{
+	(void)session;
+	if (!uprobes_start(&files, error))
+		return false;
+	semaphores_check(&state.plan, &state.options.shared);
+	return true;
+}
+
+static const struct tool sdtprobe = {
+	.usage.synopsis =
+		"usage: sdtprobe [options] MARKER... [FILTER] [-- command...]\n"
+		"       sdtprobe -l [--sites] [-p PID] [FILE | MARKER]...\n"
+		"       sdtprobe --scan FILE|DIR... | --forget FILE|BUILDID... | --add "
+		"MARKER... | --del NAME...\n\n"
+		"List and trace the static markers (SDT, USDT) in programs.\n\n"
+		"  MARKER = [%][sdt_]PROVIDER:NAME[@FILE|@BUILDID] [[LABEL=]argN[:TYPE]]...\n",
+	.usage.examples =
+		"  sdtprobe -l -p 181                             the markers of a process\n"
+		"  sdtprobe -p 181 --children 'postgresql:query__start sql=arg1:string'\n"
+		"  sdtprobe -p 181 python:gc__start --until python:gc__done --latency\n"
+		"  sdtprobe -s libstdcxx:throw -- ./server        who throws exceptions\n",
+	.usage.tables = { { flags, &state.options }, UPROBES_FLAGS(state.options.shared) },
+	.usage.print_more_help = print_columns,
+	.options = &state.options.shared.probes.session,
+	.prepare = prepare,
+	.start = start,
+};
 
 int main(int argc, char **argv)
 {
-	static struct sdtprobe sdtprobe;
-	const struct uprobes_options *shared = &sdtprobe.options.shared;
-	struct error error = { 0 };
-
-	/* Scripts wait for the "Tracing" line, so it must be the first on stderr. */
-	notices_hold();
-	if (!parse_options(&sdtprobe.options, argc, argv, &error))
-		return error_report(&error);
-	switch (shared->mode) {
-	case KEY_CLEANUP: session_cleanup(&error); break;
-	case KEY_SCAN: scan(shared, &error); break;
-	case KEY_FORGET: cache_forget(shared, &error); break;
-	case KEY_DELETE: persistent_delete(shared, &error); break;
-	case 'l': list(&sdtprobe, &error); break;
-	default:
-		if (make_plan(&sdtprobe, &error))
-			return carry_out(&sdtprobe);
-		plan_print_warnings(&sdtprobe.plan.plan);
-	}
-	return error_report(&error);
+	return tracer_main(&sdtprobe, argc, argv);
 }

@@ -102,7 +102,7 @@ static void scan_operand(struct scanning *scanning, const struct uprobes_options
 
 bool scan(const struct uprobes_options *options, struct error *error)
 {
-	const struct strings *operands = &options->probes.cli.operands;
+	const struct strings *operands = &options->probes.session.cli.operands;
 	struct scanning scanning = { options->cache_directory, .error = error };
 	struct error problem = { 0 };
 	struct cache cache = { 0 };

@@ -9,8 +9,6 @@
 #include "operand.h"
 #include "uprobes/persistent.h"
 
-enum { KEY_SITES = KEY_AFTER_UPROBES, KEY_UNTIL, KEY_NESTED, KEY_ALL, KEY_SCAN, KEY_FORGET };
-
 struct options {
 	struct uprobes_options shared;
 	const char *until;

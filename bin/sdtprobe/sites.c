@@ -124,7 +124,7 @@ static bool add_site(const struct planning *planning, struct marked_file *file,
 
 	if (!existing)
 		existing = existing_at(sdtprobe, binary, site->file_offset, NULL);
-	if (options->mode == KEY_ADD)
+	if (uprobes_mode_is(options, "add"))
 		site->persistent_name = persistent_name(planning, note);
 	else if (existing)
 		existing_reuse(plan, site, existing,
@@ -313,7 +313,7 @@ bool plan_marker(struct sdtprobe *sdtprobe, const struct marker_pattern *pattern
 	struct marked_files files = { 0 };
 	size_t before = plan->count;
 
-	if (pattern->group && sdtprobe->options.shared.mode != KEY_ADD)
+	if (pattern->group && !uprobes_mode_is(&sdtprobe->options.shared, "add"))
 		return fail_usage(error, "a group, as in %s/%s:%s, is for --add only",
 				  pattern->group, pattern->provider, pattern->name);
 	/* An end is looked for beside its beginning first. */

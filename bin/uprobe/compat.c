@@ -1,21 +1,21 @@
-/* perf-tools' output, which is the kernel's text. We make it from our own rows, so it is escaped.
- */
+/* perf-tools' output is the kernel's text. We make it from our own rows, so it is escaped. */
 #include "uprobe.h"
 
 struct compat {
-	struct row_printer printer;
+	struct session *session;
 	const struct options *options;
 	const struct match *match; /* the first */
 	const struct file_site *site;
 };
 
-static void begin(const struct row_printer *printer, struct session *session)
+static void begin(void *context)
 {
-	const struct compat *compat = (const struct compat *)printer;
+	const struct compat *compat = context;
+	struct session *session = compat->session;
 	const struct file_site *site = compat->site;
 	const char *seconds = compat->options->shared.probes.session.duration_text,
 		   *arguments = compat->match->definition->arguments;
-	struct buffer *out = &session_output(session)->pending;
+	struct buffer *out = &session->table.out.pending;
 	AUTO_BUFFER struct buffer line = { 0 };
 
 	buffer_printf(&line, "Tracing uprobe %s", site->site.name);
@@ -31,7 +31,7 @@ static void begin(const struct row_printer *printer, struct session *session)
 		buffer_add_text(out, "# tracer: nop\n#\n"
 				     "#           TASK-PID     CPU#  ||||    TIMESTAMP  FUNCTION\n"
 				     "#              | |         |   ||||       |         |\n");
-	session_table(session)->no_header = true;
+	session->table.no_header = true;
 }
 
 static void begin_line(struct buffer *out, const struct origin *origin)
@@ -45,14 +45,13 @@ static void begin_line(struct buffer *out, const struct origin *origin)
 		      origin->time % SECOND / MICROSECOND);
 }
 
-static void print_row(const struct row_printer *printer, struct session *session,
-		      const struct site_hit *beginning, const struct site_hit *end,
-		      const struct origin *origin)
+static void print_row(struct trace *trace, const struct site_hit *beginning,
+		      const struct site_hit *end, const struct origin *origin)
 {
-	const struct compat *compat = (const struct compat *)printer;
+	struct session *session = trace->session;
 	const struct file_site *site = file_site_of(beginning->site);
-	const struct cell *cells = session_cells(session);
-	struct buffer *out = &session_output(session)->pending;
+	const struct cell *cells = session->cells;
+	struct buffer *out = &session->table.out.pending;
 	uint64_t caller = end && end->site->is_return ? end->caller : beginning->caller;
 
 	begin_line(out, origin);
@@ -64,7 +63,7 @@ static void print_row(const struct row_printer *printer, struct session *session
 		      beginning->runtime_address - (site->vaddr - site->function_vaddr),
 		      cells[COLUMN_ARGS].length ? " " : "");
 	cell_write_text(out, &cells[COLUMN_ARGS], 0);
-	if (probe_wants_stack(&compat->options->shared.probes)) {
+	if (trace->wants_stack) {
 		buffer_add_char(out, '\n');
 		begin_line(out, origin);
 		buffer_add_text(out, "<user stack trace>");
@@ -72,19 +71,24 @@ static void print_row(const struct row_printer *printer, struct session *session
 			buffer_printf(out, "\n =>  <%016" PRIx64 ">",
 				      cells[COLUMN_STACK].items[i].number);
 	}
-	writer_end_line(session_output(session));
+	writer_end_line(&session->table.out);
 }
 
-static void end(struct session *session)
+static void end(void *context)
 {
-	buffer_add_text(&session_output(session)->pending, "\nEnding tracing...\n");
+	const struct compat *compat = context;
+
+	buffer_add_text(&compat->session->table.out.pending, "\nEnding tracing...\n");
 }
 
-struct row_printer *compat_printer(const struct options *options, const struct match *match,
-				   const struct site *site)
+void compat_start(struct file_trace *files, struct session *session, const struct options *options,
+		  const struct match *match)
 {
-	struct compat *compat = allocate(1, sizeof(*compat));
+	static struct compat compat;
 
-	*compat = (struct compat){ { begin, print_row, end }, options, match, file_site_of(site) };
-	return &compat->printer;
+	compat = (struct compat){ session, options, match,
+				  file_site_of(files->plan->plan.sites[0]) };
+	files->trace.print_row = print_row;
+	session_observe(session,
+			(struct session_observer){ &compat, .print_banner = begin, .end = end });
 }

@@ -27,7 +27,7 @@ static void add_names(struct strings *names, const struct candidates *candidates
 
 bool functions_list(const struct uprobes_options *options, struct error *error)
 {
-	const struct strings *operands = &options->probes.cli.operands;
+	const struct strings *operands = &options->probes.session.cli.operands;
 	const struct definition glob = { .target = operands->items[0],
 					 .symbol = operands->count > 1 ? operands->items[1]
 								       : (char[]){ "*" } };

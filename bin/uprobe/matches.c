@@ -116,8 +116,8 @@ static bool add_match(struct matches *matches, struct match match, const struct 
 
 	match.binary = binaries_add(&plan->binaries, match.binary);
 	match.is_return = definition->is_return;
-	if (!check_machine(match.binary, shared->mode != KEY_SAVE && !uprobes_is_dry(shared),
-			   error) ||
+	if (!check_machine(match.binary,
+			   !uprobes_mode_is(shared, "save") && !uprobes_is_dry(shared), error) ||
 	    !binary_read_symbols(match.binary, error) ||
 	    (!match.functions.count &&
 	     !functions_find(&match.functions, match.binary, definition, shared, error)) ||
@@ -148,7 +148,7 @@ bool matches_find(struct matches *matches, const char *operand, const struct opt
 	size_t before = matches->count;
 
 	if (read_operand(definition, operand, &options->shared, &files, &plan->plan, &first) &&
-	    definition->group && options->shared.mode != KEY_ADD)
+	    definition->group && !uprobes_mode_is(&options->shared, "add"))
 		fail_usage(&first, "a group, as in %s/%s, is for --add only", definition->group,
 			   definition->alias);
 	if (first.status)

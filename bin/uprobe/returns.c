@@ -73,7 +73,7 @@ static void add_kernel_return(struct planning *planning, const struct flow *flow
 
 	exit.is_return = true;
 	exit.roles = ROLE_SHOWS;
-	if (planning->options->shared.mode != KEY_ADD) {
+	if (!uprobes_mode_is(&planning->options->shared, "add")) {
 		entry.pairing = exit.pairing = ++planning->plan->plan.pairings;
 		entry.roles = ROLE_BEGINS | ROLE_HANDS_OVER;
 		exit.roles = ROLE_TAKES_BACK;

@@ -50,7 +50,7 @@ void planning_add_loops(struct planning *planning, const struct flow *flow, stru
 
 static void add_entry(struct planning *planning, const struct flow *flow, struct spot entry)
 {
-	bool is_persistent = planning->options->shared.mode == KEY_ADD;
+	bool is_persistent = uprobes_mode_is(&planning->options->shared, "add");
 
 	entry.roles = ROLE_SHOWS;
 	if (flow->has_loop && is_persistent) {
@@ -180,7 +180,7 @@ static const char *plain_name(const struct planning *planning, const struct file
 		return definition->alias;
 	/* perf-tools names an offset after its file. */
 	if (!definition->symbol &&
-	    (planning->options->compat || planning->options->shared.mode == KEY_ADD))
+	    (planning->options->compat || uprobes_mode_is(&planning->options->shared, "add")))
 		return keep_name(planning, text_format("%.*s_0x%" PRIx64, (int)strcspn(file, "."),
 						       file, file_offset));
 	if (!site->symbol)
@@ -196,7 +196,7 @@ static void name_site(const struct planning *planning, struct file_site *site, b
 	const struct match *match = planning->match;
 	const char *name = plain_name(planning, site, by_source_name);
 
-	if (shared->mode == KEY_ADD) {
+	if (uprobes_mode_is(shared, "add")) {
 		const char *group =
 			match->definition->group ? match->definition->group : shared->group;
 		AUTO_FREE char *event = event_name(
@@ -299,7 +299,7 @@ bool plan_match(struct file_plan *plan, const struct match *match, const struct 
 
 	if (wants_return(&planning))
 		planning.odd_slots = odd_slots_find(&options->shared, match->binary);
-	if (!wants_return(&planning) || options->shared.mode == KEY_ADD ||
+	if (!wants_return(&planning) || uprobes_mode_is(&options->shared, "add") ||
 	    fillers_check(&plan->plan, match, error))
 		add_functions(&planning, error);
 	if (!error->status)

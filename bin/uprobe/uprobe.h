@@ -14,8 +14,6 @@
 #include "flow/flow.h"
 #include "uprobes/uprobes.h"
 
-enum { KEY_SAVE = KEY_AFTER_UPROBES, KEY_RETURNS, KEY_COMPAT };
-
 struct options {
 	struct uprobes_options shared;
 	bool kernel_returns, compat, compat_header, shows_format;
@@ -273,6 +271,6 @@ void returns_warn(const struct planning *planning);
 /* others.c: names each function that has a spot, though it was not asked for. */
 void others_warn(const struct planning *planning);
 
-/* compat.c */
-struct row_printer *compat_printer(const struct options *options, const struct match *match,
-				   const struct site *site);
+/* compat.c: has the trace printed as perf-tools does it. The banner is about `match`. */
+void compat_start(struct file_trace *files, struct session *session, const struct options *options,
+		  const struct match *match);

@@ -214,6 +214,12 @@ bool is_identifier(const char *text);
 const char *base_name(const char *path);
 char *directory_name(const char *path);
 
+/* Empty words are left out. */
+struct strings split_words(const char *text, const char *separators);
+
+/* Whether it is one of the words of a list, which are joined by spaces. */
+bool has_word(const char *list, const char *word);
+
 /* Cuts the next line off writable text; NULL at the end. */
 char *next_line(char **cursor);
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t length);

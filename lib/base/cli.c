@@ -2,61 +2,57 @@
 
 #include <getopt.h>
 
-enum { OPERAND = 1 };
+/* What getopt_long() returns: a flag without a letter has its position above FIRST_POSITION. */
+enum { OPERAND = 1, FIRST_POSITION = 256 };
 
 static const struct flag built_in[] = {
-	{ 'h', "help", NULL, "show this help" },
-	{ 'V', "version", NULL, "show the version" },
+	{ 'h', "help", .help = "show this help" },
+	{ 'V', "version", .help = "show the version" },
 	{ 0 },
 };
 
-static const struct flag *nth_flag(const struct cli *cli, size_t n)
-{
-	for (size_t i = 0; i <= LENGTH(cli->tables); i++) {
-		const struct flag *flag = i < LENGTH(cli->tables) ? cli->tables[i] : built_in;
-
-		for (; flag && flag->key; flag++)
-			if (n-- == 0)
-				return flag;
-	}
-	return NULL;
-}
+/* The flags of all the tables, in order. */
+struct parser {
+	const struct usage *usage;
+	struct known_flag {
+		const struct flag *flag;
+		char *options;
+		int key;
+	} * flags;
+	size_t count, long_count;
+	struct option *long_options;
+	struct buffer letters;
+};
 
 static bool is_optional(const struct flag *flag)
 {
 	return flag->argument && starts_with(flag->argument, "[=");
 }
 
-static void prepare(struct cli *cli)
+static void add_table(struct parser *parser, struct flag_table table)
 {
-	const struct flag *flag;
-	size_t count = 0;
-
-	/* Operands come back in order, so that only the command is left after "--". */
-	buffer_add_text(&cli->letters, "-:");
-	for (size_t i = 0; (flag = nth_flag(cli, i)); i++) {
+	for (const struct flag *flag = table.flags; flag && flag->help; flag++) {
+		int key = flag->letter ? flag->letter : FIRST_POSITION + (int)parser->count;
 		int takes = flag->argument ? required_argument : no_argument;
 
-		if (flag->key < KEY_LONG_ONLY)
-			buffer_printf(&cli->letters, "%c%s", flag->key, flag->argument ? ":" : "");
+		*APPEND(parser->flags, parser->count) =
+			(struct known_flag){ flag, table.options, key };
+		if (flag->letter)
+			buffer_printf(&parser->letters, "%c%s", key, flag->argument ? ":" : "");
 		if (flag->name)
-			*APPEND(cli->long_options, count) =
-				(struct option){ flag->name,
-						 is_optional(flag) ? optional_argument : takes,
-						 NULL, flag->key };
+			*APPEND(parser->long_options, parser->long_count) = (struct option){
+				flag->name, is_optional(flag) ? optional_argument : takes, NULL, key
+			};
 	}
-	*APPEND(cli->long_options, count) = (struct option){ 0 };
 }
 
-static void print_help(const struct cli *cli)
+static void print_help(const struct parser *parser)
 {
-	const struct flag *flag;
-
-	printf("%s\nOptions:\n", cli->synopsis);
-	for (size_t i = 0; (flag = nth_flag(cli, i)); i++) {
-		int width = flag->key < KEY_LONG_ONLY
-				    ? printf("  -%c%s", flag->key, flag->name ? ", " : "")
-				    : printf("      ");
+	printf("%s\nOptions:\n", parser->usage->synopsis);
+	for (size_t i = 0; i < parser->count; i++) {
+		const struct flag *flag = parser->flags[i].flag;
+		int width = flag->letter ? printf("  -%c%s", flag->letter, flag->name ? ", " : "")
+					 : printf("      ");
 
 		if (flag->name)
 			width += printf("--%s", flag->name);
@@ -64,14 +60,14 @@ static void print_help(const struct cli *cli)
 			width += printf("%s%s", is_optional(flag) ? "" : " ", flag->argument);
 		printf("%*s %s\n", MAX(0, 27 - width), "", flag->help);
 	}
-	cli->print_more_help();
-	printf("\nExamples:\n%s", cli->examples);
+	parser->usage->print_more_help();
+	printf("\nExamples:\n%s", parser->usage->examples);
 }
 
-static _Noreturn void answer(const struct cli *cli, int key)
+static _Noreturn void answer(const struct parser *parser, int key)
 {
 	if (key == 'h')
-		print_help(cli);
+		print_help(parser);
 	else
 		printf("%s (snoopkit) %s\n", program_invocation_short_name, SNOOPKIT_VERSION);
 	if (fflush(stdout) != 0) {
@@ -81,112 +77,136 @@ static _Noreturn void answer(const struct cli *cli, int key)
 	exit(0);
 }
 
-static bool takes_list(const struct cli *cli, int key)
+/* Returns whether the flag takes a list. */
+static bool take_flag(struct cli *cli, const struct parser *parser, int key, struct error *error)
 {
-	const struct flag *flag;
+	const struct known_flag *known = parser->flags;
 
-	for (size_t i = 0; (flag = nth_flag(cli, i)); i++)
-		if (flag->key == key)
-			return flag->argument && ends_with(flag->argument, "...");
-	return false;
+	while (known->key != key)
+		known++;
+	const struct flag *flag = known->flag;
+	AUTO_FREE char *spelling =
+		flag->letter ? text_format("-%c", key) : text_format("--%s", flag->name);
+
+	if (flag->name && !cli_given(cli, flag->name))
+		strings_take(&cli->given, text_copy(flag->name));
+	if (flag->parse)
+		flag->parse(&(struct flag_use){ flag, spelling, optarg,
+						known->options + flag->offset, error });
+	return flag->argument && ends_with(flag->argument, "...");
 }
 
-static bool continues_list(const struct cli *cli, const char *operand)
+static void take_words(struct cli *cli, const struct parser *parser, int argc, char **argv,
+		       struct error *error)
 {
-	return cli->list_key && *operand && !operand[strspn(operand, "0123456789")];
-}
-
-int cli_next(struct cli *cli, int argc, char **argv, struct error *error)
-{
-	if (!cli->long_options) {
-		reserve_standard_descriptors();
-		prepare(cli);
-	}
-	while (!error->status) {
+	for (int list_key = 0; !error->status;) {
 		const char *word = argv[optind];
-		int key = getopt_long(argc, argv, cli->letters.data, cli->long_options, NULL);
+		int key = getopt_long(argc, argv, parser->letters.data, parser->long_options, NULL);
 
 		if (key == -1) {
 			cli->command = word ? argv + optind : NULL;
-			break;
+			return;
 		}
-		if (key == OPERAND && continues_list(cli, optarg))
-			return cli->list_key;
-		cli->list_key = takes_list(cli, key) ? key : 0;
+		if (key == OPERAND && list_key && *optarg && !optarg[strspn(optarg, "0123456789")])
+			key = list_key;
+		list_key = 0;
 		if (key == OPERAND)
 			strings_take(&cli->operands, text_copy(optarg));
 		else if (key == 'h' || key == 'V')
-			answer(cli, key);
+			answer(parser, key);
 		else if (key == ':')
 			fail_usage(error, "%s needs a value; see --help", word);
 		else if (key == '?')
 			fail_usage(error, "unknown or ambiguous option %s; see --help", word);
-		else
-			return *APPEND(cli->given, cli->given_count) = key;
+		else if (take_flag(cli, parser, key, error))
+			list_key = key;
 	}
-	return 0;
 }
 
-bool cli_given(const struct cli *cli, int key)
+bool cli_parse(struct cli *cli, const struct usage *usage, int argc, char **argv,
+	       struct error *error)
 {
-	for (size_t i = 0; i < cli->given_count; i++)
-		if (cli->given[i] == key)
-			return true;
-	return key == KEY_COMMAND && cli->command;
-}
+	struct parser parser = { .usage = usage };
 
-/* Returns the first of the keys, up to a 0, that was given and is not `except`; else 0. */
-static int first_given(const struct cli *cli, const int *keys, int except)
-{
-	while (*keys && (*keys == except || !cli_given(cli, *keys)))
-		keys++;
-	return *keys;
+	reserve_standard_descriptors();
+	/* Operands come back in order, so that only the command is left after "--". */
+	buffer_add_text(&parser.letters, "-:");
+	for (size_t i = 0; i < LENGTH(usage->tables); i++)
+		add_table(&parser, usage->tables[i]);
+	add_table(&parser, (struct flag_table){ built_in, NULL });
+	(void)APPEND(parser.long_options, parser.long_count);
+	take_words(cli, &parser, argc, argv, error);
+	if (cli->command)
+		strings_take(&cli->given, text_copy("--"));
+	free(parser.flags);
+	free(parser.long_options);
+	buffer_free(&parser.letters);
+	return !error->status;
 }
 
 bool cli_check_conflicts(const struct cli *cli, const struct conflict *conflicts,
 			 struct error *error)
 {
-	for (; conflicts->message; conflicts++) {
-		int key = first_given(cli, conflicts->these, 0);
-
-		if (key && first_given(cli, conflicts->those, key))
-			return fail_usage(error, "%s", conflicts->message);
-	}
+	for (; conflicts->message; conflicts++)
+		FOR_EACH(char **, one, cli->given.items, cli->given.count)
+			FOR_EACH(char **, other, cli->given.items, cli->given.count)
+				if (one != other && has_word(conflicts->these, *one) &&
+				    has_word(conflicts->those, *other))
+					return fail_usage(error, "%s", conflicts->message);
 	return true;
 }
 
-bool cli_number(const char *flag, const char *text, uint64_t least, uint64_t most, uint64_t *value,
-		struct error *error)
+void flag_switch(const struct flag_use *use)
 {
-	return (parse_number(text, 10, value) && *value >= least && *value <= most) ||
-	       fail_usage(error,
-			  "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
-			  flag, least, most, text);
+	*(bool *)use->to = true;
 }
 
-bool cli_seconds(const char *flag, const char *text, uint64_t *nanoseconds, struct error *error)
+void flag_text(const struct flag_use *use)
 {
-	return (parse_duration(text, SECOND, nanoseconds) && *nanoseconds) ||
-	       fail_usage(error, "%s takes seconds above 0, such as 5 or 0.5, not \"%s\"", flag,
-			  text);
+	*(const char **)use->to = use->value;
 }
 
-bool cli_ids(const char *flag, const char *text, struct ids *ids, struct error *error)
+void flag_texts(const struct flag_use *use)
 {
-	AUTO_FREE char *list = text_copy(text);
-	bool any = false;
+	strings_take(use->to, text_copy(use->value));
+}
+
+void flag_number(const struct flag_use *use)
+{
+	uint64_t *number = use->to, least = use->flag->least, most = use->flag->most;
+
+	if (!parse_number(use->value, 10, number) || *number < least || *number > most)
+		fail_usage(use->error,
+			   "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
+			   use->spelling, least, most, use->value);
+}
+
+void flag_seconds(const struct flag_use *use)
+{
+	uint64_t *nanoseconds = use->to;
+
+	if (!parse_duration(use->value, SECOND, nanoseconds) || !*nanoseconds)
+		fail_usage(use->error, "%s takes seconds above 0, such as 5 or 0.5, not \"%s\"",
+			   use->spelling, use->value);
+}
+
+/* Adds a list such as "1,2 3". */
+void flag_ids(const struct flag_use *use)
+{
+	AUTO_STRINGS struct strings words = split_words(use->value, "," SPACES);
+	struct ids *ids = use->to;
 	pid_t id;
 
-	for (char *rest = list, *word; (word = strsep(&rest, "," SPACES));) {
-		if (!*word)
-			continue;
-		if (!parse_id(word, &id))
-			return fail_usage(error, "%s takes ids above 0, not \"%s\"", flag, word);
-		if (!ids_contain(ids, id))
+	FOR_EACH(char **, word, words.items, words.count) {
+		if (!parse_id(*word, &id))
+			fail_usage(use->error, "%s takes ids above 0, not \"%s\"", use->spelling,
+				   *word);
+		else if (!ids_contain(ids, id))
 			*APPEND(ids->items, ids->count) = id;
-		any = true;
 	}
-	return any || fail_usage(error, "%s was given no id; is the process running?", flag);
+	if (!words.count)
+		fail_usage(use->error, "%s was given no id; is the process running?",
+			   use->spelling);
 }
 
 bool ids_contain(const struct ids *ids, pid_t id)

@@ -170,3 +170,22 @@ uint64_t hash_text(uint64_t seed, const char *text)
 {
 	return hash_bytes(seed, text, strlen(text));
 }
+
+struct strings split_words(const char *text, const char *separators)
+{
+	struct strings words = { 0 };
+
+	while (*(text += strspn(text, separators)))
+		text += strlen(strings_take(&words, text_slice(text, strcspn(text, separators))));
+	return words;
+}
+
+bool has_word(const char *list, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = list; length && (at = strstr(at, word)); at++)
+		if ((at == list || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+			return true;
+	return false;
+}

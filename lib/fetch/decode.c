@@ -162,44 +162,15 @@ static struct cell decode_bytes(const struct record_layout *layout, const struct
 	return bytes_cell((const char *)slot_bytes(hit, value->slot), shown, length.number > shown);
 }
 
-static struct cell real_cell(uint64_t bits, unsigned size)
-{
-	union {
-		uint64_t bits;
-		double wide;
-		float narrow;
-	} number = { bits };
-
-	return (struct cell){ .kind = CELL_REAL,
-			      .length = size,
-			      .real = size == 4 ? (double)number.narrow : number.wide };
-}
-
-/* A cell only points to its text, so each character has a fixed home. */
-static struct cell character_cell(uint8_t character)
-{
-	static char characters[UINT8_MAX + 1];
-
-	characters[character] = (char)character;
-	return bytes_cell(&characters[character], 1, false);
-}
-
 static struct cell convert(const struct value *value, uint64_t raw)
 {
 	const struct place *place = &value->place;
-	const struct type *type = &value->type;
 
 	raw = (raw + place->constant) >> place->shift;
 	if (place->is_typed || place->shift)
 		raw = place->show == SHOW_SIGNED ? sign_extend(raw, place->size * 8)
 						 : low_bits(raw, place->size * 8);
-	raw = low_bits(raw >> type->shift, type->bits ? type->bits : type->size * 8);
-	switch (type->show) {
-	case SHOW_SIGNED: return number_cell(CELL_SIGNED, sign_extend(raw, type->size * 8));
-	case SHOW_REAL: return real_cell(raw, type->size);
-	case SHOW_CHAR: return character_cell((uint8_t)raw);
-	default: return number_cell(type->show == SHOW_HEX ? CELL_HEX : CELL_UNSIGNED, raw);
-	}
+	return type_decode(&value->type, raw);
 }
 
 static struct cell decode_item(const struct record_layout *layout, const struct value *value,

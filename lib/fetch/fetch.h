@@ -1,5 +1,5 @@
 /*
- * lib/fetch is the language of a probe's arguments and filters. An argument goes through three
+ * lib/fetch is the language of a probe's arguments. An argument goes through three
  * steps, each in its own file:
  *
  *	parse.c    "name=+8($arg1):string" becomes a struct argument
@@ -24,20 +24,12 @@
 #pragma once
 
 #include "fetch/place.h"
-#include "output/cell.h"
 #include "stream/event.h"
 
 /* The kernel takes 3,072 bytes of fields, and 8 of them are kept for the site's number. */
 enum { MAX_RECORDED_BYTES = 3064, MAX_LABEL = 32 };
 
 /* parse.c */
-
-struct type {
-	enum show show;
-	unsigned size, count; /* a count of 0 is no array */
-	unsigned bits, shift; /* of a bit field */
-	bool is_fixed;	      /* it is that of a tracepoint's field, which takes no other */
-};
 
 /* "+8(-16($arg1)):u32". The reads are listed from the inside out. */
 struct fetch {

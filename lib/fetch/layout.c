@@ -92,8 +92,8 @@ static void add_number(struct record_layout *layout, struct value *value)
 	if (!*value->label)
 		return;
 	slot->needed = MIN(size + place->shift / 8, 8);
-	if (!place->is_typed && !widen && value->type.show <= SHOW_SIGNED)
-		slot->letter = "xus"[value->type.show];
+	if (!place->is_typed && !widen && type_is_integer(&value->type))
+		slot->letter = type_rows[value->type.show].letter;
 }
 
 /* Returns the first of the witness's two slots. */
@@ -143,13 +143,13 @@ static void add_slots(struct record_layout *layout, struct value *value)
 
 	/* The kernel refuses "+u" for an array. Its plain read knows a user's address by its value.
 	 */
-	if (type->show >= SHOW_STRING || type->count)
+	if (type_is_block(type))
 		value->place.user_reads &= (uint16_t) ~(1U << value->place.depth >> 1);
 
 	if (value->length && value->length->source == FROM_CONSTANT)
 		most = (size_t)MIN(most, value->length->place.constant);
 	/* One byte more than is shown tells whether a string goes on. */
-	if (type->show >= SHOW_STRING)
+	if (type_is_text(type))
 		add_value_slot(layout, value, whole_words(most + 1));
 	else if (type->count)
 		add_value_slot(layout, value, whole_words((size_t)type->count * type->size));
@@ -234,8 +234,7 @@ static bool resolve(struct value *value, const struct fetch *fetch,
 		value->type = (struct type){ .show = place->show, .size = place->size };
 
 	/* Text or an array cannot be in an argument itself, so the argument points to it. */
-	if ((value->type.show >= SHOW_STRING || value->type.count) && !fetch->depth &&
-	    *fetch->root != '@')
+	if (type_is_block(&value->type) && !fetch->depth && *fetch->root != '@')
 		*place = place_behind(*place, 0);
 	if (place->holds_integers && value->type.show == SHOW_REAL)
 		place->unavailable = "a float travels in a register that the kernel cannot record";
@@ -307,7 +306,7 @@ bool layout_add_values(struct record_layout *layout, const struct arguments *arg
 bool value_is_read_in_bulk(const struct value *value)
 {
 	return (value->source == FROM_RECORD || value->source == FROM_ITEMS) &&
-	       (value->type.show >= SHOW_STRING || value->type.count);
+	       type_is_block(&value->type);
 }
 
 void layout_add_field(struct record_layout *layout, const struct field *field, bool is_known)

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-enum { MAX_ARRAY = 64, MAX_ARGUMENTS = 128 };
+enum { MAX_ARGUMENTS = 128 };
 
 bool root_is_argument(const char *root, uint64_t *number)
 {
@@ -27,63 +27,6 @@ char *variable_parse(const char *text, int64_t *offset, struct error *error)
 		return text_slice(text, length);
 	fail_usage(error, "\"@%s\" should have the form @NAME or @NAME+OFFSET", text);
 	return NULL;
-}
-
-/* "b4@8/32" is four bits, from bit 8 of a 32-bit number. */
-static bool scan_bit_field(const char **at, struct type *type, uint64_t *bits)
-{
-	uint64_t width, shift;
-
-	if (!scan_number(at, 0, &width) || !skip(at, "@") || !scan_number(at, 0, &shift) ||
-	    !skip(at, "/") || !scan_number(at, 0, bits) || !width || width > *bits ||
-	    shift > *bits - width)
-		return false;
-	*type = (struct type){ SHOW_UNSIGNED, .bits = (unsigned)width, .shift = (unsigned)shift };
-	return true;
-}
-
-static bool scan_item_type(const char **at, struct type *type, uint64_t *bits)
-{
-	static const char *const prefixes[] = {
-		[SHOW_HEX] = "x",  [SHOW_UNSIGNED] = "u", [SHOW_SIGNED] = "s",
-		[SHOW_REAL] = "f", [SHOW_CHAR] = "char",  [SHOW_STRING] = "string",
-	};
-
-	if (starts_with(*at, "ustring"))
-		skip(at, "u");
-	if (skip(at, "b"))
-		return scan_bit_field(at, type, bits);
-	for (size_t show = LENGTH(prefixes); show--;) {
-		if (!skip(at, prefixes[show]))
-			continue;
-		type->show = (enum show)show;
-		return show >= SHOW_CHAR || scan_number(at, 10, bits);
-	}
-	return false;
-}
-
-static bool parse_type(char *text, struct type *type, struct error *error)
-{
-	const char *at = text;
-	uint64_t bits = 8, count = 0;
-
-	for (char *letter = text; *letter; letter++)
-		*letter = (char)tolower((unsigned char)*letter);
-	bool valid = scan_item_type(&at, type, &bits);
-
-	if (valid && skip(&at, "["))
-		valid = scan_number(&at, 0, &count) && skip(&at, "]") && count &&
-			count <= MAX_ARRAY;
-	bool is_size =
-		bits == 32 || bits == 64 || (type->show != SHOW_REAL && (bits == 8 || bits == 16));
-
-	type->size = (unsigned)bits / 8;
-	type->count = (unsigned)count;
-	return (valid && is_size && !*at) ||
-	       fail_usage(error,
-			  "unknown type \"%s\"; use u8 to u64, s8 to s64, x8 to x64, f32, f64, "
-			  "char, string, bytes[LENGTH], a bit field or an array of up to %d",
-			  text, MAX_ARRAY);
 }
 
 /* Takes "+8(" and ")" off both ends of the text, and goes on with what they held. */
@@ -137,9 +80,9 @@ static bool parse_length(char *text, struct fetch *length, struct error *error)
 
 	length->has_type = type != NULL;
 	if (!parse_reads(fetch, 0, length, error) ||
-	    (type && !parse_type(type, &length->type, error)))
+	    (type && !type_parse(type, &length->type, error)))
 		return false;
-	return (length->type.show <= SHOW_SIGNED && !length->type.count) ||
+	return (type_is_integer(&length->type)) ||
 	       fail_usage(error, "the length of bytes[] must be an integer, not %s", type);
 }
 
@@ -180,7 +123,7 @@ static bool parse_argument(struct arguments *arguments, char *word, enum labelli
 		argument->fetch.type = (struct type){ .show = SHOW_BYTES, .size = 1 };
 		return parse_length(type + strlen("bytes"), &argument->length, error);
 	}
-	return !type || parse_type(type, &argument->fetch.type, error);
+	return !type || type_parse(type, &argument->fetch.type, error);
 }
 
 bool arguments_parse(struct arguments *arguments, const char *text, enum labelling labelling,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "types/type.h"
 
 /* The kernel allows a few more reads, but not in the 63 characters that a fetch may have. */
 enum { MAX_DEPTH = 12 };
@@ -11,8 +12,6 @@ enum { MAX_DEPTH = 12 };
 #define AT_ADDRESS "@"
 #define AT_FILE_OFFSET "@+"  /* counted as the site's own file offset is */
 #define AT_FILE_ADDRESS "@=" /* an address of the probed file, wherever that is loaded */
-
-enum show { SHOW_HEX, SHOW_UNSIGNED, SHOW_SIGNED, SHOW_REAL, SHOW_CHAR, SHOW_STRING, SHOW_BYTES };
 
 struct place {
 	char root[12];	   /* "%di", "$retval" or one of the above; empty for a constant */

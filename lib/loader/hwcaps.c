@@ -1,15 +1,5 @@
 #include "loader/loader.h"
 
-static struct strings split_words(char *text)
-{
-	struct strings words = { 0 };
-
-	for (const char *word; (word = strsep(&text, SPACES));)
-		if (*word)
-			strings_take(&words, text_copy(word));
-	return words;
-}
-
 /* The tunable is a list such as glibc.cpu.hwcaps=-AVX2,-FMA. */
 static bool is_switched_off(const char *feature, const char *tunables)
 {
@@ -28,8 +18,7 @@ static bool is_switched_off(const char *feature, const char *tunables)
 
 static bool has_all(const struct strings *words, const char *needs, const char *tunables)
 {
-	AUTO_FREE char *copy = text_copy(needs);
-	AUTO_STRINGS struct strings needed = split_words(copy);
+	AUTO_STRINGS struct strings needed = split_words(needs, SPACES);
 
 	for (size_t i = 0; i < needed.count; i++)
 		if (!strings_contain(words, needed.items[i]) ||
@@ -48,7 +37,7 @@ struct strings hwcaps_list(uint16_t elf_machine, enum hwcap_kind kind, const cha
 
 	if (read(fd, first_cpus, sizeof(first_cpus) - 1) < 0)
 		*first_cpus = '\0';
-	AUTO_STRINGS struct strings words = split_words(first_cpus);
+	AUTO_STRINGS struct strings words = split_words(first_cpus, SPACES);
 
 	for (; hwcap && hwcap->name; hwcap++)
 		if (hwcap->kind == kind && has_all(&words, hwcap->needs, tunables))

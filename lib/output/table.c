@@ -2,21 +2,22 @@
 
 #include <ctype.h>
 
+static void add_columns(const struct flag_use *use)
+{
+	struct buffer *columns = use->to;
+
+	buffer_printf(columns, "%s%s", columns->data ? "," : "", use->value);
+}
+
+#define SETS(member) FLAG_SETS(struct table_options, member)
+
 const struct flag table_flags[] = {
-	{ 'o', "output", "LIST", "columns to show; +LIST adds to the usual ones" },
-	{ KEY_NO_HEADER, "no-header", NULL, "no header line" },
-	{ KEY_JSON, "json", NULL, "one JSON object for each row" },
+	{ 'o', "output", "LIST", "columns to show; +LIST adds to the usual ones",
+	  FLAG_PARSES(struct table_options, columns, add_columns) },
+	{ 0, "no-header", NULL, "no header line", SETS(no_header) },
+	{ 0, "json", NULL, "one JSON object for each row", SETS(json) },
 	{ 0 },
 };
-
-bool table_option(struct table_options *options, int key, const char *value)
-{
-	if (key == 'o')
-		buffer_printf(&options->columns, "%s%s", options->columns.data ? "," : "", value);
-	options->no_header |= key == KEY_NO_HEADER;
-	options->json |= key == KEY_JSON;
-	return key == 'o' || key == KEY_NO_HEADER || key == KEY_JSON;
-}
 
 bool table_shows(const struct table *table, size_t index)
 {

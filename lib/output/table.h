@@ -18,17 +18,12 @@ struct column {
 #define TIME_HEADING "TIMEs"
 #define COLUMN_SEPARATORS "+," SPACES
 
-enum { KEY_NO_HEADER = KEY_LONG_ONLY, KEY_JSON, KEY_AFTER_TABLE };
-
 struct table_options {
 	struct buffer columns; /* every -o, joined by commas */
 	bool no_header, json;
 };
 
 extern const struct flag table_flags[];
-
-/* False if the key is not one of table_flags. */
-bool table_option(struct table_options *options, int key, const char *value);
 
 struct shown_column {
 	size_t index;

@@ -3,22 +3,17 @@
 static size_t count_reads(const struct fetch *fetch)
 {
 	const struct type *type = &fetch->type;
-	bool is_behind_pointer = type->show >= SHOW_STRING || type->count;
 
-	return MAX(fetch->depth, is_behind_pointer) + (type->show == SHOW_STRING && type->count);
+	return MAX(fetch->depth, type_is_block(type)) + (type->show == SHOW_STRING && type->count);
 }
 
 static bool is_filled(const char *function, uint64_t argument, size_t reads,
 		      const struct filler *filler)
 {
-	AUTO_FREE char *word = text_format(" %s ", function + strspn(function, "_"));
-
-	for (; filler->names; filler++) {
-		AUTO_FREE char *words = text_format(" %s ", filler->names);
-
-		if (filler->argument == argument && reads >= filler->reads && strstr(words, word))
+	for (; filler->names; filler++)
+		if (filler->argument == argument && reads >= filler->reads &&
+		    has_word(filler->names, function + strspn(function, "_")))
 			return true;
-	}
 	return false;
 }
 

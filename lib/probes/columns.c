@@ -43,7 +43,7 @@ static bool is_built_in(const struct columns *columns, const char *label, bool i
 	       find_column(columns->items, OWN_COLUMNS, label) < OWN_COLUMNS;
 }
 
-static bool add_labels(struct report *report, const struct record_layout *layout,
+static bool add_labels(struct trace *trace, const struct record_layout *layout,
 		       struct columns *columns, struct error *error)
 {
 	FOR_EACH(struct value *, value, layout->values, layout->value_count) {
@@ -54,14 +54,14 @@ static bool add_labels(struct report *report, const struct record_layout *layout
 		size_t index = OWN_COLUMNS + find_column(columns->items + OWN_COLUMNS,
 							 columns->count - OWN_COLUMNS, name);
 
-		if (!report->style->printer && clashes && !is_field)
+		if (!trace->print_row && clashes && !is_field)
 			return fail_usage(
 				error,
 				"the label \"%s\" is the name of a built-in column; choose another",
 				value->label);
 		if (index == columns->count)
 			*APPEND(columns->items, columns->count) = (struct column){
-				strings_take(&report->column_names, text_copy(name)), 12, NULL
+				strings_take(&trace->column_names, text_copy(name)), 12, NULL
 			};
 		value->column = COMMON_COLUMNS + index;
 	}
@@ -123,19 +123,18 @@ static bool bind_field(struct filter_node *node, const struct plan *plan,
 		node->field, labels.data ? labels.data : "");
 }
 
-static bool gather_columns(struct report *report, const struct plan *plan, struct columns *columns,
+static bool gather_columns(struct trace *trace, const struct plan *plan, struct columns *columns,
 			   struct error *error)
 {
-	*APPEND(columns->items, columns->count) = *report->style->name_column;
+	*APPEND(columns->items, columns->count) = *trace->name_column;
 	for (size_t i = 0; i < LENGTH(own_columns); i++)
 		*APPEND(columns->items, columns->count) = own_columns[i];
 	for (size_t i = 0; i < plan->layout_count; i++)
-		if (!add_labels(report, plan->layouts[i], columns, error))
+		if (!add_labels(trace, plan->layouts[i], columns, error))
 			return false;
-	if (report->options->filter &&
-	    !filter_parse(&report->filter, report->options->filter, error))
+	if (trace->options->filter && !filter_parse(&trace->filter, trace->options->filter, error))
 		return false;
-	FOR_EACH(struct filter_node *, node, report->filter.nodes, report->filter.count)
+	FOR_EACH(struct filter_node *, node, trace->filter.nodes, trace->filter.count)
 		if (node->field && !bind_field(node, plan, columns, error))
 			return false;
 	return true;
@@ -150,7 +149,7 @@ static char *list_numbers(const struct plan *plan, const struct columns *columns
 	for (size_t i = 0; i < plan->layout_count; i++)
 		FOR_EACH(const struct value *, value, plan->layouts[i]->values,
 			 plan->layouts[i]->value_count)
-			is_text[value->column] |= value->type.show > SHOW_REAL || value->type.count;
+			is_text[value->column] |= !type_is_number(&value->type);
 	buffer_add_text(&list, "LAT");
 	for (size_t i = OWN_COLUMNS; i < columns->count; i++)
 		if (!is_text[COMMON_COLUMNS + i])
@@ -167,26 +166,24 @@ static size_t count_values(const struct plan *plan)
 	return most;
 }
 
-bool columns_open_session(struct report *report, const struct plan *plan, struct error *error)
+bool trace_prepare(struct trace *trace, struct error *error)
 {
-	const struct probe_options *options = report->options;
-	const char *name = report->style->name_column->name,
-		   *stack = options->stacks ? ",STACK" : "";
+	const struct plan *plan = trace->plan;
+	const struct probe_options *options = trace->options;
+	const char *name = trace->name_column->name, *stack = options->stacks ? ",STACK" : "";
 	AUTO_FREE char *defaults =
 		text_format("COMM,PID,%s%s%s,ARGS", name, options->slower ? ",LAT" : "", stack);
 	AUTO_FREE char *key = text_format("%s%s", name, stack);
 	struct columns columns = { 0 };
-
-	bool is_gathered = gather_columns(report, plan, &columns, error);
+	bool is_gathered = gather_columns(trace, plan, &columns, error);
 	AUTO_FREE char *numbers = list_numbers(plan, &columns);
 
 	if (is_gathered)
-		report->session = session_new(&options->session,
-					      &(struct column_set){ columns.items, columns.count,
-								    defaults, key, numbers },
-					      error);
-	if (report->session)
-		report->arguments = allocate(2 * count_values(plan), sizeof(*report->arguments));
+		session_set_columns(trace->session,
+				    &(struct column_set){ columns.items, columns.count, defaults,
+							  key, numbers },
+				    error);
+	trace->arguments = allocate(2 * count_values(plan), sizeof(*trace->arguments));
 	free(columns.items);
-	return report->session;
+	return !error->status;
 }

@@ -6,19 +6,24 @@
 /* Each event takes the kernel a grace period to disable, so this many take most of a minute. */
 enum { MAX_SEPARATE_EVENTS = 512 };
 
-static const struct instance *instance_of(const struct trace *trace)
-{
-	return session_instance(trace_session(trace));
-}
+/* One event in the kernel, as the owner of its hook. */
+struct site_event {
+	struct trace *trace;
+	const struct site **sites;
+	size_t count;
+	struct binding bindings[];
+};
+
+enum { SITE_NUMBER, ADDRESS, CALLER }; /* its fields */
 
 static char *new_event(struct trace *trace, const struct batch *batch)
 {
-	return batch_event(batch, instance_of(trace)->name, trace->installed.numbered++);
+	return batch_event(batch, trace->session->instance.name, trace->numbered++);
 }
 
 static bool has_primer(const struct trace *trace, const struct site *site)
 {
-	return site->layout->needs_primer && trace->installed.dialect == DIALECT_MODERN;
+	return site->layout->needs_primer && trace->dialect == DIALECT_MODERN;
 }
 
 /* On failure, errno is the kernel's. */
@@ -26,11 +31,11 @@ static bool define_line(const struct trace *trace, const struct batch *batch, si
 			const char *event, bool is_primer, struct error *error)
 {
 	const struct site_kind *kind = trace->plan->kind;
-	struct line_style style = { kind, trace->installed.dialect, LOCATION_FULL, is_primer };
+	struct line_style style = { kind, trace->dialect, LOCATION_FULL, is_primer };
 	AUTO_FREE char *full = batch_line(batch, index, event, style);
 	struct error refusal = { 0 };
 
-	if (probe_define(instance_of(trace)->tracefs, kind->list, full, &refusal))
+	if (probe_define(trace->session->instance.tracefs, kind->list, full, &refusal))
 		return true;
 	int cause = errno;
 
@@ -38,7 +43,7 @@ static bool define_line(const struct trace *trace, const struct batch *batch, si
 	AUTO_FREE char *plain = batch_line(batch, index, event, style);
 
 	if (cause == EINVAL && strcmp(plain, full) != 0 &&
-	    probe_define(instance_of(trace)->tracefs, kind->list, plain, NULL)) {
+	    probe_define(trace->session->instance.tracefs, kind->list, plain, NULL)) {
 		kind->warn_of_plain(batch->sites[index]);
 		return true;
 	}
@@ -68,7 +73,7 @@ static bool needs_old_dialect(struct trace *trace, const struct site **site)
 		&one, 0, event,
 		(struct line_style){ trace->plan->kind, DIALECT_OLD, LOCATION_PLAIN, false });
 
-	return probe_define(instance_of(trace)->tracefs, trace->plan->kind->list, line, NULL);
+	return probe_define(trace->session->instance.tracefs, trace->plan->kind->list, line, NULL);
 }
 
 static bool bind_slots(struct site_event *source, const struct format *format, bool is_borrowed)
@@ -91,51 +96,75 @@ static bool bind_slots(struct site_event *source, const struct format *format, b
 	return true;
 }
 
-static bool subscribe(struct trace *trace, const struct batch *batch, const char *event,
-		      bool is_borrowed, struct error *error)
+static void on_event(const struct hook *hook, const struct event *event)
 {
-	const struct site *site = batch->sites[0];
-	struct site_event *source =
-		allocate(1, sizeof(*source) + site->layout->slot_count * sizeof(*source->bindings));
-	const struct format *format =
-		session_subscribe(trace_session(trace), event, on_site_event, source, error);
+	const struct site_event *source = hook->owner;
+	uint64_t index = source->count > 1 ? hook_number(hook, event, SITE_NUMBER) : 0;
 
-	if (!format) {
-		free(source);
-		return false;
-	}
-	*source = (struct site_event){
-		.trace = trace,
-		.sites = allocate(batch->count, sizeof(const struct site *)),
-		.count = batch->count,
-		.site_field = batch->count > 1 ? format_field(format, SITE_FIELD) : NULL,
-		.address_field =
-			format_field(format, site->is_return ? "__probe_func" : "__probe_ip"),
-		.caller_field = format_field(format, "__probe_ret_ip"),
-		.size = format->size,
+	if (index >= source->count)
+		return;
+	struct site_hit hit = {
+		.site = source->sites[index],
+		.hit = { .record = event->data,
+			 .bindings = source->bindings,
+			 .size = hook->format->size },
+		.size = hook->format->size,
+		.time = event->time,
+		.runtime_address = hook->field[ADDRESS] ? hook_number(hook, event, ADDRESS) : 0,
+		.caller = hook->field[CALLER] ? hook_number(hook, event, CALLER) : 0,
 	};
-	memcpy(source->sites, batch->sites, batch->count * sizeof(const struct site *));
-	return bind_slots(source, format, is_borrowed) ||
-	       fail(error, "this kernel cannot record so many arguments; fetch fewer, or lower "
-			   "--string-size");
+
+	source->trace->plan->kind->take_hit(source->trace, &hit, event);
 }
 
 /*
+ * A record is put together where its primer's has been only if both events have a filter.
+ *
  * A goroutine moves between threads in mid-call. If the kernel kept its events to the threads that
- * -L names, we could miss that a call has ended, and pair its beginning with a later return. So
- * its events lose their filter; the kernel's list of processes still applies.
+ * -L names, we could miss that a call has ended, and pair its beginning with a later return.
  */
-static bool enable(struct trace *trace, const struct site *site, const char *event)
+static struct hook_set *hook(struct trace *trace, const struct batch *batch, const char *event,
+			     bool is_borrowed, struct error *error)
 {
-	bool enabled = trace->plan->kind->in_kernel
-			       ? kernel_enable(trace, event, has_primer(trace, site))
-			       : session_enable(trace_session(trace), event, NULL, NULL);
+	const struct site *site = batch->sites[0];
+	bool is_primed = has_primer(trace, site);
+	AUTO_FREE char *primer = text_format("%s" PRIMER_SUFFIX, event);
+	const struct hook rows[] = {
+		{ TRACEPOINT, primer, .filter = "common_pid < 0", .is_for_all_tasks = true },
+		{ TRACEPOINT, event, on_event,
+		  SITE_FIELD "? __probe_ip|__probe_func? __probe_ret_ip?",
+		  .filter = is_primed ? "common_pid >= 0" : NULL,
+		  .is_for_all_tasks = site->frame.has_goroutine },
+	};
+	struct site_event *source =
+		allocate(1, sizeof(*source) + site->layout->slot_count * sizeof(*source->bindings));
 
-	if (enabled && site->frame.has_goroutine)
-		enabled = instance_set_event(instance_of(trace), event, "filter", "0", NULL);
-	if (enabled)
-		strings_take(&trace->installed.events, text_copy(event));
-	return enabled;
+	*source = (struct site_event){ trace, allocate(batch->count, sizeof(const struct site *)),
+				       batch->count };
+	memcpy(source->sites, batch->sites, batch->count * sizeof(const struct site *));
+	struct hook_set *set = hooks_define(&trace->session->hooks, rows + !is_primed,
+					    LENGTH(rows) - !is_primed, source, error);
+
+	if (set && bind_slots(source, set->items[is_primed].format, is_borrowed))
+		return *APPEND(trace->sets, trace->set_count) = set;
+	if (set)
+		fail(error, "this kernel cannot record so many arguments; fetch fewer, or lower "
+			    "--string-size");
+	fail(error, "the event %s is gone", event);
+	hooks_retire(set, error);
+	return NULL;
+}
+
+/* On failure, errno is the kernel's. */
+static bool enable(struct hook_set *set)
+{
+	if (hooks_enable(set, NULL))
+		return true;
+	int cause = errno;
+
+	hooks_retire(set, NULL);
+	errno = cause;
+	return false;
 }
 
 static bool install(struct trace *trace, struct batch batch, bool arms, struct error *error);
@@ -166,8 +195,8 @@ static bool install_separately(struct trace *trace, struct batch batch, bool arm
 static bool skip_site(struct trace *trace, const struct site *site, const char *reason,
 		      struct error *error)
 {
-	trace->installed.skipped++;
-	if (!site->is_optional || trace->installed.skipped == trace->plan->count)
+	trace->skipped++;
+	if (!site->is_optional || trace->skipped == trace->plan->count)
 		return fail(error, "cannot probe %s: %s", site->name, reason);
 	if (!site->is_auxiliary)
 		notice("skipped %s: %s", site->name, reason);
@@ -178,7 +207,7 @@ static bool skip_site(struct trace *trace, const struct site *site, const char *
 static bool handle_refusal(struct trace *trace, struct batch batch, int cause, struct error *error)
 {
 	const struct site *site = batch.sites[0];
-	const char *reason = trace->plan->kind->explain_refusal(site, cause, error);
+	const char *reason = trace->plan->kind->explain_unarmed(site, cause, error);
 	size_t half = batch.count / 2;
 
 	if (!reason)
@@ -192,7 +221,7 @@ static bool handle_refusal(struct trace *trace, struct batch batch, int cause, s
 
 static bool install(struct trace *trace, struct batch batch, bool arms, struct error *error)
 {
-	enum dialect dialect = trace->installed.dialect;
+	enum dialect dialect = trace->dialect;
 
 	if (dialect == DIALECT_OLD && batch.count > 1)
 		return install_separately(trace, batch, arms, error);
@@ -201,7 +230,7 @@ static bool install(struct trace *trace, struct batch batch, bool arms, struct e
 	AUTO_FREE char *event = new_event(trace, &batch);
 	size_t defined = 0;
 
-	for (size_t i = 0; i < batch.count && !session_is_ending(trace_session(trace)); i++) {
+	for (size_t i = 0; i < batch.count && !session_is_ending(trace->session); i++) {
 		struct error refusal = { 0 };
 
 		if (define_site(trace, &batch, i, event, &refusal)) {
@@ -212,21 +241,24 @@ static bool install(struct trace *trace, struct batch batch, bool arms, struct e
 
 		if (!defined && cause == EINVAL && dialect == DIALECT_MODERN &&
 		    needs_old_dialect(trace, &batch.sites[i])) {
-			trace->installed.dialect = DIALECT_OLD;
+			trace->dialect = DIALECT_OLD;
 			return install(trace, (struct batch){ batch.sites + i, batch.count - i },
 				       arms, error);
 		}
-		const char *reason = kind->in_kernel
-					     ? kind->explain_refusal(batch.sites[i], cause, error)
+		const char *reason = kind->explain_undefined
+					     ? kind->explain_undefined(batch.sites[i], cause, error)
 					     : NULL;
 
 		if (!reason || !skip_site(trace, batch.sites[i], reason, error))
 			return error_adopt(error, &refusal);
 	}
-	if (!arms || !defined || session_is_ending(trace_session(trace)))
+	if (defined)
+		strings_take(&trace->events, text_copy(event));
+	if (!arms || !defined || session_is_ending(trace->session))
 		return true;
-	return subscribe(trace, &batch, event, false, error) &&
-	       (enable(trace, batch.sites[0], event) || handle_refusal(trace, batch, errno, error));
+	struct hook_set *set = hook(trace, &batch, event, false, error);
+
+	return set && (enable(set) || handle_refusal(trace, batch, errno, error));
 }
 
 static bool borrow_or_install(struct trace *trace, const struct batch *batch, bool arms,
@@ -234,21 +266,23 @@ static bool borrow_or_install(struct trace *trace, const struct batch *batch, bo
 {
 	const struct site *site = batch->sites[0];
 	const struct existing_event *existing = site->existing;
+	struct error refusal = { 0 };
 
-	if (existing && trace->plan->kind->in_kernel)
-		return !arms || (subscribe(trace, batch, existing->name, true, error) &&
-				 (enable(trace, site, existing->name) ||
-				  fail_errno(error, "cannot enable %s", site->name)));
-	if (existing && subscribe(trace, batch, existing->name, true, NULL) &&
-	    enable(trace, site, existing->name))
+	if (!existing)
+		return install(trace, *batch, arms, error);
+	strings_take(&trace->events, text_copy(existing->name));
+	struct hook_set *set = arms ? hook(trace, batch, existing->name, true, &refusal) : NULL;
+
+	if (!arms || (set && enable(set)))
 		return true;
-	if (existing && existing->is_only_way)
+	if (existing->is_only_way && !existing->is_uprobe)
+		return error_adopt(error, &refusal) &&
+		       fail_errno(error, "cannot enable %s", site->name);
+	if (existing->is_only_way)
 		return fail(error, "%s cannot be shared now, as when perf is recording it",
 			    existing->name);
-	if (existing)
-		notice("%s cannot be shared now, as when perf is recording it; defining our own "
-		       "beside it",
-		       existing->name);
+	notice("%s cannot be shared now, as when perf is recording it; defining our own beside it",
+	       existing->name);
 	return install(trace, *batch, arms, error);
 }
 
@@ -256,7 +290,7 @@ static bool install_plan(struct trace *trace, bool arms, struct error *error)
 {
 	const struct site_kind *kind = trace->plan->kind;
 	struct batch *batches = plan_batches(trace->plan);
-	bool has_list = tracefs_has(instance_of(trace)->tracefs, kind->list);
+	bool has_list = tracefs_has(trace->session->instance.tracefs, kind->list);
 
 	for (const struct batch *batch = batches; batch->count && !error->status; batch++) {
 		if (has_list || batch->sites[0]->existing)
@@ -270,46 +304,31 @@ static bool install_plan(struct trace *trace, bool arms, struct error *error)
 
 bool trace_arm(struct trace *trace, struct error *error)
 {
-	bool armed = (!trace->plan->kind->in_kernel || kernel_prepare(trace, error)) &&
-		     install_plan(trace, true, error);
-
-	trace->report.armed_at = session_now(trace_session(trace));
-	return armed;
+	if (!install_plan(trace, true, error))
+		return false;
+	trace->armed_at = stream_now(&trace->session->stream);
+	report_start(trace);
+	return true;
 }
 
-void trace_disarm(struct trace *trace)
+void trace_give_up(struct trace *trace, const char *reason, const char *advice)
 {
-	for (size_t i = 0; i < trace->installed.events.count; i++)
-		instance_set_event(instance_of(trace), trace->installed.events.items[i], "enable",
-				   "0", NULL);
+	for (size_t i = 0; i < trace->set_count; i++)
+		hooks_disable(trace->sets[i], NULL);
+	notice("%s", reason);
+	if (!trace->session->command.pid)
+		session_end(trace->session, STATUS_FAILURE, advice);
 }
 
-static void print_format(struct trace *trace, const char *event)
-{
-	AUTO_FREE char *path = text_format("events/%s/format", event);
-	AUTO_FREE char *format = read_file(instance_of(trace)->directory, path);
-
-	if (format)
-		buffer_add_text(&session_output(trace_session(trace))->pending, format);
-}
-
-bool trace_print_formats(struct trace *trace, struct error *error)
+void trace_print_formats(struct trace *trace, struct error *error)
 {
 	if (!install_plan(trace, false, error))
-		return false;
-	const struct instance *instance = instance_of(trace);
-	AUTO_FREE char *group = text_format("events/%s", instance->name);
-	AUTO_STRINGS struct strings names = list_directory(instance->directory, group);
+		return;
+	FOR_EACH(char **, event, trace->events.items, trace->events.count) {
+		AUTO_FREE char *path = text_format("events/%s/format", *event);
+		AUTO_FREE char *format = read_file(trace->session->instance.directory, path);
 
-	strings_sort(&names);
-	for (size_t i = 0; i < names.count; i++) {
-		AUTO_FREE char *event = text_format("%s/%s", instance->name, names.items[i]);
-
-		if (!trace->plan->kind->in_kernel || !ends_with(event, PRIMER_SUFFIX))
-			print_format(trace, event);
+		if (format)
+			buffer_add_text(&trace->session->table.out.pending, format);
 	}
-	for (size_t i = 0; i < trace->plan->count; i++)
-		if (trace->plan->sites[i]->existing)
-			print_format(trace, trace->plan->sites[i]->existing->name);
-	return true;
 }

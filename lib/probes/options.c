@@ -1,35 +1,7 @@
 #include "probes/options.h"
-#include "fetch/filter.h"
+#include "types/filter.h"
 
 enum { DEFAULT_STRING_SIZE = 256, MAX_STRING_SIZE = 3000 };
-
-const struct flag probe_flags[] = {
-	{ KEY_FILTER, "filter", "EXPR", "hits whose arguments pass this test" },
-	{ KEY_STRING_SIZE, "string-size", "N", "cut strings after this many bytes (256)" },
-	{ 's', "stacks", NULL, "add the column STACK" },
-	{ KEY_FOLDED, "folded", NULL, "count the stacks, as input for a flame graph" },
-	{ KEY_LATENCY, "latency", NULL, "draw a histogram of the time taken" },
-	{ KEY_SLOWER, "slower", "TIME", "show what took longer than this, such as 10ms" },
-	{ KEY_UNSAFE, "unsafe", NULL, "override a refusal that protects the traced program" },
-	{ 0 },
-};
-
-static const struct conflict conflicts[] = {
-	{ { KEY_LATENCY },
-	  { KEY_SLOWER, KEY_FOLDED, 's' },
-	  "--latency prints no rows, so it cannot go with --slower, --folded or -s" },
-	{ { KEY_LATENCY, KEY_FOLDED },
-	  { 'c', 'o', 't' },
-	  "--latency and --folded have no columns, so they cannot go with -c, -o or -t" },
-	{ { KEY_LATENCY, KEY_FOLDED },
-	  { KEY_HIST },
-	  "--hist cannot go with --latency or --folded" },
-	{ { KEY_LATENCY }, { KEY_SUM }, "--latency draws histograms, so it cannot go with --sum" },
-	{ { KEY_FOLDED },
-	  { KEY_JSON },
-	  "--folded is a format of its own; for JSON, use -c -o COMM,STACK --json" },
-	{ .message = NULL },
-};
 
 static void set_filter(struct probe_options *options, const char *text, struct error *error)
 {
@@ -38,34 +10,54 @@ static void set_filter(struct probe_options *options, const char *text, struct e
 	options->filter = text;
 }
 
-void probe_option(struct probe_options *options, int key, const char *value, struct error *error)
+static void take_filter(const struct flag_use *use)
 {
-	switch (key) {
-	case KEY_FILTER: set_filter(options, value, error); break;
-	case KEY_STRING_SIZE:
-		cli_number("--string-size", value, 1, MAX_STRING_SIZE, &options->string_size,
-			   error);
-		break;
-	case KEY_SLOWER:
-		options->slower = true;
-		if (!parse_duration(value, strcmp(value, "0") == 0 ? SECOND : 0,
-				    &options->threshold))
-			fail_usage(error,
-				   "--slower takes a time with its unit (ns, us, ms or s), such as "
-				   "10ms, not \"%s\"",
-				   value);
-		break;
-	case 's': options->stacks = true; break;
-	case KEY_FOLDED: options->folded = true; break;
-	case KEY_LATENCY: options->latency = true; break;
-	case KEY_UNSAFE: options->unsafe = true; break;
-	default: session_option(&options->session, key, value, error);
-	}
+	set_filter(use->to, use->value, use->error);
 }
+
+static void take_threshold(const struct flag_use *use)
+{
+	struct probe_options *options = use->to;
+
+	options->slower = true;
+	if (!parse_duration(use->value, strcmp(use->value, "0") == 0 ? SECOND : 0,
+			    &options->threshold))
+		fail_usage(use->error,
+			   "--slower takes a time with its unit (ns, us, ms or s), such as 10ms, "
+			   "not \"%s\"",
+			   use->value);
+}
+
+#define SETS(member) FLAG_SETS(struct probe_options, member)
+
+const struct flag probe_flags[] = {
+	{ 0, "filter", "EXPR", "hits whose arguments pass this test", .parse = take_filter },
+	{ 0, "string-size", "N", "cut strings after this many bytes (256)", SETS(string_size), 1,
+	  MAX_STRING_SIZE },
+	{ 's', "stacks", NULL, "add the column STACK", SETS(stacks) },
+	{ 0, "folded", NULL, "count the stacks, as input for a flame graph", SETS(folded) },
+	{ 0, "latency", NULL, "draw a histogram of the time taken", SETS(latency) },
+	{ 0, "slower", "TIME", "show what took longer than this, such as 10ms",
+	  .parse = take_threshold },
+	{ 0, "unsafe", NULL, "override a refusal that protects the traced program", SETS(unsafe) },
+	{ 0 },
+};
+
+static const struct conflict conflicts[] = {
+	{ "latency", "slower folded stacks",
+	  "--latency prints no rows, so it cannot go with --slower, --folded or -s" },
+	{ "latency folded", "count output time",
+	  "--latency and --folded have no columns, so they cannot go with -c, -o or -t" },
+	{ "latency folded", "hist", "--hist cannot go with --latency or --folded" },
+	{ "latency", "sum", "--latency draws histograms, so it cannot go with --sum" },
+	{ "folded", "json",
+	  "--folded is a format of its own; for JSON, use -c -o COMM,STACK --json" },
+	{ 0 },
+};
 
 bool probe_options_finish(struct probe_options *options, bool takes_filter, struct error *error)
 {
-	struct strings *operands = &options->cli.operands;
+	struct strings *operands = &options->session.cli.operands;
 	struct session_options *session = &options->session;
 
 	if (!options->string_size)
@@ -80,8 +72,8 @@ bool probe_options_finish(struct probe_options *options, bool takes_filter, stru
 		session->measured = "LAT";
 		buffer_add_text(&session->table.columns, "+");
 	}
-	return !error->status && cli_check_conflicts(&options->cli, conflicts, error) &&
-	       session_options_finish(&options->session, &options->cli, error);
+	return !error->status && cli_check_conflicts(&session->cli, conflicts, error) &&
+	       session_options_finish(session, error);
 }
 
 bool probe_is_timed(const struct probe_options *options)

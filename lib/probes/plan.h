@@ -3,9 +3,13 @@
 
 #include "fetch/fetch.h"
 
+struct trace;
+struct site_hit;
+struct origin;
+
 /*
  * What a hit of a site means. One instruction can have several roles, and they take effect in this
- * order. calls.c says how they pair a call with its return.
+ * order. frames.c says how they pair a call with its return.
  */
 enum role {
 	ROLE_RESUMES = 1 << 0,	   /* a caller goes on here, when its call has returned */
@@ -42,7 +46,7 @@ struct existing_event {
 	char *name;		   /* "GROUP/EVENT" */
 	char **fields;		   /* its field for each slot of the site's layout, or NULL */
 	bool is_only_way;	   /* the site could not be defined afresh */
-	bool is_kprobe, is_uprobe; /* to a plan in the kernel, any other is a tracepoint */
+	bool is_kprobe, is_uprobe; /* any other counts as a tracepoint */
 };
 
 /* Each kind of site puts this at the start of a struct of its own, which says where it is. */
@@ -67,11 +71,13 @@ enum location_form {
 	LOCATION_PLAIN, /* without what an older kernel may refuse */
 };
 
-/* What the sites of a plan have in common. */
+/* What a kind of site does: those in files, or those in the kernel. */
 struct site_kind {
-	const char *list;    /* the file of tracefs that takes their definitions */
-	const char *missing; /* the message for a kernel that has no such file */
-	bool in_kernel;
+	const char *list;	/* the file of tracefs that takes their definitions */
+	const char *missing;	/* the message for a kernel that has no such file */
+	bool in_kernel;		/* for its layouts */
+	bool has_shared_stacks; /* a call that one thread begins can end in another of its process
+				 */
 
 	/* Writes where the site is, in the kernel's syntax. */
 	void (*write_location)(struct buffer *out, const struct site *site,
@@ -84,11 +90,20 @@ struct site_kind {
 	void (*warn_of_plain)(const struct site *site);
 
 	/*
-	 * Says why the kernel would not take this very site, so that it can be skipped; else fails.
-	 * The kernel examines a site of its own when that is defined, and one in a file when it is
-	 * armed.
+	 * These say why the kernel would not take this very site, so that it can be skipped; else
+	 * they fail. The first is for a kind that the kernel examines as it is defined, and may be
+	 * NULL.
 	 */
-	const char *(*explain_refusal)(const struct site *site, int cause, struct error *error);
+	const char *(*explain_undefined)(const struct site *site, int cause, struct error *error);
+	const char *(*explain_unarmed)(const struct site *site, int cause, struct error *error);
+
+	/* Completes a hit, and passes it on to trace_hit() or drops it. */
+	void (*take_hit)(struct trace *trace, struct site_hit *hit, const struct event *event);
+	struct cell (*name_stack)(struct trace *trace, const struct site_hit *hit,
+				  const struct origin *origin);
+
+	/* No probe has fired in a traced task. This says why that may be. */
+	void (*explain_silence)(const struct trace *trace);
 };
 
 struct plan {

@@ -1,25 +1,25 @@
 /* From hits to rows. */
 #include "probes/trace.h"
 
-static struct hit complete(struct report *report, struct hit hit, const struct origin *origin)
+static struct hit complete(struct trace *trace, struct hit hit, const struct origin *origin)
 {
 	hit.tid = origin->tid;
 	hit.comm = origin->has_comm ? origin->comm : NULL;
-	hit.page_check = &report->page_check;
+	hit.page_check = &trace->page_check;
 	return hit;
 }
 
 /* A call's arguments come from its beginning, and its result from its end. */
-static void set_arguments(struct report *report, const struct site_hit *beginning,
+static void set_arguments(struct trace *trace, const struct site_hit *beginning,
 			  const struct site_hit *end, const struct origin *origin)
 {
 	const struct site_hit *latest = end ? end : beginning;
 	const struct record_layout *layout = beginning->site->layout,
 				   *last_layout = latest->site->layout;
-	const struct hit first = complete(report, beginning->hit, origin),
-			 last = complete(report, latest->hit, origin);
-	struct cell *cells = session_cells(report->session), *item = report->arguments;
-	size_t column_count = session_table(report->session)->column_count;
+	const struct hit first = complete(trace, beginning->hit, origin),
+			 last = complete(trace, latest->hit, origin);
+	struct cell *cells = trace->session->cells, *item = trace->arguments;
+	size_t column_count = trace->session->table.column_count;
 
 	for (size_t i = FIRST_LABEL_COLUMN; i < column_count; i++)
 		cells[i].kind = CELL_NONE;
@@ -36,28 +36,28 @@ static void set_arguments(struct report *report, const struct site_hit *beginnin
 		*item++ = cell;
 	}
 	cells[COLUMN_ARGS] = (struct cell){ .kind = CELL_ARGUMENTS,
-					    .length = (uint32_t)(item - report->arguments),
-					    .items = report->arguments };
+					    .length = (uint32_t)(item - trace->arguments),
+					    .items = trace->arguments };
 }
 
-static bool passes_filter(struct report *report, const struct origin *origin)
+static bool passes_filter(struct trace *trace, const struct origin *origin)
 {
-	if (!report->filter.count)
+	if (!trace->filter.count)
 		return true;
-	session_set_task_cells(report->session, origin);
-	enum verdict verdict = filter_judge(&report->filter, session_cells(report->session));
+	session_set_task_cells(trace->session, origin);
+	enum verdict verdict = filter_judge(&trace->filter, trace->session->cells);
 
 	if (verdict == UNSURE)
-		session_count_unjudged(report->session);
-	report->filtered += verdict != YES;
+		trace->session->counts.unjudged++;
+	trace->filtered += verdict != YES;
 	return verdict == YES;
 }
 
-static void fold(struct report *report, const struct origin *origin)
+static void fold(struct trace *trace, const struct origin *origin)
 {
-	const struct cell *stack = &session_cells(report->session)[COLUMN_STACK];
+	const struct cell *stack = &trace->session->cells[COLUMN_STACK];
 	const struct cell comm = text_cell(origin->has_comm ? origin->comm : NULL);
-	struct buffer *line = &report->folded_line;
+	struct buffer *line = &trace->folded_line;
 
 	line->length = 0;
 	cell_write_text(line, &comm, ESCAPE_SEMICOLON);
@@ -67,48 +67,31 @@ static void fold(struct report *report, const struct origin *origin)
 		buffer_add_char(line, ';');
 		cell_write_text(line, &stack->items[i], ESCAPE_SEMICOLON);
 	}
-	session_fold(report->session, origin, line);
+	session_fold(trace->session, origin, line);
 }
 
-/* Whether a call that has ended makes a row, as far as its times tell. */
-static bool is_wanted_pair(struct report *report, const struct site_hit *beginning,
-			   const struct site_hit *end)
-{
-	if (beginning->time < session_last_loss(report->session) || beginning->time > end->time) {
-		if (!probe_is_timed(report->options))
-			session_count_unpaired(report->session);
-		return false;
-	}
-	bool is_slow = end->time - beginning->time >= report->options->threshold;
-
-	report->finished++;
-	report->too_fast += !is_slow;
-	return is_slow;
-}
-
-static struct cell latency_cell(const struct report *report, const struct site_hit *beginning,
+static struct cell latency_cell(const struct trace *trace, const struct site_hit *beginning,
 				const struct site_hit *end)
 {
-	if (!probe_is_timed(report->options))
+	if (!probe_is_timed(trace->options))
 		return NONE_CELL;
 	return end ? number_cell(CELL_MICROSECONDS, end->time - beginning->time) : UNKNOWN_CELL;
 }
 
 /* The row's arguments and its stack are in the cells. */
-static void put_out(struct report *report, const struct site_hit *beginning,
+static void put_out(struct trace *trace, const struct site_hit *beginning,
 		    const struct site_hit *end, const struct origin *origin)
 {
-	const struct row_printer *printer = report->style->printer;
-	struct cell *cells = session_cells(report->session);
+	struct cell *cells = trace->session->cells;
 
 	cells[COLUMN_NAME] = text_cell(beginning->site->name);
-	cells[COLUMN_LAT] = latency_cell(report, beginning, end);
-	if (report->options->folded)
-		fold(report, origin);
-	else if (!printer)
-		session_emit(report->session, origin);
-	else if (session_take_row(report->session))
-		printer->row(printer, report->session, beginning, end, origin);
+	cells[COLUMN_LAT] = latency_cell(trace, beginning, end);
+	if (trace->options->folded)
+		fold(trace, origin);
+	else if (!trace->print_row)
+		session_emit(trace->session, origin);
+	else if (session_take_row(trace->session))
+		trace->print_row(trace, beginning, end, origin);
 }
 
 /* An interrupt has nothing to do with the task that it fell on. */
@@ -118,140 +101,127 @@ static void disown(struct origin *origin, const char *context)
 	snprintf(origin->comm, sizeof(origin->comm), "%s", context);
 }
 
-static void make_row(struct calls *calls, const struct site_hit *beginning,
-		     const struct site_hit *end)
+static void make_row(void *context, const struct site_hit *beginning, const struct site_hit *end)
 {
-	struct report *report = (struct report *)calls;
+	struct trace *trace = context;
+	bool is_too_fast = end && end->time - beginning->time < trace->options->threshold;
 	struct origin origin;
 
-	if ((end && !is_wanted_pair(report, beginning, end)) ||
-	    !session_admit(report->session, report->task, report->event, &origin))
+	trace->too_fast += is_too_fast;
+	if (is_too_fast || !session_admit(trace->session, trace->task, trace->event, &origin))
 		return;
 	if (beginning->context)
 		disown(&origin, beginning->context);
-	set_arguments(report, beginning, end, &origin);
-	if (!passes_filter(report, &origin))
+	set_arguments(trace, beginning, end, &origin);
+	if (!passes_filter(trace, &origin))
 		return;
-	if (report->wants_stack)
-		session_cells(report->session)[COLUMN_STACK] =
-			report->follower->stack(report->follower, beginning, &origin);
-	put_out(report, beginning, end, &origin);
+	if (trace->wants_stack)
+		trace->session->cells[COLUMN_STACK] =
+			trace->plan->kind->name_stack(trace, beginning, &origin);
+	put_out(trace, beginning, end, &origin);
 }
 
-void report_end_round(struct report *report)
+void trace_hit(struct trace *trace, const struct site_hit *hit, const struct event *event,
+	       const struct task *task, struct frames *frames)
 {
-	report->page_check = (struct page_check){ 0 };
-	if (report->follower->after_round)
-		report->follower->after_round(report->follower);
+	struct pairing *pairing = &trace->pairing;
+	bool is_traced = session_judge(trace->session, task) != NO;
+	bool is_shared = hit->site->frame.has_stack_pointer && trace->plan->kind->has_shared_stacks;
+
+	trace->event = event;
+	trace->task = task;
+	trace->hits += is_traced;
+	trace->other_tasks_hits += !is_traced && !task->ours && !task->before_exec;
+	if (!hit->site->pairing) {
+		make_row(trace, hit, NULL);
+		return;
+	}
+	if (!frames)
+		frames = task_state(task, is_shared ? &pairing->of_process : &pairing->of_thread);
+	frames_handle(pairing, frames, hit, task->kernel_tid,
+		      is_traced && event->time >= trace->armed_at);
 }
 
-void report_hit(struct report *report, const struct site_hit *hit, const struct event *event,
-		const struct task *task)
+static void explain_no_rows(const struct trace *trace)
 {
-	bool is_traced = session_judge(report->session, task, event->time) != NO;
-
-	report->event = event;
-	report->task = task;
-	report->calls.last_loss = session_last_loss(report->session);
-	report->hits += is_traced;
-	report->other_tasks_hits += !is_traced && !task->ours && !task->before_exec;
-	bool may_begin = is_traced && event->time >= report->armed_at;
-
-	if (!hit->site->pairing)
-		make_row(&report->calls, hit, NULL);
-	else if (hit->owner)
-		calls_handle(&report->calls, hit, (struct hitter){ hit->owner, 0, may_begin });
-	else
-		calls_handle(&report->calls, hit,
-			     (struct hitter){ task->kernel_tid, task->kernel_pid, may_begin });
-}
-
-/* A call that is open when its thread forks returns in the child too, as fork() itself does. */
-static void on_fork(void *context, const struct task *parent, const struct task *child,
-		    uint64_t time)
-{
-	struct report *report = context;
-
-	(void)time;
-	if (child->is_leader && task_is_selected(child) != NO && !probe_is_timed(report->options))
-		calls_inherit(&report->calls,
-			      (struct hitter){ parent->kernel_tid, parent->kernel_pid, true },
-			      child->kernel_tid);
-}
-
-static void on_forgotten(void *context, const struct task *task)
-{
-	calls_forget(&((struct report *)context)->calls, task->kernel_tid);
-}
-
-static void on_exec(void *context, const struct task *task, pid_t old_kernel_tid, uint64_t time)
-{
-	(void)old_kernel_tid;
-	(void)time;
-	on_forgotten(context, task);
-}
-
-void report_start(struct report *report, bool in_kernel)
-{
-	report->calls.report = make_row;
-	report->calls.nests = report->style->nests;
-	report->wants_stack = probe_wants_stack(report->options);
-	/* A call in the kernel outlasts an exec, and a child does not return from its parent's. */
-	session_observe(report->session,
-			&(struct task_observer){ .context = report,
-						 .forked = in_kernel ? NULL : on_fork,
-						 .execed = in_kernel ? NULL : on_exec,
-						 .forgotten = on_forgotten });
-}
-
-static void explain_no_rows(const struct report *report)
-{
-	if (report->filtered)
+	if (trace->filtered)
 		notice("there are no rows: none of %" PRIu64 " hit%s passed the filter",
-		       report->filtered, PLURAL(report->filtered));
-	else if (report->too_fast)
+		       trace->filtered, PLURAL(trace->filtered));
+	else if (trace->too_fast)
 		notice("there are no rows: %" PRIu64 " finished, but all faster than --slower asks",
-		       report->too_fast);
-	else if (report->hits && !probe_is_timed(report->options))
+		       trace->too_fast);
+	else if (trace->hits && !probe_is_timed(trace->options))
 		notice("there are no rows: the probes fired, but no call was seen both to begin "
 		       "and to return");
-	else if (!report->hits && report->other_tasks_hits)
+	else if (!trace->hits && trace->other_tasks_hits)
 		notice("there are no rows: the probes fired %" PRIu64
 		       " time%s, but only in tasks that are not selected",
-		       report->other_tasks_hits, PLURAL(report->other_tasks_hits));
-	else if (!report->hits && report->follower->explain_silence)
-		report->follower->explain_silence(report->follower);
+		       trace->other_tasks_hits, PLURAL(trace->other_tasks_hits));
+	else if (!trace->hits)
+		trace->plan->kind->explain_silence(trace);
 }
 
-void report_finish(const struct report *report)
+/* A return whose call was lost is a missing row, unless only the time of the call was wanted. */
+static void report_calls(struct trace *trace)
 {
-	const struct calls *calls = &report->calls;
-	bool is_timed = probe_is_timed(report->options);
-	uint64_t accounted =
-		(is_timed ? report->finished : calls->ended) + calls->escaped + calls->overflow;
+	const struct calls *calls = &trace->pairing.calls;
+	bool is_timed = probe_is_timed(trace->options);
+	uint64_t escaped = calls->counts[ESCAPED],
+		 unpaired = is_timed ? 0 : trace->pairing.unpaired;
 
-	if (calls->escaped)
-		notice("%" PRIu64 " call%s left unseen, with no result or time%s", calls->escaped,
-		       PLURAL(calls->escaped),
-		       report->options->unsafe ? "" : "; --unsafe follows more of them, at a risk");
+	for (const struct call *call = calls->newest; call; call = call->older)
+		escaped += call->may_have_escaped;
+	uint64_t unfinished =
+		calls->begun - calls->counts[RETURNED] - escaped - calls->overflow - unpaired;
+
+	trace->session->counts.unpaired += unpaired;
+	if (escaped)
+		notice("%" PRIu64 " call%s left unseen, with no result or time%s", escaped,
+		       PLURAL(escaped),
+		       trace->options->unsafe ? "" : "; --unsafe follows more of them, at a risk");
 	if (calls->overflow)
 		notice("left out %" PRIu64 " call%s, as too many were open at once",
 		       calls->overflow, PLURAL(calls->overflow));
-	if (calls->retries)
-		notice("%" PRIu64
-		       " start%s came after a fault in the first instruction, and passed "
-		       "for the same call resumed",
-		       calls->retries, PLURAL(calls->retries));
-	if (calls->late_returns)
+	if (unfinished)
+		notice("%" PRIu64 " of %" PRIu64 " were unfinished, and %s: %s", unfinished,
+		       calls->begun, is_timed ? "not timed" : "have no row", trace->unfinished);
+}
+
+static void report_end(void *context)
+{
+	struct trace *trace = context;
+	const struct pairing *pairing = &trace->pairing;
+
+	report_calls(trace);
+	if (pairing->retries)
+		notice("%" PRIu64 " start%s came after a fault in the first instruction, and "
+		       "passed for the same call resumed",
+		       pairing->retries, PLURAL(pairing->retries));
+	if (pairing->late_returns)
 		notice("%" PRIu64 " return%s came late, as from coroutines that share a stack; an "
 		       "earlier row may pair a call with another's return",
-		       calls->late_returns, PLURAL(calls->late_returns));
-	if (is_timed && calls->begun > accounted)
-		notice("%" PRIu64 " of %" PRIu64 " were unfinished, and not timed: %s",
-		       calls->begun - accounted, calls->begun, report->style->unfinished);
-	else if (calls->begun > accounted)
-		notice("%" PRIu64 " of %" PRIu64 " were unfinished, and have no row: %s",
-		       calls->begun - accounted, calls->begun, report->style->unfinished);
-	if (!session_counts(report->session).rows && !session_output_was_closed(report->session))
-		explain_no_rows(report);
+		       pairing->late_returns, PLURAL(pairing->late_returns));
+	if (session_is_empty(trace->session))
+		explain_no_rows(trace);
+}
+
+static void after_round(void *context, uint64_t horizon)
+{
+	struct trace *trace = context;
+
+	(void)horizon;
+	trace->page_check = (struct page_check){ 0 };
+	if (trace->session->counts.rows)
+		pipeline_find(&trace->pipeline, trace->session);
+}
+
+void report_start(struct trace *trace)
+{
+	trace->wants_stack = probe_wants_stack(trace->options);
+	trace->pairing.report = make_row;
+	trace->pairing.context = trace;
+	pairing_start(&trace->pairing, &trace->session->tasks.table);
+	pipeline_find(&trace->pipeline, trace->session);
+	session_observe(trace->session,
+			(struct session_observer){ trace, after_round, .end = report_end });
 }

@@ -1,92 +1,87 @@
-/* What the files of lib/probes share. Each part of a trace belongs to one of them. */
+/*
+ * lib/probes traces a plan of sites, whether those are in files or in the kernel. A tool makes the
+ * plan (plan.h) and calls trace_prepare(), and once its session is open, trace_arm(). A hit then
+ * goes from install.c to its kind of site, through frames.c if it is part of a call, and to
+ * report.c, which makes the row.
+ */
 #pragma once
 
-#include "fetch/filter.h"
-#include "probes/probes.h"
+#include "probes/frames.h"
+#include "probes/options.h"
+#include "session/session.h"
+#include "types/filter.h"
 
-/* report.c turns hits into rows. */
-struct report {
-	struct calls calls;
-	const struct probe_options *options;
-	const struct trace_style *style;
-	struct session *session;
-	struct site_follower *follower;
-	struct filter filter;
-	bool wants_stack;
+enum { COLUMN_NAME = COMMON_COLUMNS, COLUMN_LAT, COLUMN_STACK, COLUMN_ARGS, FIRST_LABEL_COLUMN };
 
-	struct strings column_names;
-	struct cell *arguments; /* the items of the column ARGS */
-	struct page_check page_check;
-	struct buffer folded_line;
-
-	/* The event that is being handled. */
-	const struct event *event;
-	const struct task *task;
-
-	/* Calls are not timed while some of their sites may still be unarmed. */
-	uint64_t armed_at;
-	uint64_t hits, other_tasks_hits, finished, too_fast, filtered;
-};
-
-void report_start(struct report *report, bool in_kernel);
-void report_hit(struct report *report, const struct site_hit *hit, const struct event *event,
-		const struct task *task);
-void report_end_round(struct report *report);
-void report_finish(const struct report *report);
-
-/* columns.c gives each label a column, and each field of the filter its cell. */
-bool columns_open_session(struct report *report, const struct plan *plan, struct error *error);
-
-/* readers.c finds the processes that read our output. */
-struct readers {
+/* The processes that read our output. */
+struct pipeline {
 	struct ids processes;
 	uint64_t searches, search_at;
-	bool were_mentioned;
+	bool was_mentioned;
 };
 
-void readers_find(struct readers *readers, struct session *session);
-bool readers_include(struct readers *readers, const struct task *task);
-
-/* install.c defines and enables events. */
-struct installed {
-	enum dialect dialect;
-	struct strings events; /* that are enabled */
-	size_t numbered, skipped;
-};
-
-/* kernel.c has what is particular to sites in the kernel. */
-struct kernel_side {
-	bool is_narrowed, has_stacks;
-	pid_t own_tid;
-	const struct field *depth_field, *frames_field;
-	struct map waiting; /* the hit that waits for its stack, by CPU and context */
-};
-
-bool kernel_prepare(struct trace *trace, struct error *error);
-
-/* On failure, errno is the kernel's. */
-bool kernel_enable(struct trace *trace, const char *event, bool has_primer);
-void kernel_hit(struct trace *trace, struct site_hit *hit, const struct event *event);
-void kernel_end_round(struct trace *trace, uint64_t horizon);
-void kernel_finish(const struct trace *trace);
-
+/* Each kind of site puts this at the start of a struct of its own. */
 struct trace {
+	/* The tool sets these, and whether the pairing nests. */
+	struct session *session;
+	const struct probe_options *options;
 	const struct plan *plan;
-	struct report report;
-	struct readers readers;
-	struct installed installed;
-	struct kernel_side kernel;
+	const struct column *name_column; /* FUNC or MARKER */
+	const char *unfinished;		  /* the usual reasons why a beginning gets no end */
+
+	/* If not NULL, this prints each row in place of the table. The cells are set by then. */
+	void (*print_row)(struct trace *trace, const struct site_hit *beginning,
+			  const struct site_hit *end, const struct origin *origin);
+
+	struct pairing pairing;
+	struct pipeline pipeline;
+
+	/* columns.c */
+	struct filter filter;
+	struct strings column_names;
+	struct cell *arguments; /* the items of the column ARGS */
+
+	/* install.c */
+	enum dialect dialect;
+	struct hook_set **sets;
+	size_t set_count, numbered, skipped;
+	struct strings events;
+	uint64_t armed_at; /* before this, a call may have met some of its sites unarmed */
+
+	/* report.c */
+	const struct event *event; /* that is being handled */
+	const struct task *task;
+	bool wants_stack;
+	struct page_check page_check;
+	struct buffer folded_line;
+	uint64_t hits, other_tasks_hits, too_fast, filtered;
 };
 
-/* One event in the kernel, as the context of its handler. */
-struct site_event {
-	struct trace *trace;
-	const struct site **sites;
-	size_t count;
-	const struct field *site_field, *address_field, *caller_field;
-	uint32_t size;
-	struct binding bindings[];
-};
+/* columns.c */
 
-/* trace.c */
-void on_site_event(void *context, const struct event *event);
+void trace_print_columns(const struct column *name_column);
+
+/* Gives each label a column, and each field of the filter its cell. */
+bool trace_prepare(struct trace *trace, struct error *error);
+
+/* install.c */
+
+bool trace_arm(struct trace *trace, struct error *error);
+
+/* Disarms at once, and ends the trace. A command is followed to its end, for its exit status. */
+void trace_give_up(struct trace *trace, const char *reason, const char *advice);
+
+/* Defines the events, but only to print the kernel's format of each. */
+void trace_print_formats(struct trace *trace, struct error *error);
+
+/* report.c */
+
+void report_start(struct trace *trace);
+
+/* A hit in an interrupt comes with that interrupt's frames. For any other, `frames` is NULL. */
+void trace_hit(struct trace *trace, const struct site_hit *hit, const struct event *event,
+	       const struct task *task, struct frames *frames);
+
+/* pipeline.c */
+void pipeline_find(struct pipeline *pipeline, const struct session *session);
+bool pipeline_includes(struct pipeline *pipeline, const struct task *task);

@@ -1,5 +1,5 @@
 /* The main loop: rounds of draining the stream, until something ends the trace. */
-#include "session/state.h"
+#include "session/session.h"
 #include "session/stop.h"
 
 /* An event is stamped a little before it can be read, so the newest ones wait for a round. */
@@ -8,7 +8,6 @@
 
 struct loop {
 	struct session *session;
-	const struct tool *tool;
 	uint64_t next_report;
 	bool warned_of_loss, hinted_at_children;
 };
@@ -55,7 +54,7 @@ static void begin(struct loop *loop)
 	if (options->output_file && fstat(out->fd, &file) == 0 && S_ISREG(file.st_mode) &&
 	    ftruncate(out->fd, 0) != 0)
 		out->failure = errno;
-	buffer_printf(&line, "Tracing %s", loop->tool->subject);
+	buffer_printf(&line, "Tracing %s", session->subject);
 	describe_ids(&line, " for PID ", &options->selection.pids);
 	describe_ids(&line, " for TID ", &options->selection.tids);
 	describe_ids(&line, " in the namespace of PID ", &options->selection.containers);
@@ -63,26 +62,25 @@ static void begin(struct loop *loop)
 	if (options->interval && options->interval < SHORTEST_INTERVAL)
 		notice("counts come at most every 10 ms, however short -i is");
 	give_hints(loop);
-	stop_arm(openat(session->instance.directory, "events/enable", O_WRONLY | O_CLOEXEC),
-		 options->duration);
-	session->running = true;
+	stop_arm(instance_open_switch(&session->instance), options->duration);
+	session->is_running = true;
 	report_begin(session, stream_now(&session->stream));
 	loop->next_report =
 		options->interval ? stream_now(&session->stream) + options->interval : UINT64_MAX;
-
-	bool is_repeat = loop->tool->has_banner && share_a_file(out->fd, STDERR_FILENO);
-
-	notices_release(is_repeat ? NULL : line.data);
-	if (loop->tool->begin)
-		loop->tool->begin(loop->tool->context);
+	EACH_SESSION_OBSERVER(observer, session)
+		if (observer->print_banner)
+			observer->print_banner(observer->context);
+	notices_release(out->pending.length && share_a_file(out->fd, STDERR_FILENO) ? NULL
+										    : line.data);
 	if (!options->count)
 		table_header(&session->table);
 	writer_flush(out);
 	if (!options->selection.command || stop_time())
 		return;
 	command_release(&session->command);
-	if (loop->tool->after_release)
-		loop->tool->after_release(loop->tool->context);
+	EACH_SESSION_OBSERVER(observer, session)
+		if (observer->after_release)
+			observer->after_release(observer->context);
 }
 
 /* A task may have forked just before it ended, so the table must be up to date to say so. */
@@ -96,22 +94,24 @@ static bool targets_are_gone(struct session *session, struct error *error)
 	if ((!session->tasks.table.roots.count && !selection->containers.count) ||
 	    tasks_any_alive(&session->tasks))
 		return false;
-	return session_catch_up(session, error) && births == session->tasks.table.births;
+	return stream_catch_up(&session->stream, error) && births == session->tasks.table.births;
 }
 
 /* Returns false if the output has been closed. */
 static bool wait_for_more(struct session *session, bool busy)
 {
-	size_t count = session->watch_count;
+	const struct session_observer *observers = session->observers;
+	size_t count = session->observer_count;
 	AUTO_FREE struct pollfd *polled = allocate(count + 1, sizeof(*polled));
 
 	for (size_t i = 0; i < count; i++)
-		polled[i] = (struct pollfd){ .fd = session->watches[i].fd, .events = POLLIN };
+		polled[i] = (struct pollfd){ .fd = observers[i].ready ? observers[i].fd : -1,
+					     .events = POLLIN };
 	polled[count].fd = session->table.out.fd;
 	stream_wait(&session->stream, polled, count + 1, busy);
 	for (size_t i = 0; i < count; i++)
 		if (polled[i].revents & POLLIN)
-			session->watches[i].ready(session->watches[i].context);
+			observers[i].ready(observers[i].context);
 	if (polled[count].revents & (POLLERR | POLLHUP))
 		session->table.out.failure = EPIPE;
 	return !session->table.out.failure;
@@ -150,13 +150,14 @@ static bool do_round(struct loop *loop, struct error *error)
 
 	trace_clock_follow(&stream->clock);
 	session->round++;
-	session->hurried = false;
+	session->is_hurried = false;
 	bool all_ended = !stopped_at && targets_are_gone(session, error);
 	uint64_t horizon = choose_horizon(loop, stopped_at, all_ended);
 	bool last = !stream_drain(stream, horizon, error) || stopped_at || all_ended;
 
-	if (loop->tool->after_round)
-		loop->tool->after_round(loop->tool->context, last ? UINT64_MAX : horizon);
+	EACH_SESSION_OBSERVER(observer, session)
+		if (observer->after_round)
+			observer->after_round(observer->context, last ? UINT64_MAX : horizon);
 	last |= most_rows && session->counts.rows == most_rows;
 	tasks_end_round(&session->tasks, all_ended ? NEVER : horizon, last);
 	if (!last && horizon == loop->next_report)
@@ -166,15 +167,15 @@ static bool do_round(struct loop *loop, struct error *error)
 	if (last || session->table.out.failure)
 		return false;
 
-	bool busy = stream->delivered != delivered || session->hurried ||
+	bool busy = stream->delivered != delivered || session->is_hurried ||
 		    loop->next_report < stream_now(stream) + SECOND / 4;
 
 	return stop_time() || wait_for_more(session, busy);
 }
 
-bool session_run(struct session *session, const struct tool *tool, struct error *error)
+void session_run(struct session *session, struct error *error)
 {
-	struct loop loop = { .session = session, .tool = tool };
+	struct loop loop = { .session = session };
 
 	begin(&loop);
 	while (do_round(&loop, error))
@@ -182,44 +183,30 @@ bool session_run(struct session *session, const struct tool *tool, struct error 
 	/* A last interval with nothing in it would only wipe the one before off the screen. */
 	if (!session->counts.intervals || session->counts.rows != session->report.rows_before)
 		report_print(session);
-	if (tool->end)
-		tool->end(tool->context);
 	writer_flush(&session->table.out);
-	return !error->status;
+	EACH_SESSION_OBSERVER(observer, session) {
+		if (observer->end && !error->status)
+			observer->end(observer->context);
+		writer_flush(&session->table.out);
+	}
 }
 
-void session_watch(struct session *session, int fd, void (*ready)(void *context), void *context)
+void session_observe(struct session *session, struct session_observer observer)
 {
-	*APPEND(session->watches, session->watch_count) = (struct watch){ fd, ready, context };
+	*APPEND(session->observers, session->observer_count) = observer;
 }
 
-void session_hurry(struct session *session)
+void session_end(struct session *session, int status, const char *message)
 {
-	session->hurried = true;
-}
-
-uint64_t session_round(const struct session *session)
-{
-	return session->round;
-}
-
-void session_end(struct session *session, int status, const char *format, ...)
-{
-	AUTO_BUFFER struct buffer message = { 0 };
-	va_list arguments;
-
-	va_start(arguments, format);
-	buffer_vprintf(&message, format, arguments);
-	va_end(arguments);
 	stop_now();
-	notice("%s", message.data);
+	notice("%s", message);
 	if (!session->end_status)
 		session->end_status = status;
 }
 
-bool session_output_was_closed(const struct session *session)
+bool session_is_empty(const struct session *session)
 {
-	return session->table.out.failure == EPIPE;
+	return !session->counts.rows && session->table.out.failure != EPIPE;
 }
 
 bool session_is_ending(const struct session *session)

@@ -3,41 +3,7 @@
 
 enum { MAX_BUFFER_KB = 4 * 1024 * 1024 };
 
-const struct flag session_flags[] = {
-	{ 'p', "pid", "PID...", "these processes, with all their threads" },
-	{ KEY_CHILDREN, "children", NULL, "its descendants too" },
-	{ 'L', "tid", "TID", "this thread" },
-	{ 'n', "name", "REGEX", "tasks whose name matches" },
-	{ KEY_TARGET_NS, "target-ns", "PID", "every process in this one's mount namespace" },
-	{ KEY_CONTAINER, "container", "ID", "the same, by container id or hostname" },
-	{ 'd', "duration", "SECS", "stop after this time" },
-	{ 'M', "max-rows", "N", "stop after this many rows" },
-	{ 't', "time", NULL, "add a first column with the time" },
-	{ 'c', "count", NULL, "count each distinct row instead of printing it" },
-	{ KEY_SUM, "sum", "COLUMN", "as -c, and add up this column too" },
-	{ KEY_HIST, "hist", "COLUMN",
-	  "draw a histogram of this column, for each distinct row of -o" },
-	{ KEY_TOP, "top", "N", "only the first rows of a count or sum" },
-	{ 'i', "interval", "SECS", "print the counts afresh this often" },
-	{ 'w', "write", "FILE", "write the rows to a file" },
-	{ 'b', "buffer", "KB", "the kernel's buffer for each CPU" },
-	{ KEY_READER, "reader", "raw|text", "which form of the trace pipe to read" },
-	{ KEY_DRY_RUN, "dry-run", NULL, "print the probe definitions, and exit" },
-	{ KEY_CLEANUP, "cleanup", NULL, "remove what dead sessions left, and exit" },
-	{ 0 },
-};
-
-static const struct conflict conflicts[] = {
-	{ { KEY_COMMAND },
-	  { 'p', 'L' },
-	  "give either a command or -p or -L: a new command is none of those" },
-	{ { KEY_HIST },
-	  { KEY_SUM, 'c' },
-	  "--hist draws histograms, so it cannot go with --sum or -c" },
-	{ { 0 }, { 0 }, NULL },
-};
-
-bool compile_regex(regex_t *regex, const char *pattern, struct error *error)
+static bool compile_regex(regex_t *regex, const char *pattern, struct error *error)
 {
 	int failure = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
 	char reason[128];
@@ -75,6 +41,8 @@ static bool names_a_command(const char *word)
 
 bool compile_operand(regex_t *regex, const struct cli *cli, const char *tested, struct error *error)
 {
+	if (!cli->operands.count)
+		return true;
 	const char *pattern = cli->operands.items[0];
 
 	if (cli->operands.count > 1)
@@ -82,7 +50,7 @@ bool compile_operand(regex_t *regex, const struct cli *cli, const char *tested, 
 			error,
 			"only one regex is taken, and \"%s\" is a second; a command goes after --",
 			cli->operands.items[1]);
-	if (!cli->command && !cli_given(cli, 'p') && names_a_command(pattern)) {
+	if (!cli->command && !cli_given(cli, "pid") && names_a_command(pattern)) {
 		AUTO_FREE char *command =
 			SHELL_COMMAND(program_invocation_short_name, "--", pattern);
 
@@ -92,62 +60,88 @@ bool compile_operand(regex_t *regex, const struct cli *cli, const char *tested, 
 	return compile_regex(regex, pattern, error);
 }
 
-static void set_reader(struct session_options *options, const char *value, struct error *error)
+static void add_name(const struct flag_use *use)
 {
-	options->reader = strcasecmp(value, "text") == 0 ? READER_TEXT : READER_RAW;
-	if (options->reader == READER_RAW && strcasecmp(value, "raw") != 0)
-		fail_usage(error, "--reader takes raw or text, not \"%s\"", value);
+	struct selection *selection = use->to;
+
+	compile_regex(APPEND(selection->names, selection->name_count), use->value, use->error);
+	selection->name = selection->name ? selection->name : use->value;
 }
 
-static void set_measure(struct session_options *options, enum measure measure, const char *column,
-			struct error *error)
+static void set_duration(const struct flag_use *use)
 {
+	struct session_options *options = use->to;
+	struct flag_use seconds = *use;
+
+	seconds.to = &options->duration;
+	flag_seconds(&seconds);
+	options->duration_text = use->value;
+}
+
+static void set_reader(const struct flag_use *use)
+{
+	bool is_text = strcasecmp(use->value, "text") == 0;
+
+	*(enum reader *)use->to = is_text ? READER_TEXT : READER_RAW;
+	if (!is_text && strcasecmp(use->value, "raw") != 0)
+		fail_usage(use->error, "--reader takes raw or text, not \"%s\"", use->value);
+}
+
+static void set_measure(const struct flag_use *use)
+{
+	struct session_options *options = use->to;
+	enum measure measure =
+		strcmp(use->flag->name, "sum") == 0 ? MEASURE_SUM : MEASURE_HISTOGRAM;
+
 	if (options->measure == measure)
-		fail_usage(error, "only one column can be measured; give --sum or --hist once");
+		fail_usage(use->error,
+			   "only one column can be measured; give --sum or --hist once");
 	options->count = true;
 	options->measure = measure;
-	options->measured = column;
+	options->measured = use->value;
 }
 
-bool session_option(struct session_options *options, int key, const char *value,
-		    struct error *error)
-{
-	struct selection *selection = &options->selection;
+#define SETS(member) FLAG_SETS(struct session_options, member)
+#define PARSES(member, parser) FLAG_PARSES(struct session_options, member, parser)
 
-	switch (key) {
-	case 'p': cli_ids("-p", value, &selection->pids, error); break;
-	case 'L': cli_ids("-L", value, &selection->tids, error); break;
-	case 'n':
-		compile_regex(APPEND(selection->names, selection->name_count), value, error);
-		selection->name = selection->name ? selection->name : value;
-		break;
-	case KEY_CHILDREN: selection->children = true; break;
-	case KEY_TARGET_NS: cli_ids("--target-ns", value, &selection->containers, error); break;
-	case KEY_CONTAINER: strings_take(&selection->container_names, text_copy(value)); break;
-	case 'd':
-		cli_seconds("-d", value, &options->duration, error);
-		options->duration_text = value;
-		break;
-	case 'i': cli_seconds("-i", value, &options->interval, error); break;
-	case 'M': cli_number("-M", value, 1, INT64_MAX, &options->most_rows, error); break;
-	case 'b': cli_number("-b", value, 1, MAX_BUFFER_KB, &options->buffer_kb, error); break;
-	case 't': options->timestamps = true; break;
-	case 'c': options->count = true; break;
-	case KEY_SUM: set_measure(options, MEASURE_SUM, value, error); break;
-	case KEY_HIST: set_measure(options, MEASURE_HISTOGRAM, value, error); break;
-	case KEY_TOP: cli_number("--top", value, 1, INT32_MAX, &options->top, error); break;
-	case 'w': options->output_file = value; break;
-	case KEY_READER: set_reader(options, value, error); break;
-	case KEY_DRY_RUN: options->dry_run = true; break;
-	case KEY_CLEANUP: options->cleanup = true; break;
-	default: return table_option(&options->table, key, value);
-	}
-	return true;
-}
+const struct flag session_flags[] = {
+	{ 'p', "pid", "PID...", "these processes, with all their threads", SETS(selection.pids) },
+	{ 0, "children", NULL, "its descendants too", SETS(selection.children) },
+	{ 'L', "tid", "TID", "this thread", SETS(selection.tids) },
+	{ 'n', "name", "REGEX", "tasks whose name matches", PARSES(selection, add_name) },
+	{ 0, "target-ns", "PID", "every process in this one's mount namespace",
+	  SETS(selection.containers) },
+	{ 0, "container", "ID", "the same, by container id or hostname",
+	  SETS(selection.container_names) },
+	{ 'd', "duration", "SECS", "stop after this time", .parse = set_duration },
+	{ 'M', "max-rows", "N", "stop after this many rows", SETS(most_rows), 1, INT64_MAX },
+	{ 't', "time", NULL, "add a first column with the time", SETS(timestamps) },
+	{ 'c', "count", NULL, "count each distinct row instead of printing it", SETS(count) },
+	{ 0, "sum", "COLUMN", "as -c, and add up this column too", .parse = set_measure },
+	{ 0, "hist", "COLUMN", "draw a histogram of this column, for each distinct row of -o",
+	  .parse = set_measure },
+	{ 0, "top", "N", "only the first rows of a count or sum", SETS(top), 1, INT32_MAX },
+	{ 'i', "interval", "SECS", "print the counts afresh this often",
+	  PARSES(interval, flag_seconds) },
+	{ 'w', "write", "FILE", "write the rows to a file", SETS(output_file) },
+	{ 'b', "buffer", "KB", "the kernel's buffer for each CPU", SETS(buffer_kb), 1,
+	  MAX_BUFFER_KB },
+	{ 0, "reader", "raw|text", "which form of the trace pipe to read",
+	  PARSES(reader, set_reader) },
+	{ 0, "dry-run", NULL, "print the probe definitions, and exit", SETS(dry_run) },
+	{ 0, "cleanup", NULL, "remove what dead sessions left, and exit", SETS(cleanup) },
+	{ 0 },
+};
 
-static bool check_usage(const struct session_options *options, const struct cli *cli,
-			struct error *error)
+static const struct conflict conflicts[] = {
+	{ "--", "pid tid", "give either a command or -p or -L: a new command is none of those" },
+	{ "hist", "sum count", "--hist draws histograms, so it cannot go with --sum or -c" },
+	{ 0 },
+};
+
+static bool check_usage(const struct session_options *options, struct error *error)
 {
+	const struct cli *cli = &options->cli;
 	const struct selection *selection = &options->selection;
 	uint64_t number;
 
@@ -169,12 +163,8 @@ static bool check_usage(const struct session_options *options, const struct cli 
 	return cli_check_conflicts(cli, conflicts, error);
 }
 
-bool session_options_finish(struct session_options *options, const struct cli *cli,
-			    struct error *error)
+bool session_options_finish(struct session_options *options, struct error *error)
 {
-	struct selection *selection = &options->selection;
-
-	selection->command = cli->command;
-	return !error->status && check_usage(options, cli, error) &&
-	       selection_resolve(selection, error);
+	options->selection.command = options->cli.command;
+	return check_usage(options, error) && selection_resolve(&options->selection, error);
 }

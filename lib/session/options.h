@@ -5,20 +5,8 @@
 #include "stream/stream.h"
 #include "tasks/selection.h"
 
-enum {
-	KEY_CHILDREN = KEY_AFTER_TABLE,
-	KEY_TARGET_NS,
-	KEY_CONTAINER,
-	KEY_READER,
-	KEY_DRY_RUN,
-	KEY_CLEANUP,
-	KEY_SUM,
-	KEY_HIST,
-	KEY_TOP,
-	KEY_AFTER_SESSION,
-};
-
 struct session_options {
+	struct cli cli;
 	struct selection selection;
 	struct table_options table;
 	const char *output_file;
@@ -37,16 +25,14 @@ struct session_options {
 
 extern const struct flag session_flags[];
 
-/* False if the key is not one of session_flags or table_flags. */
-bool session_option(struct session_options *options, int key, const char *value,
-		    struct error *error);
+/* The last two tables of a tracer's usage. */
+/* clang-format off */
+#define SESSION_FLAGS(options) { session_flags, &(options) }, { table_flags, &(options).table }
+/* clang-format on */
 
 /* After the last flag: checks the whole, and finds the processes and containers that it names. */
-bool session_options_finish(struct session_options *options, const struct cli *cli,
-			    struct error *error);
+bool session_options_finish(struct session_options *options, struct error *error);
 
-bool compile_regex(regex_t *regex, const char *pattern, struct error *error);
-
-/* The tool's operand, which must be the only one, is a regex on what `tested` names. */
+/* The tool's operand, if it has one, is a regex on what `tested` names. */
 bool compile_operand(regex_t *regex, const struct cli *cli, const char *tested,
 		     struct error *error);

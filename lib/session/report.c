@@ -1,5 +1,5 @@
 /* Prints what -c, --sum, --hist and --folded have gathered, at the end or for each interval. */
-#include "session/state.h"
+#include "session/session.h"
 
 #include <sys/ioctl.h>
 

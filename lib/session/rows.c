@@ -1,5 +1,5 @@
 /* From an event to a row: who caused it, and the columns that every tracer has. */
-#include "session/state.h"
+#include "session/session.h"
 
 #include <time.h>
 
@@ -34,10 +34,9 @@ static bool choose_measured(struct session *session, const char *own_numbers, st
 			  *own_numbers ? "; these are: " : "", own_numbers);
 }
 
-struct session *session_new(const struct session_options *options, const struct column_set *own,
-			    struct error *error)
+bool session_set_columns(struct session *session, const struct column_set *own, struct error *error)
 {
-	struct session *session = allocate(1, sizeof(*session));
+	const struct session_options *options = session->options;
 	size_t count = COMMON_COLUMNS + own->count;
 	bool is_one_histogram =
 		options->measure == MEASURE_HISTOGRAM && !options->table.columns.data;
@@ -48,7 +47,6 @@ struct session *session_new(const struct session_options *options, const struct 
 	AUTO_BUFFER struct buffer list = { 0 };
 	struct table_options shown = options->table;
 
-	session->options = options;
 	session->columns = allocate(count, sizeof(*session->columns));
 	session->cells = allocate(count, sizeof(*session->cells));
 	memcpy(session->columns, common_columns, sizeof(common_columns));
@@ -57,16 +55,11 @@ struct session *session_new(const struct session_options *options, const struct 
 		      *asked == '+' ? usual : "", asked);
 	shown.columns = list;
 	if (!table_open(&session->table, session->columns, count, "", &shown, error) ||
-	    !choose_measured(session, own->numbers, error)) {
-		free(session->table.shown);
-		free(session->columns);
-		free(session->cells);
-		free(session);
-		return NULL;
-	}
+	    !choose_measured(session, own->numbers, error))
+		return false;
 	for (size_t i = 0; i < COMMON_COLUMNS; i++)
 		session->needs[i] = session_uses_column(session, i);
-	return session;
+	return true;
 }
 
 bool session_uses_column(const struct session *session, size_t column)
@@ -76,9 +69,10 @@ bool session_uses_column(const struct session *session, size_t column)
 	       (session->options->measured && column == session->measured);
 }
 
-void session_need_column(struct session *session, size_t column)
+enum verdict session_judge(const struct session *session, const struct task *task)
 {
-	session->needs[column] = true;
+	return tasks_judge(&session->tasks,
+			   map_get(&session->tasks.table.entries, task->kernel_tid));
 }
 
 static void set_details(struct origin *origin, const struct task_entry *entry)
@@ -99,7 +93,7 @@ bool session_admit(struct session *session, const struct task *task, const struc
 		   struct origin *origin)
 {
 	struct task_entry *entry = map_get(&session->tasks.table.entries, task->kernel_tid);
-	enum verdict verdict = session->running ? tasks_judge(&session->tasks, entry) : NO;
+	enum verdict verdict = session->is_running ? tasks_judge(&session->tasks, entry) : NO;
 
 	session->counts.unjudged += verdict == UNSURE;
 	if (verdict != YES)
@@ -233,34 +227,4 @@ void session_fold(struct session *session, const struct origin *origin, const st
 		return;
 	set_common_cells(session, origin, wall);
 	tally_add(&session->tally, key->data, key->length, &session->cells[session->measured]);
-}
-
-struct cell *session_cells(struct session *session)
-{
-	return session->cells;
-}
-
-struct table *session_table(struct session *session)
-{
-	return &session->table;
-}
-
-struct writer *session_output(struct session *session)
-{
-	return &session->table.out;
-}
-
-void session_count_unjudged(struct session *session)
-{
-	session->counts.unjudged++;
-}
-
-void session_count_unpaired(struct session *session)
-{
-	session->counts.unpaired++;
-}
-
-struct session_counts session_counts(const struct session *session)
-{
-	return session->counts;
 }

@@ -1,5 +1,5 @@
 /* Setting a session up, and tearing it down. */
-#include "session/state.h"
+#include "session/session.h"
 #include "session/stop.h"
 #include "tracefs/losses.h"
 #include "tracefs/sweep.h"
@@ -25,20 +25,19 @@ static bool open_output(struct session *session, struct error *error)
 	       fail(error, "cannot write the output: stdout is closed; name a file with -w");
 }
 
-static bool start_tasks(struct session *session, bool own_events, struct error *error)
+/* Kprobes are tried first, as the kernel may then be told to record only the selected tasks. */
+static bool start_tasks(struct session *session, struct error *error)
 {
 	struct tasks *tasks = &session->tasks;
 
-	tasks->selection = &session->options->selection;
-	tasks->instance = &session->instance;
-	tasks->stream = &session->stream;
+	if (session->needs_kprobes || session->needs[COLUMN_UID])
+		hooks_kprobes_fire(&session->hooks, error);
 	tasks->command_pid = session->command.pid;
-	tasks->own_events = own_events;
 	tasks->table.adopter = session->command.keeper;
 	tasks->table.needs[FACT_UID] = session->needs[COLUMN_UID];
 	tasks->table.needs[FACT_NS_PID] = session->needs[COLUMN_NSPID];
 	tasks->table.needs[FACT_CONTAINER] = session->needs[COLUMN_CONTAINER];
-	return tasks_start(tasks, error);
+	return !error->status && tasks_start(tasks, error);
 }
 
 /* We name the kernel's registers as those of our own machine, and a wider kernel has others. */
@@ -49,21 +48,25 @@ static bool check_kernel_word(const struct session *session, struct error *error
 			   "the kernel's machine");
 }
 
-bool session_open(struct session *session, bool own_events, struct error *error)
+static bool session_open(struct session *session, struct error *error)
 {
 	const struct session_options *options = session->options;
 	char **command = options->selection.command;
 
+	if (options->dry_run) {
+		session->hooks.dry_run = &session->table.out.pending;
+		return true;
+	}
 	/* The command is forked first, so that it inherits nothing of what follows. */
 	if (!open_output(session, error) ||
 	    (command && !command_fork(&session->command, command, options->output_file, error)))
 		return false;
 	stop_catch_signals();
 	raise_file_limit();
-	session->opened = true;
+	session->is_open = true;
 	return instance_create(&session->instance, options->buffer_kb, error) &&
 	       stream_open(&session->stream, session->instance.directory, options->reader, error) &&
-	       check_kernel_word(session, error) && start_tasks(session, own_events, error);
+	       check_kernel_word(session, error) && start_tasks(session, error);
 }
 
 static uint64_t count_lost(const struct session *session, struct error *error)
@@ -117,16 +120,18 @@ static void close_output(struct session *session, struct error *error)
 		fail_errno(error, "cannot write the output");
 }
 
-int session_close(struct session *session, struct error *error)
+/* The one way out, whichever step failed. Returns the exit status. */
+static int session_close(struct session *session, struct error *error)
 {
-	if (!session)
-		return error_report(error);
-	if (session->opened) {
+	if (session->is_open) {
 		/* These come first, so that there are descriptors to spare for what follows. */
 		stop_disarm();
 		stream_close(&session->stream);
 		tasks_stop(&session->tasks);
-		if (session->running)
+		EACH_SESSION_OBSERVER(observer, session)
+			if (observer->close)
+				observer->close(observer->context, error);
+		if (session->is_running)
 			report_gaps(session, error);
 		if (!instance_destroy(&session->instance, error))
 			notice("left the empty instance %s, as " BLOCKED_BY_READERS
@@ -142,14 +147,36 @@ int session_close(struct session *session, struct error *error)
 	return stop_signalled ? 0 : session->command.status;
 }
 
-bool session_cleanup(struct error *error)
+static void clean_up(struct error *error)
 {
 	AUTO_CLOSE int tracefs = tracefs_open(error);
+	size_t count = tracefs < 0 ? 0 : sweep(tracefs, error);
 
-	if (tracefs < 0)
-		return false;
-	size_t count = sweep(tracefs, error);
+	if (tracefs >= 0)
+		notice("removed what %zu dead session%s had left", count, PLURAL(count));
+}
 
-	notice("removed what %zu dead session%s had left", count, PLURAL(count));
-	return !error->status;
+int tracer_main(const struct tool *tool, int argc, char **argv)
+{
+	static struct session session = {
+		.hooks = { &session.instance, .stream = &session.stream },
+		.tasks = { .hooks = &session.hooks,
+			   .instance = &session.instance,
+			   .stream = &session.stream,
+			   .table.last_loss = &session.stream.last_loss },
+	};
+	struct error error = { 0 };
+
+	session.options = tool->options;
+	session.tasks.selection = &tool->options->selection;
+	/* Scripts wait for the "Tracing" line, so it must be the first on stderr. */
+	notices_hold();
+	if (!cli_parse(&tool->options->cli, &tool->usage, argc, argv, &error))
+		return error_report(&error);
+	if (tool->options->cleanup)
+		clean_up(&error);
+	else if (tool->prepare(&session, &error) && session_open(&session, &error) &&
+		 tool->start(&session, &error) && session.is_open)
+		session_run(&session, &error);
+	return session_close(&session, &error);
 }

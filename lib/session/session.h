@@ -1,23 +1,16 @@
 /*
  * A session is one run of a tracer: it sets up a trace instance, follows the selected tasks, hands
- * events to the tool, prints the tool's rows, and removes everything again. A tool calls
- *
- *	session_new	to choose the columns; the kernel is not touched yet
- *	session_open	to create the instance and fork the command
- *	session_subscribe and session_enable, for each of its events
- *	session_run	until a signal, a limit or the end of the selected tasks
- *	session_close	as the one way out, whichever step failed
+ * events to the tool's hooks, prints the tool's rows, and removes everything again. A tool fills in
+ * a struct tool, and gives that to tracer_main().
  *
  * A handler turns an event into a row with session_task(), session_admit() and session_emit().
  * Times are nanoseconds on the trace clock, unless they are called monotonic.
  */
 #pragma once
 
+#include "session/command.h"
 #include "session/options.h"
-#include "tasks/task.h"
-#include "tracefs/instance.h"
-
-struct session;
+#include "tasks/tasks.h"
 
 /* Every tracer has these columns. Its own are numbered from COMMON_COLUMNS on. */
 enum {
@@ -44,120 +37,109 @@ struct column_set {
 	const char *numbers; /* the list of those that --sum and --hist can take */
 };
 
-/* What a tool does beside handling its events. Any of the functions may be NULL. */
-struct tool {
-	const char *subject; /* as in "Tracing SUBJECT" */
+/* Hears how the trace goes on. Any of the functions may be NULL. */
+struct session_observer {
 	void *context;
 
-	/* These may write to the output: before the header, and after the last row. */
-	void (*begin)(void *context);
+	/* Every event up to `horizon` has been handled; it is UINT64_MAX at the end. */
+	void (*after_round)(void *context, uint64_t horizon);
+
+	/* The last row is out. This is the place for closing notices. */
 	void (*end)(void *context);
 
-	/* begin() announces the trace, so the session does not if stderr goes to the same place. */
-	bool has_banner;
+	/* Announces the trace in the output, so the session does not if stderr goes there too. */
+	void (*print_banner)(void *context);
 
 	/* The command has just been let go. */
 	void (*after_release)(void *context);
 
-	/* Every event up to `horizon` has been handled; it is UINT64_MAX at the end. */
-	void (*after_round)(void *context, uint64_t horizon);
+	/* This is called between rounds whenever `fd` can be read. */
+	void (*ready)(void *context);
+	int fd;
+
+	/* Nothing is read any more, however the session ends. */
+	void (*close)(void *context, struct error *error);
 };
 
-/* From start to end. */
+enum { WALL_SIZE = 96 };
 
-/* The options must outlive the session; the columns are copied. Returns NULL on failure. */
-struct session *session_new(const struct session_options *options, const struct column_set *own,
-			    struct error *error);
+struct session {
+	/* A tool may set these as it prepares. */
+	const char *subject;	    /* as in "Tracing SUBJECT" */
+	bool needs[COMMON_COLUMNS]; /* origins carry these columns, even if they are not shown */
+	bool needs_kprobes;	    /* the tool will ask hooks_kprobes_fire() */
 
-/* With `own_events`, the tracer's own events reach the handlers too, but never make a row. */
-bool session_open(struct session *session, bool own_events, struct error *error);
+	/* It may use these, and set what their own headers leave to an owner. */
+	const struct session_options *options;
+	struct instance instance;
+	struct stream stream;
+	struct hooks hooks;
+	struct tasks tasks;
+	struct command command;
+	struct table table;
+	struct cell *cells; /* the row being made, indexed by column */
+	uint64_t round;	    /* the loop handles events in rounds, some milliseconds apart */
+	bool is_hurried;    /* the next round is to come soon, even without events */
+	struct session_counts {
+		uint64_t rows;
+		uint64_t unjudged;  /* rows left out, as a filter met an unknown value */
+		uint64_t unpaired;  /* rows left out, as the call's beginning may be lost */
+		uint64_t intervals; /* the reports that -i has begun */
+	} counts;
 
-/* Prints the "Tracing" line, and below it any notices that the tool has held back. */
-bool session_run(struct session *session, const struct tool *tool, struct error *error);
+	/* The rest is for this folder. */
+	bool is_open, is_running;
+	int end_status;
+	struct session_observer *observers;
+	size_t observer_count;
+	struct column *columns;
+	struct tally tally;
+	struct buffer key;
+	size_t measured; /* the column of a sum or a histogram */
+	struct {
+		uint64_t began; /* as TIME shows it */
+		char wall[WALL_SIZE];
+		uint64_t rows_before;
+	} report; /* that is being gathered */
+};
 
-/* Tears down, reports the error, and returns the exit status. The session may be NULL. */
-int session_close(struct session *session, struct error *error);
+/* What a tool does. A step that returns false ends the run: with its error, or else as done. */
+struct tool {
+	struct usage usage;
+	struct session_options *options; /* that the usage's tables fill */
+
+	/* Checks the options, and calls session_set_columns(). The kernel is not touched yet. */
+	bool (*prepare)(struct session *session, struct error *error);
+
+	/* Hooks the tool's events. With --dry-run there is no instance, and hooks are only printed.
+	 */
+	bool (*start)(struct session *session, struct error *error);
+};
+
+/* session.c */
+
+/* The whole of a tracer's main(). */
+int tracer_main(const struct tool *tool, int argc, char **argv);
+
+/* loop.c */
+
+void session_observe(struct session *session, struct session_observer observer);
 
 /* Ends the session as Ctrl-C would, with a message. A `status` other than 0 is the exit status. */
-void session_end(struct session *session, int status, const char *format, ...) PRINTF(3);
+void session_end(struct session *session, int status, const char *message);
 
 /* Whether a signal, -d or session_end() has asked for the end. Long set-ups should check this. */
 bool session_is_ending(const struct session *session);
 
-/* The trace was then cut short, so a lack of rows needs no other explanation. */
-bool session_output_was_closed(const struct session *session);
+/* Whether there was no row, although the output was open for one. */
+bool session_is_empty(const struct session *session);
 
-/* Does all of --cleanup, which needs no session. */
-bool session_cleanup(struct error *error);
+static inline uint64_t session_to_monotonic(const struct session *session, uint64_t time)
+{
+	return time + session->stream.clock.ahead;
+}
 
-/* Events, once the session is open. An event is named "GROUP/EVENT". */
-
-const struct instance *session_instance(const struct session *session);
-
-/* Subscribers are called in the order in which they came. Returns NULL on failure. */
-const struct format *session_subscribe(struct session *session, const char *event,
-				       event_handler *handle, void *context, struct error *error);
-
-/* `filter` is in the kernel's syntax, or NULL. On failure, errno is the kernel's. */
-bool session_enable(struct session *session, const char *event, const char *filter,
-		    struct error *error);
-
-/*
- * A tool that traces kernel code calls this, as a task runs some after its exit event. Otherwise
- * such events are taken for those of a stranger who has reused the PID.
- */
-void session_expect_events_after_exit(struct session *session);
-
-/* With these, a handler can prove that what it has just read in /proc held at its event's time. */
-const struct format *session_preview(struct session *session, const char *event,
-				     event_handler *handle, void *context, struct error *error);
-uint64_t session_look_ahead(struct session *session); /* see stream_look_ahead() */
-
-/* The size of a pointer in the kernel, which need not be ours. */
-size_t session_kernel_word(const struct session *session);
-
-/* Handles everything that has been recorded so far. This is for set-up, not for handlers. */
-bool session_catch_up(struct session *session, struct error *error);
-
-/* Calls `ready` between rounds whenever `fd` can be read. The descriptor stays the tool's. */
-void session_watch(struct session *session, int fd, void (*ready)(void *context), void *context);
-
-/* Asks for the next round to come soon, even without events, as when rows are held back. */
-void session_hurry(struct session *session);
-
-/* Events before this time may be missing, so nothing that began before it can be paired. */
-uint64_t session_last_loss(const struct session *session);
-
-/* The loop handles events in rounds, some milliseconds apart. They are numbered from 1. */
-uint64_t session_round(const struct session *session);
-
-uint64_t session_now(const struct session *session);
-uint64_t session_to_monotonic(const struct session *session, uint64_t time);
-
-/* Tasks, once the session is open. */
-
-/* The task that caused an event. It is never NULL, and lasts until the handler returns. */
-const struct task *session_task(struct session *session, const struct event *event);
-
-/* Each known task in turn, from a `position` of 0; NULL after the last. */
-const struct task *session_next_task(const struct session *session, size_t *position);
-
-/* The observer is copied. There may be several. */
-void session_observe(struct session *session, const struct task_observer *observer);
-
-/* Whether the task's events at that time are wanted. This counts nothing and makes no row. */
-enum verdict session_judge(struct session *session, const struct task *task, uint64_t time);
-
-/* The processes that -p, -L or the command name; empty if the trace is not narrowed so. */
-const struct ids *session_roots(const struct session *session);
-
-/* Returns 0 without a command. */
-pid_t session_command_pid(const struct session *session);
-
-/* False if /proc belongs to another PID namespace, where our ids would name other tasks. */
-bool session_can_read_proc(const struct session *session);
-
-/* Rows. */
+/* rows.c */
 
 /* Who caused an event, and when: a row's common columns, which outlast the task. */
 struct origin {
@@ -169,18 +151,25 @@ struct origin {
 	char container[CONTAINER_SIZE];
 };
 
-/* Has origins carry a common column that is not shown, for a filter. Call it before opening. */
-void session_need_column(struct session *session, size_t column);
+/* The columns are copied. */
+bool session_set_columns(struct session *session, const struct column_set *own,
+			 struct error *error);
 
 /* Whether the column is shown, measured or needed. */
 bool session_uses_column(const struct session *session, size_t column);
 
+/* The task that caused an event. It is never NULL, and lasts until the handler returns. */
+static inline const struct task *session_task(struct session *session, const struct event *event)
+{
+	return &task_table_get(&session->tasks.table, event_tid(event), event->time)->task;
+}
+
+/* Whether the events of the task in hand are wanted. This counts nothing and makes no row. */
+enum verdict session_judge(const struct session *session, const struct task *task);
+
 /* Whether the task's event should make a row. If so, fills `origin`. */
 bool session_admit(struct session *session, const struct task *task, const struct event *event,
 		   struct origin *origin);
-
-/* The row being made, indexed by column. The address never changes. */
-struct cell *session_cells(struct session *session);
 
 /* Sets COMM, PID, TID and CPU, for a filter to see. */
 void session_set_task_cells(struct session *session, const struct origin *origin);
@@ -194,16 +183,18 @@ void session_fold(struct session *session, const struct origin *origin, const st
 /* Counts a row that the tool puts out itself. False once -M has been reached. */
 bool session_take_row(struct session *session);
 
-struct table *session_table(struct session *session);
-struct writer *session_output(struct session *session);
+/* The rest is for this folder. */
 
-/* These count rows that were left out, for a notice at the end. */
-void session_count_unjudged(struct session *session); /* a filter met an unknown value */
-void session_count_unpaired(struct session *session); /* the call's beginning may be lost */
+#define EACH_SESSION_OBSERVER(observer, session)                                                   \
+	FOR_EACH(const struct session_observer *, observer, (session)->observers,                  \
+		 (session)->observer_count)
 
-struct session_counts {
-	uint64_t rows, unjudged, unpaired;
-	uint64_t intervals; /* the reports that -i has begun */
-};
+void session_run(struct session *session, struct error *error);
 
-struct session_counts session_counts(const struct session *session);
+/* rows.c: a time on the trace clock, as TIME and as WALL show it. */
+uint64_t shown_time(const struct session *session, uint64_t time);
+void format_wall(const struct session *session, uint64_t time, char text[static WALL_SIZE]);
+
+/* report.c */
+void report_begin(struct session *session, uint64_t time);
+void report_print(struct session *session);

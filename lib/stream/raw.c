@@ -190,7 +190,7 @@ bool raw_drain(struct stream *stream, uint64_t horizon, struct error *error)
 			return fail(error, "a record of %s is shorter than its format" TRY_TEXT,
 				    subscription->format.name);
 		if (subscription)
-			subscribers_call(&subscription->handlers, &cpu->next);
+			subscription->handle(subscription->context, &cpu->next);
 		stream->delivered++;
 		cpu->in_heap = advance(stream, cpu, error);
 		if (cpu->in_heap)
@@ -206,8 +206,8 @@ static void preview_event(const struct stream *stream, const struct event *event
 {
 	const struct subscription *subscription = subscription_of(stream, event);
 
-	if (subscription && event->size >= subscription->format.size)
-		subscribers_call(&subscription->previewers, event);
+	if (subscription && subscription->preview && event->size >= subscription->format.size)
+		subscription->preview(subscription->context, event);
 }
 
 static void preview_page(const struct stream *stream, const struct cpu *cpu, struct page page)

@@ -6,28 +6,6 @@
 /* Looking ahead moves events from the kernel's memory into ours, up to this many bytes. */
 #define MAX_AHEAD (8 * MIB)
 
-struct subscriber {
-	event_handler *handle;
-	void *context;
-};
-
-struct subscribers {
-	struct subscriber *items;
-	size_t count;
-};
-
-struct subscription {
-	struct format format;
-	struct subscribers handlers, previewers;
-};
-
-static inline void subscribers_call(const struct subscribers *subscribers,
-				    const struct event *event)
-{
-	for (size_t i = 0; i < subscribers->count; i++)
-		subscribers->items[i].handle(subscribers->items[i].context, event);
-}
-
 bool raw_open(struct stream *stream, struct error *error);
 bool raw_drain(struct stream *stream, uint64_t horizon, struct error *error);
 uint64_t raw_look_ahead(struct stream *stream);

@@ -26,50 +26,26 @@ void stream_close(struct stream *stream)
 	stream->text = NULL;
 }
 
-static struct subscription *find_or_add(struct stream *stream, const char *event,
-					struct error *error)
+struct subscription *stream_subscribe(struct stream *stream, const char *event,
+				      event_handler *handle, void *context, struct error *error)
 {
 	struct format format = { 0 };
 	bool is_known = format_read(&format, stream->directory, event, error);
-	struct subscription *subscription = is_known ? map_get(&stream->by_id, format.id) : NULL;
 	struct key name = text_key(format.name);
 
-	if (is_known && !subscription && stream->text && dictionary_get(&stream->by_name, name))
+	if (is_known && stream->text && dictionary_get(&stream->by_name, name))
 		is_known = fail(error, "trace_pipe shows two events as \"%s\"; use --reader raw",
 				format.name);
-	if (!is_known || subscription) {
+	if (!is_known) {
 		free(format.fields);
-		return subscription;
+		return NULL;
 	}
-	subscription = allocate(1, sizeof(*subscription));
-	subscription->format = format;
+	struct subscription *subscription = allocate(1, sizeof(*subscription));
+
+	*subscription = (struct subscription){ format, handle, NULL, context };
 	map_put(&stream->by_id, format.id, subscription);
 	dictionary_put(&stream->by_name, name, subscription);
 	return subscription;
-}
-
-const struct format *stream_subscribe(struct stream *stream, const char *event,
-				      event_handler *handle, void *context, struct error *error)
-{
-	struct subscription *subscription = find_or_add(stream, event, error);
-
-	if (!subscription)
-		return NULL;
-	*APPEND(subscription->handlers.items, subscription->handlers.count) =
-		(struct subscriber){ handle, context };
-	return &subscription->format;
-}
-
-const struct format *stream_preview(struct stream *stream, const char *event, event_handler *handle,
-				    void *context, struct error *error)
-{
-	struct subscription *subscription = find_or_add(stream, event, error);
-
-	if (!subscription)
-		return NULL;
-	*APPEND(subscription->previewers.items, subscription->previewers.count) =
-		(struct subscriber){ handle, context };
-	return &subscription->format;
 }
 
 uint64_t stream_look_ahead(struct stream *stream)
@@ -80,6 +56,12 @@ uint64_t stream_look_ahead(struct stream *stream)
 bool stream_drain(struct stream *stream, uint64_t horizon, struct error *error)
 {
 	return stream->raw ? raw_drain(stream, horizon, error) : text_drain(stream, horizon, error);
+}
+
+bool stream_catch_up(struct stream *stream, struct error *error)
+{
+	/* trace_pipe rounds times to the nearest microsecond. */
+	return stream_drain(stream, stream_now(stream) + MICROSECOND, error);
 }
 
 uint64_t stream_now(const struct stream *stream)

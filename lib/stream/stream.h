@@ -17,6 +17,17 @@ enum reader { READER_RAW, READER_TEXT };
 
 typedef void event_handler(void *context, const struct event *event);
 
+/*
+ * Handlers run some time after their event, so what they read in /proc may be too new. A handler
+ * can find out by looking ahead: that shows `preview` the events that have been recorded but not
+ * handed over, in no particular order. They are still delivered later, as usual.
+ */
+struct subscription {
+	struct format format;
+	event_handler *handle, *preview; /* the second may be NULL */
+	void *context;
+};
+
 struct stream {
 	int directory; /* of the instance */
 	struct raw_reader *raw;
@@ -37,26 +48,21 @@ struct stream {
 bool stream_open(struct stream *stream, int directory, enum reader reader, struct error *error);
 void stream_close(struct stream *stream);
 
-/* `event` is "GROUP/EVENT". The format lives as long as the program. Returns NULL on failure. */
-const struct format *stream_subscribe(struct stream *stream, const char *event,
+/* Each event, as "GROUP/EVENT", has one subscriber. Returns NULL on failure. */
+struct subscription *stream_subscribe(struct stream *stream, const char *event,
 				      event_handler *handle, void *context, struct error *error);
 
 /* Hands over every event up to `horizon`. */
 bool stream_drain(struct stream *stream, uint64_t horizon, struct error *error);
+
+/* Hands over all that has been recorded so far. This is for set-up, not for handlers. */
+bool stream_catch_up(struct stream *stream, struct error *error);
 
 /* Waits until there may be more to drain, for a signal, or for one of the caller's descriptors. */
 void stream_wait(struct stream *stream, struct pollfd *others, size_t count, bool busy);
 
 /* The time on the trace clock. */
 uint64_t stream_now(const struct stream *stream);
-
-/*
- * Handlers run some time after their event, so what they read in /proc may be too new. A handler
- * can find out by looking ahead: that shows the previewers of each kind the events that have been
- * recorded but not handed over, in no particular order. They are still delivered later, as usual.
- */
-const struct format *stream_preview(struct stream *stream, const char *event, event_handler *handle,
-				    void *context, struct error *error);
 
 /* Returns the time of the last loss, even one that lies ahead; UINT64_MAX if we are far behind. */
 uint64_t stream_look_ahead(struct stream *stream);

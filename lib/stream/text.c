@@ -118,13 +118,13 @@ static size_t close_line(const struct stream *stream, const struct input_line *n
 	return next->end + 1 - stream->text->input.data;
 }
 
-static void call(const struct subscribers *subscribers, const struct line *line,
+static void call(event_handler *handle, void *context, const struct line *line,
 		 const struct buffer *record)
 {
 	const struct event event = { line->time, line->cpu, (uint32_t)record->length,
 				     (const uint8_t *)record->data };
 
-	subscribers_call(subscribers, &event);
+	handle(context, &event);
 }
 
 /* The line is closed first, because a handler that looks ahead moves the input. */
@@ -144,7 +144,7 @@ static void consume(struct stream *stream, const struct input_line *next)
 	text->consumed = close_line(stream, next);
 	stream->delivered += next->is_event;
 	if (subscription && understood)
-		call(&subscription->handlers, &next->line, &text->record);
+		call(subscription->handle, subscription->context, &next->line, &text->record);
 }
 
 bool text_drain(struct stream *stream, uint64_t horizon, struct error *error)
@@ -178,9 +178,10 @@ uint64_t text_look_ahead(struct stream *stream)
 	while (open_line(stream, text->previewed, &next)) {
 		const struct subscription *subscription = next.subscription;
 
-		if (subscription && subscription->previewers.count &&
+		if (subscription && subscription->preview &&
 		    line_encode(&next.line, &subscription->format, &text->previewed_record))
-			call(&subscription->previewers, &next.line, &text->previewed_record);
+			call(subscription->preview, subscription->context, &next.line,
+			     &text->previewed_record);
 		text->previewed = close_line(stream, &next);
 	}
 	return stream->last_loss;

@@ -1,43 +1,19 @@
 /*
- * An orphan gets a new parent without an event. So we count each process's living threads, and ask
- * /proc about a child once its parent has none left, or if we would not see that parent end.
+ * An orphan gets a new parent without an event. So we ask /proc about a child once its parent has
+ * no thread left, or if we would not see that parent end.
  */
 #include "tasks/table.h"
 
-struct living {
-	size_t threads;
-	uint64_t since; /* a child that is older had another parent under this number */
-};
-
-void parents_count(struct task_table *table, struct task_entry *entry, uint64_t since)
+static const struct process_entry *living_process(const struct task_table *table, pid_t kernel_pid)
 {
-	pid_t process = entry->task.kernel_pid;
+	const struct process_entry *process = map_get(&table->processes, kernel_pid);
 
-	if (entry->counted_in || !process || (entry->by_descent != YES && !table->sees_all_forks))
-		return;
-	struct living *living = map_get(&table->living, process);
-
-	if (!living) {
-		living = allocate(1, sizeof(*living));
-		living->since = since;
-		map_put(&table->living, process, living);
-	}
-	living->threads++;
-	entry->counted_in = process;
-}
-
-void parents_uncount(struct task_table *table, struct task_entry *entry)
-{
-	struct living *living = map_get(&table->living, entry->counted_in);
-
-	if (living && !--living->threads)
-		free(map_remove(&table->living, entry->counted_in));
-	entry->counted_in = 0;
+	return process && process->threads ? process : NULL;
 }
 
 static bool is_known_to_live(const struct task_table *table, const struct parentage *parent)
 {
-	const struct living *living = map_get(&table->living, parent->kernel_pid);
+	const struct process_entry *living = living_process(table, parent->kernel_pid);
 
 	return living && living->since <= parent->held_at && *table->last_loss <= parent->held_at;
 }
@@ -63,7 +39,7 @@ static bool may_have_had_other_adopter(const struct task_table *table,
 	struct identity identity;
 
 	FOR_EACH(const pid_t *, ancestor, entry->ancestors, KEPT_ANCESTORS)
-		if (table->same_numbers && map_get(&table->living, *ancestor) &&
+		if (table->same_numbers && living_process(table, *ancestor) &&
 		    !existed_at(table, *ancestor, time, &identity))
 			return true;
 	return false;

@@ -34,9 +34,8 @@ bool pid_list_start(struct tasks *tasks, struct error *error)
 {
 	struct pid_list *list = &tasks->pid_list;
 
-	*APPEND(tasks->table.observers, tasks->table.observer_count) = (struct task_observer){
-		.context = tasks, .forked = on_fork, .forgotten = on_forgotten
-	};
+	task_table_observe(&tasks->table,
+			   (struct task_observer){ tasks, on_fork, .forgotten = on_forgotten });
 	list->used_ids = allocate(PID_MAX_LIMIT / 8, 1);
 	list->fd = openat(tasks->instance->directory, "set_event_pid", O_RDONLY | O_CLOEXEC);
 	if (list->fd < 0)
@@ -74,12 +73,13 @@ static void apply_to_new_events(struct tasks *tasks)
 	struct pid_list *list = &tasks->pid_list;
 	struct map listed = { 0 };
 
-	if (!list->is_stale || list->strangers == tasks->table.strangers)
+	if (list->applied_to == tasks->hooks->enabled_count ||
+	    list->strangers == tasks->table.strangers)
 		return;
 	pid_t member = read_list(list, &listed);
 
 	if (member && add_to_list(tasks, member))
-		list->is_stale = false;
+		list->applied_to = tasks->hooks->enabled_count;
 	list->strangers = tasks->table.strangers;
 	map_free(&listed);
 }

@@ -9,21 +9,19 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#define WAIT_EVENT "sched/sched_process_wait"
-
 /* The answers to this many questions fit the smallest buffer. */
 enum { BATCH = 64 };
 
-static void on_wait(void *context, const struct event *event)
+static void on_wait(const struct hook *hook, const struct event *event)
 {
-	struct translation *translation = context;
+	struct translation *translation = hook->owner;
 	size_t length;
-	const char *comm = event_text(event, translation->comm, &length);
+	const char *comm = hook_text(hook, event, 0, &length);
 
 	if (translation->ids && translation->answered < translation->ids->count &&
 	    length == strlen(translation->token) && memcmp(comm, translation->token, length) == 0)
 		translation->ids->items[translation->answered++] =
-			(pid_t)event_number(event, translation->pid);
+			(pid_t)hook_number(hook, event, 1);
 }
 
 static bool ask(struct tasks *tasks, struct translation *translation, struct error *error)
@@ -35,9 +33,7 @@ static bool ask(struct tasks *tasks, struct translation *translation, struct err
 		       WEXITED | WNOHANG | WNOWAIT);
 		if (asked % BATCH && asked < translation->ids->count)
 			continue;
-		/* trace_pipe rounds times to the nearest microsecond. */
-		if (!stream_drain(tasks->stream, stream_now(tasks->stream) + MICROSECOND, error) ||
-		    translation->answered != asked)
+		if (!stream_catch_up(tasks->stream, error) || translation->answered != asked)
 			return fail(error, "cannot learn the kernel's ids for this PID namespace; "
 					   "try a larger -b, or trace from the host");
 	}
@@ -46,27 +42,22 @@ static bool ask(struct tasks *tasks, struct translation *translation, struct err
 
 bool pidns_translate(struct tasks *tasks, struct ids *ids, struct error *error)
 {
+	static const struct hook wait = { TRACEPOINT, "sched/sched_process_wait", on_wait,
+					  .fields = "comm pid" };
 	struct translation *translation = &tasks->translation;
 	char name[COMM_SIZE];
 
-	if (!translation->pid) {
-		const struct format *format =
-			stream_subscribe(tasks->stream, WAIT_EVENT, on_wait, translation, error);
-
-		translation->comm = format ? format_field(format, "comm") : NULL;
-		translation->pid = format ? format_field(format, "pid") : NULL;
-		if (!translation->comm || !translation->pid)
-			return fail(error,
-				    "this kernel cannot be traced from inside a PID namespace");
-	}
+	if (!translation->hook)
+		translation->hook = hooks_define(tasks->hooks, &wait, 1, translation, error);
+	if (!translation->hook)
+		return fail(error, "this kernel cannot be traced from inside a PID namespace");
 	translation->ids = ids;
 	translation->answered = 0;
 	snprintf(translation->token, COMM_SIZE, "%014" PRIx64, random_number() >> 8);
 	prctl(PR_GET_NAME, name);
 	prctl(PR_SET_NAME, translation->token);
-	bool done = instance_set_event(tasks->instance, WAIT_EVENT, "enable", "1", error) &&
-		    ask(tasks, translation, error) &&
-		    instance_set_event(tasks->instance, WAIT_EVENT, "enable", "0", error);
+	bool done = hooks_enable(translation->hook, error) && ask(tasks, translation, error) &&
+		    hooks_disable(translation->hook, error);
 
 	prctl(PR_SET_NAME, name);
 	translation->ids = NULL;

@@ -23,10 +23,11 @@ static bool identify(const struct task_table *table, pid_t tid, struct identity 
 
 static void retire(struct task_table *table, struct task_entry *entry)
 {
-	parents_uncount(table, entry);
+	states_release(table, entry->states);
+	process_leave(table, entry);
 	EACH_OBSERVER(observer, table)
-	if (observer->forgotten)
-		observer->forgotten(observer->context, &entry->task);
+		if (observer->forgotten)
+			observer->forgotten(observer->context, &entry->task);
 }
 
 void task_table_forget(struct task_table *table, pid_t kernel_tid)
@@ -65,7 +66,7 @@ struct task_entry *task_table_add(struct task_table *table, const struct task *t
 
 	entry->task = *task;
 	entry->by_descent = by_descent;
-	parents_count(table, entry, 0);
+	process_join(table, entry, false, 0);
 	parents_link(table, entry, table->same_numbers ? task->parent_pid : 0, entry->alive_at);
 	facts_read_now(table, entry);
 	return entry;
@@ -126,7 +127,7 @@ static struct task_entry *meet_stranger(struct task_table *table, pid_t kernel_t
 		entry->by_descent = judge_ancestry(table, task->pid);
 	else
 		entry->by_descent = *table->last_loss || may_be_selected ? UNSURE : NO;
-	parents_count(table, entry, 0);
+	process_join(table, entry, false, 0);
 	return entry;
 }
 
@@ -168,6 +169,26 @@ struct task_entry *task_table_get(struct task_table *table, pid_t kernel_tid, ui
 	return review(table, kernel_tid, time);
 }
 
+struct task_entry *task_table_find(struct task_table *table, pid_t kernel_tid, uint64_t time)
+{
+	struct task_entry *entry = map_get(&table->entries, kernel_tid);
+
+	return entry ? entry : meet_stranger(table, kernel_tid, time, false);
+}
+
+const struct task *task_table_next(const struct task_table *table, size_t *position)
+{
+	for (const struct task_entry *entry; (entry = map_next(&table->entries, position));)
+		if (entry->exited_at == NEVER)
+			return &entry->task;
+	return NULL;
+}
+
+void task_table_observe(struct task_table *table, struct task_observer observer)
+{
+	*APPEND(table->observers, table->observer_count) = observer;
+}
+
 static void set_family(struct task_entry *child, const struct task_entry *parent, uint64_t flags)
 {
 	struct task *task = &child->task;
@@ -204,7 +225,7 @@ void task_table_fork(struct task_table *table, pid_t parent_tid, pid_t child_tid
 		child->task.tid = scanned_tid;
 	set_family(child, parent, flags);
 	child->by_descent = is_thread || table->follows_children ? parent->by_descent : NO;
-	parents_count(table, child, time);
+	process_join(table, child, !is_thread, time);
 	if (!(flags & (CLONE_THREAD | CLONE_PARENT)))
 		parents_link(table, child, parent->task.kernel_pid, time);
 	facts_inherit(child, parent, flags);
@@ -215,35 +236,43 @@ void task_table_fork(struct task_table *table, pid_t parent_tid, pid_t child_tid
 	table->births += child->task.selected == YES;
 	table->left_child_out |= parent->by_descent == YES && child->by_descent == NO;
 	EACH_OBSERVER(observer, table)
-	if (observer->forked)
-		observer->forked(observer->context, &parent->task, &child->task, time);
+		if (observer->forked)
+			observer->forked(observer->context, &parent->task, &child->task, time);
 }
 
 void task_table_rename(struct task_table *table, pid_t kernel_tid, const char *name, uint64_t time)
 {
-	struct task_entry *entry = map_get(&table->entries, kernel_tid);
+	struct task_entry *entry = task_table_find(table, kernel_tid, time);
 
-	if (!entry)
-		entry = meet_stranger(table, kernel_tid, time, false);
 	facts_set_name(entry, name);
 	facts_publish(table, entry);
 	entry->known_at = MIN(entry->known_at, time);
 }
 
-/* A thread that execs takes the id of its leader, which has exited, and is renamed under that id.
+/*
+ * A thread that execs takes the id of its leader, which has exited. The events of the exec's second
+ * half come under that id: the new name, and whatever a module has kept of them.
  */
-static void succeed_leader(struct task_table *table, pid_t kernel_tid, struct task_entry *thread)
+static void succeed_leader(struct task_table *table, pid_t kernel_tid, struct task_entry *thread,
+			   uint64_t time)
 {
-	struct task_entry *leader = map_get(&table->entries, kernel_tid);
-
-	if (!leader)
-		leader = new_entry(table, kernel_tid, 0);
+	struct task_entry *leader = task_table_find(table, kernel_tid, time);
 	struct belief name = leader->facts[FACT_NAME];
 	uint64_t named_at = leader->known_at;
 
-	parents_uncount(table, leader);
+	for (size_t i = 0; i < MAX_STATE_SLOTS; i++) {
+		if (!thread->states[i]) {
+			thread->states[i] = leader->states[i];
+			leader->states[i] = NULL;
+		}
+	}
+	states_release(table, leader->states);
+	process_leave(table, leader);
 	*leader = *thread;
-	thread->counted_in = 0;
+	memset(thread->states, 0, sizeof(thread->states));
+	thread->is_counted = false;
+	leader->process->members++;
+	leader->task.thread_states = leader->states;
 	leader->facts[FACT_NAME] = name;
 	leader->known_at = MIN(leader->known_at, named_at);
 	leader->due = 0;
@@ -258,7 +287,7 @@ void task_table_exec(struct task_table *table, pid_t kernel_tid, pid_t old_tid, 
 	/* After a loss, the entry under the old id may be that of an earlier task. */
 	if (old_tid != kernel_tid && thread && thread->task.kernel_pid == kernel_tid &&
 	    thread->exited_at == NEVER)
-		succeed_leader(table, kernel_tid, thread);
+		succeed_leader(table, kernel_tid, thread, time);
 	else if (old_tid != kernel_tid)
 		meet_stranger(table, kernel_tid, time, true);
 	struct task_entry *entry = task_table_get(table, kernel_tid, time);
@@ -269,8 +298,12 @@ void task_table_exec(struct task_table *table, pid_t kernel_tid, pid_t old_tid, 
 	entry->task.before_exec = false;
 	table->births += entry->task.selected == YES;
 	EACH_OBSERVER(observer, table)
-	if (observer->execed)
-		observer->execed(observer->context, &entry->task, old_tid, time);
+		if (observer->execed)
+			observer->execed(observer->context, &entry->task, time);
+	uint64_t since = entry->process->since;
+
+	process_leave(table, entry);
+	process_join(table, entry, true, since);
 	if (old_tid != kernel_tid)
 		task_table_forget(table, old_tid);
 }
@@ -279,15 +312,18 @@ void task_table_exit(struct task_table *table, pid_t kernel_tid, uint64_t time)
 {
 	task_table_expect(table, kernel_tid, CHANGE_OF_OWNER, time);
 	struct task_entry *entry = task_table_get(table, kernel_tid, time);
+	bool is_last = process_count_out(table, entry);
 
-	parents_uncount(table, entry);
 	entry->exited_at = time;
 	entry->due = MIN(entry->due, time);
 	entry->known_at = MIN(entry->known_at, MAX(time, *table->last_loss));
 	*APPEND(table->exits, table->exit_count) = (struct exit_note){ kernel_tid, time };
 	EACH_OBSERVER(observer, table)
-	if (observer->exited)
-		observer->exited(observer->context, &entry->task, time);
+		if (observer->exited)
+			observer->exited(observer->context, &entry->task, time);
+	EACH_OBSERVER(observer, table)
+		if (is_last && observer->ended)
+			observer->ended(observer->context, &entry->task, time);
 }
 
 /* Exits that were lost, or that the kernel filtered out, would otherwise fill the table for ever.

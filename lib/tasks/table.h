@@ -38,6 +38,14 @@ struct parentage {
 	uint64_t unknown_until; /* it became the parent at some time before this */
 };
 
+struct process_entry {
+	pid_t kernel_pid;
+	size_t members; /* the entries that point here */
+	size_t threads; /* those of them that live, if we would see them end */
+	uint64_t since; /* a child that is older had another parent under this number */
+	void *states[MAX_STATE_SLOTS];
+};
+
 struct task_entry {
 	struct task task;
 	enum verdict by_descent; /* whether it is a root, or inherited its selection from one */
@@ -47,7 +55,9 @@ struct task_entry {
 	struct parentage parent;
 	pid_t ancestors[KEPT_ANCESTORS]; /* the kernel_pids of those that we saw fork, the nearest
 					   first */
-	pid_t counted_in; /* the kernel_pid of the process whose living threads include it, or 0 */
+	struct process_entry *process;
+	bool is_counted; /* among its process's threads */
+	void *states[MAX_STATE_SLOTS];
 
 	uint64_t alive_at;    /* a task that was born later than this is another one */
 	uint64_t known_at;    /* a loss after this time puts the entry in doubt */
@@ -104,8 +114,6 @@ struct task_table {
 	bool sees_all_forks;	 /* the kernel filters no task out */
 	bool events_follow_exit; /* the tool traces kernel code, which a task still runs after its
 				    exit */
-	struct task_observer *observers;
-	size_t observer_count;
 
 	/* The owner may read these. */
 	struct map entries; /* by kernel_tid */
@@ -113,7 +121,11 @@ struct task_table {
 	uint64_t strangers; /* tasks that we met without having seen them born */
 	bool left_child_out;
 
-	struct map living; /* for parents.c, by kernel_pid */
+	struct map processes; /* by kernel_pid */
+	const struct state_slot *slots[MAX_STATE_SLOTS];
+	size_t slot_count;
+	struct task_observer *observers;
+	size_t observer_count;
 	struct exit_note *exits;
 	size_t exit_count, purge_above;
 
@@ -131,6 +143,13 @@ void task_table_forget(struct task_table *table, pid_t kernel_tid);
 /* The task behind an event, as it was then. Never NULL; what cannot be proved is left unknown. */
 struct task_entry *task_table_get(struct task_table *table, pid_t kernel_tid, uint64_t time);
 
+/* Whatever has that id, even if it has exited: in the middle of an exec, that is its successor. */
+struct task_entry *task_table_find(struct task_table *table, pid_t kernel_tid, uint64_t time);
+
+/* Each task that lives in turn, from a `position` of 0; NULL after the last. */
+const struct task *task_table_next(const struct task_table *table, size_t *position);
+void task_table_observe(struct task_table *table, struct task_observer observer);
+
 /* The kernel's events, which must come in time order. `flags` are those of clone(2). */
 void task_table_fork(struct task_table *table, pid_t parent_tid, pid_t child_tid, uint64_t flags,
 		     uint64_t time);
@@ -141,14 +160,23 @@ void task_table_exit(struct task_table *table, pid_t kernel_tid, uint64_t time);
 /* Forgets the tasks that ended some time before `horizon`. No entry may be in use. */
 void task_table_tidy(struct task_table *table, uint64_t horizon);
 
+/* states.c */
+
+/* The slot must last as long as the table. */
+void task_table_add_slot(struct task_table *table, struct state_slot *slot);
+
+/* For table.c. With `is_new`, the task is the first of its process. */
+void process_join(struct task_table *table, struct task_entry *entry, bool is_new, uint64_t since);
+bool process_count_out(struct task_table *table, struct task_entry *entry); /* true for the last */
+void process_leave(struct task_table *table, struct task_entry *entry);
+void states_release(const struct task_table *table, void *states[static MAX_STATE_SLOTS]);
+
 /* parents.c */
 
 /* The task's parent at the time of its event, or 0 if that is unknown. */
 pid_t task_parent(const struct task_table *table, struct task_entry *entry, uint64_t time);
 
 /* For table.c. */
-void parents_count(struct task_table *table, struct task_entry *entry, uint64_t since);
-void parents_uncount(struct task_table *table, struct task_entry *entry);
 void parents_link(const struct task_table *table, struct task_entry *child, pid_t kernel_pid,
 		  uint64_t time);
 

@@ -6,7 +6,7 @@
 
 /*
  * The kernel's records number tasks as the initial PID namespace does, and we may run in another.
- * An id of 0 is unknown, but `kernel_tid` is always known, so it is the key for a tool's own map.
+ * An id of 0 is unknown, but `kernel_tid` is always known.
  */
 struct task {
 	pid_t kernel_tid, kernel_pid;
@@ -20,11 +20,33 @@ struct task {
 
 	/* Whether it belongs to the selected processes, whatever its name or its thread id. */
 	enum verdict selected;
+	void **thread_states, **process_states; /* see task_state() */
 };
 
-static inline enum verdict task_is_selected(const struct task *task)
+enum { MAX_STATE_SLOTS = 6 };
+
+/*
+ * A module's room for state in each thread or process: see task_table_add_slot(). The state goes
+ * when the table forgets its task, which is before the id is reused, even after a lost exit. At an
+ * exec, a thread keeps its state, whatever id it then has, and its process starts without any.
+ */
+struct state_slot {
+	size_t size;
+	bool is_per_process;
+	void (*release)(void *context, void *state); /* frees what the state points to */
+	void *context;
+	size_t index;
+};
+
+/* The state begins as zeros. */
+static inline void *task_state(const struct task *task, const struct state_slot *slot)
 {
-	return task->selected;
+	void **state =
+		(slot->is_per_process ? task->process_states : task->thread_states) + slot->index;
+
+	if (!*state)
+		*state = allocate(1, slot->size);
+	return *state;
 }
 
 /*
@@ -38,16 +60,14 @@ struct task_observer {
 	void (*forked)(void *context, const struct task *parent, const struct task *child,
 		       uint64_t time);
 
-	/*
-	 * A thread that is not the leader takes the leader's id when it execs. `old_kernel_tid` is
-	 * the id that it had before; if that differs, it is forgotten just after this call.
-	 */
-	void (*execed)(void *context, const struct task *task, pid_t old_kernel_tid, uint64_t time);
+	/* A thread that is not the leader has taken the leader's id. The process's state is the old
+	 * one. */
+	void (*execed)(void *context, const struct task *task, uint64_t time);
 
 	/* The task stays in the table a little longer, for the events of its last moments. */
 	void (*exited)(void *context, const struct task *task, uint64_t time);
 
-	/* Free the task's state here. This comes before its id is reused, even after a lost exit.
-	 */
+	/* This follows `exited` for the last thread of a process. */
+	void (*ended)(void *context, const struct task *task, uint64_t time);
 	void (*forgotten)(void *context, const struct task *task);
 };

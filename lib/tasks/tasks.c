@@ -24,7 +24,6 @@ static void set_up_table(struct tasks *tasks)
 	tasks->pid_list.in_use =
 		table->roots.count && tracefs_has(tasks->instance->directory, "options/event-fork");
 	table->source = procfs_source(tasks);
-	table->last_loss = &tasks->stream->last_loss;
 	table->needs[FACT_NAMESPACE] = tasks->namespace_count;
 	table->started_at = stream_now(tasks->stream);
 	table->follows_children = !table->roots.count || selection->children || selection->command;
@@ -43,6 +42,27 @@ static size_t scan_and_list(struct tasks *tasks, struct map *listed, struct erro
 	return instance_set(tasks->instance, "set_event_pid", unlisted.data, error)
 		       ? unlisted.length
 		       : 0;
+}
+
+/* This only saves work, as we judge every task ourselves. Returns NULL for no filter. */
+static char *selection_filter(const struct tasks *tasks)
+{
+	const struct ids *tids = &tasks->selection->tids;
+	bool same_numbers = tasks->table.same_numbers;
+	struct buffer filter = { 0 };
+
+	/* The kernel's list holds whole processes, because any thread can rename another. */
+	if (tids->count && tids->count <= MAX_FILTERED_THREADS && same_numbers) {
+		for (size_t i = 0; i < tids->count; i++)
+			buffer_printf(&filter, "%scommon_pid == %d", i ? " || " : "",
+				      tids->items[i]);
+		if (tasks->own_events)
+			buffer_printf(&filter, " || common_pid == %d", tasks->own_kernel_tid);
+	} else if (!tasks->own_events && !(tasks->pid_list.in_use && same_numbers)) {
+		/* A probe on libc would otherwise feed on our own calls. */
+		buffer_printf(&filter, "common_pid != %d", tasks->own_kernel_tid);
+	}
+	return filter.data;
 }
 
 /*
@@ -67,49 +87,16 @@ bool tasks_start(struct tasks *tasks, struct error *error)
 			if (!scan_and_list(tasks, &listed, error))
 				break;
 	map_free(&listed);
+	tasks->hooks->selection = selection_filter(tasks);
 	return !error->status;
 }
 
 void tasks_stop(struct tasks *tasks)
 {
-	if (!tasks->table.last_loss)
+	if (!tasks->table.source.context)
 		return;
 	close_variable(&tasks->witness);
 	close_variable(&tasks->pid_list.fd);
-}
-
-static void add_clause(struct buffer *filter, const char *clause)
-{
-	buffer_printf(filter, "%s(%s)", filter->length ? " && " : "", clause);
-}
-
-bool tasks_enable(struct tasks *tasks, const char *event, const char *filter, struct error *error)
-{
-	const struct ids *tids = &tasks->selection->tids;
-	bool same_numbers = tasks->table.same_numbers;
-	AUTO_BUFFER struct buffer whole = { 0 };
-	AUTO_BUFFER struct buffer who = { 0 };
-
-	/* The kernel's list holds whole processes, because any thread can rename another. */
-	if (tids->count && tids->count <= MAX_FILTERED_THREADS && same_numbers) {
-		for (size_t i = 0; i < tids->count; i++)
-			buffer_printf(&who, "%scommon_pid == %d", i ? " || " : "", tids->items[i]);
-		if (tasks->own_events)
-			buffer_printf(&who, " || common_pid == %d", tasks->own_kernel_tid);
-	} else if (!tasks->own_events && !(tasks->pid_list.in_use && same_numbers)) {
-		/* A probe on libc would otherwise feed on our own calls. */
-		buffer_printf(&who, "common_pid != %d", tasks->own_kernel_tid);
-	}
-	/* This clause only saves work, as we judge every task ourselves. */
-	if (who.length && instance_can_filter(tasks->instance, event))
-		add_clause(&whole, who.data);
-	if (filter)
-		add_clause(&whole, filter);
-	tasks->pid_list.is_stale = true;
-	if (whole.length &&
-	    !instance_set_event(tasks->instance, event, "filter", whole.data, error))
-		return false;
-	return instance_set_event(tasks->instance, event, "enable", "1", error);
 }
 
 static bool has_selected_tid(const struct tasks *tasks, const struct task *task)
@@ -141,12 +128,8 @@ bool tasks_any_alive(struct tasks *tasks)
 
 	if (process_still_runs(tasks->witness))
 		return true;
-	for (const struct task_entry *entry;
-	     (entry = map_next(&tasks->table.entries, &position));) {
-		const struct task *task = &entry->task;
-
-		if (task->selected != YES || entry->exited_at != NEVER ||
-		    !has_selected_tid(tasks, task))
+	for (const struct task *task; (task = task_table_next(&tasks->table, &position));) {
+		if (task->selected != YES || !has_selected_tid(tasks, task))
 			continue;
 		if (!task->tid)
 			return true;

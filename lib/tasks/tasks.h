@@ -8,10 +8,9 @@
  */
 #pragma once
 
-#include "stream/stream.h"
+#include "hooks/hooks.h"
 #include "tasks/selection.h"
 #include "tasks/table.h"
-#include "tracefs/instance.h"
 
 /* A selected task that was born a moment ago. */
 struct newborn {
@@ -24,7 +23,7 @@ struct newborn {
 struct pid_list {
 	bool in_use;
 	int fd;
-	bool is_stale; /* events have been enabled since it was last written */
+	size_t applied_to; /* how many events had been enabled when it was last written */
 	uint64_t strangers, checked_at;
 	uint8_t *used_ids; /* a bit for each id that a task on it has had */
 	struct newborn *newborns;
@@ -34,15 +33,16 @@ struct pid_list {
 
 /* Our questions to the kernel about the ids that it uses, from inside a PID namespace. */
 struct translation {
-	const struct field *comm, *pid;
+	struct hook_set *hook;
 	char token[COMM_SIZE]; /* our name meanwhile, by which we know our own records */
 	struct ids *ids;
 	size_t answered;
 };
 
 struct tasks {
-	/* The owner sets these, and the table's `needs` and `adopter`. */
+	/* The owner sets these, and the table's `last_loss`, `needs` and `adopter`. */
 	const struct selection *selection;
+	struct hooks *hooks;
 	const struct instance *instance;
 	struct stream *stream;
 	pid_t command_pid;
@@ -59,12 +59,9 @@ struct tasks {
 	int witness; /* from process_open(), for a selected task that runs */
 };
 
-/* Stop even if starting fails. */
+/* Stop even if starting fails. The hooks that come later are filtered for the selected tasks. */
 bool tasks_start(struct tasks *tasks, struct error *error);
 void tasks_stop(struct tasks *tasks);
-
-/* Enables an event for the selected tasks. `filter` is in the kernel's syntax, or NULL. */
-bool tasks_enable(struct tasks *tasks, const char *event, const char *filter, struct error *error);
 
 /* Whether the task's events are wanted, at the time for which its entry was last fetched. */
 enum verdict tasks_judge(const struct tasks *tasks, struct task_entry *entry);

@@ -26,9 +26,8 @@ static bool set_options(const struct instance *instance, struct error *error)
 	for (char *rest = listed, *option; (option = next_line(&rest));) {
 		AUTO_FREE char *opposite = starts_with(option, "no") ? text_copy(option + 2)
 								     : text_format("no%s", option);
-		AUTO_FREE char *word = text_format(" %s ", opposite);
 
-		if (strstr(" " OPTIONS " ", word) &&
+		if (has_word(OPTIONS, opposite) &&
 		    !instance_set(instance, "trace_options", opposite, error))
 			return false;
 	}
@@ -172,6 +171,11 @@ bool instance_set(const struct instance *instance, const char *file, const char 
 		return check_shared_option(instance, text, error);
 	return tracefs_write(instance->directory, file, text) ||
 	       fail_errno(error, "cannot write to %s in tracefs", file);
+}
+
+int instance_open_switch(const struct instance *instance)
+{
+	return openat(instance->directory, "events/enable", O_WRONLY | O_CLOEXEC);
 }
 
 bool instance_set_event(const struct instance *instance, const char *event, const char *file,

@@ -31,6 +31,9 @@ bool instance_set(const struct instance *instance, const char *file, const char 
 /* Whether a filter on the event, which is named as "GROUP/EVENT", would touch no other tracer. */
 bool instance_can_filter(const struct instance *instance, const char *event);
 
-/* Writes to a file of an event. */
+/* Opens the file that switches all of its events off when it is given a 0. */
+int instance_open_switch(const struct instance *instance);
+
+/* Writes to a file of an event. This is for lib/hooks, which knows who else uses the event. */
 bool instance_set_event(const struct instance *instance, const char *event, const char *file,
 			const char *text, struct error *error);

@@ -2,6 +2,9 @@
 #include "base/dictionary.h"
 #include "tracefs/tracefs.h"
 
+/* A call that sleeps keeps its slot in a kretprobe, and by default there are only a few. */
+enum { MOST_SLOTS = 4096, FEWEST_SLOTS = 16, SLOT_BYTES = 64, BYTES_OF_ALL_SLOTS = 8 * MIB };
+
 struct probe_list probes_list(int tracefs, const char *list)
 {
 	struct probe_list probes = { .text = read_file(tracefs, list) };
@@ -142,15 +145,24 @@ bool probe_delete(int tracefs, const char *list, const char *group, const char *
 	return tracefs_write(tracefs, list, line);
 }
 
-uint64_t kprobe_misses(int tracefs, const char *event)
+/* The list is as in "0-63". A virtual machine may have far more of these than it has CPUs. */
+static uint64_t count_possible_cpus(void)
 {
-	AUTO_FREE char *profile = read_file(tracefs, "kprobe_profile");
-	AUTO_FREE char *key = text_format(" %s ", event);
-	const char *line = profile ? strstr(profile, key) : NULL;
-	char *after_hits;
+	AUTO_FREE char *list = read_file(AT_FDCWD, "/sys/devices/system/cpu/possible");
+	uint64_t last = MAX(sysconf(_SC_NPROCESSORS_CONF), 1) - 1;
 
-	if (!line)
-		return 0;
-	(void)strtoull(line + strlen(key), &after_hits, 10);
-	return strtoull(after_hits, NULL, 10);
+	for (const char *at = list; at && scan_number(&at, 10, &last) && *at;)
+		at++;
+	return last + 1;
+}
+
+/* Since Linux 6.7, each possible CPU has a ring of pointers to all slots, a power of two long. */
+uint32_t kretprobe_maxactive(size_t kretprobe_count)
+{
+	uint64_t bytes = kretprobe_count * (SLOT_BYTES + count_possible_cpus() * sizeof(uint64_t));
+	uint32_t slots = MOST_SLOTS;
+
+	while (slots > FEWEST_SLOTS && slots * bytes > BYTES_OF_ALL_SLOTS)
+		slots /= 2;
+	return slots;
 }

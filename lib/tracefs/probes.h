@@ -45,5 +45,5 @@ bool probe_define(int tracefs, const char *list, const char *definition, struct 
 /* Deletes all sites of an event. Some kernels crash if one of several is still enabled. */
 bool probe_delete(int tracefs, const char *list, const char *group, const char *event);
 
-/* How often the kprobe event could not fire, mostly for want of a return slot. */
-uint64_t kprobe_misses(int tracefs, const char *event);
+/* The maxactive for each of so many kretprobes: 4,096, or what their share of a budget holds. */
+uint32_t kretprobe_maxactive(size_t kretprobe_count);

@@ -150,7 +150,7 @@ static void delete_named(struct deleting *deleting, const struct probe_list *pro
 
 bool persistent_delete(const struct uprobes_options *options, struct error *error)
 {
-	const struct strings *operands = &options->probes.cli.operands;
+	const struct strings *operands = &options->probes.session.cli.operands;
 	AUTO_CLOSE int tracefs = tracefs_open(error);
 	int lock = uprobes_is_dry(options) ? -1 : persistent_lock(tracefs, error);
 	AUTO_PROBE_LIST struct probe_list probes = probes_list(tracefs, UPROBES);

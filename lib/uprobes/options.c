@@ -2,47 +2,43 @@
 
 enum { DEFAULT_UNWIND_KB = 8, MAX_UNWIND_KB = 64 };
 
+void flag_mode(const struct flag_use *use)
+{
+	const char **mode = use->to;
+
+	if (*mode && strcmp(*mode, use->flag->name) != 0)
+		fail_usage(use->error, "listing, adding, deleting and the cache's options exclude "
+				       "each other; give one");
+	*mode = use->flag->name;
+}
+
+static void set_unwind(const struct flag_use *use)
+{
+	*(uint64_t *)use->to = DEFAULT_UNWIND_KB;
+	if (use->value)
+		flag_number(use);
+}
+
+#define SETS(member) FLAG_SETS(struct uprobes_options, member)
+#define PARSES(member, parser) FLAG_PARSES(struct uprobes_options, member, parser)
+
 const struct flag uprobes_flags[] = {
-	{ KEY_UNWIND, "unwind", "[=KB]", "walk this much stack (8) without frame pointers" },
-	{ 'C', "demangle", NULL, "show C++ and Rust names as in the source" },
-	{ KEY_ADD, "add", NULL, "define persistent events, for perf or trace-cmd" },
-	{ KEY_GROUP, "group", "NAME", "the group to add them to" },
-	{ KEY_DELETE, "del", NULL, "delete persistent events" },
-	{ KEY_CACHE_DIR, "cache-dir", "DIR", "where the cache is" },
+	{ 0, "unwind", "[=KB]", "walk this much stack (8) without frame pointers",
+	  PARSES(unwind_kb, set_unwind), 1, MAX_UNWIND_KB },
+	{ 'C', "demangle", NULL, "show C++ and Rust names as in the source", SETS(demangle) },
+	{ 0, "add", NULL, "define persistent events, for perf or trace-cmd",
+	  PARSES(mode, flag_mode) },
+	{ 0, "group", "NAME", "the group to add them to", SETS(group) },
+	{ 0, "del", NULL, "delete persistent events", PARSES(mode, flag_mode) },
+	{ 0, "cache-dir", "DIR", "where the cache is", SETS(cache_directory) },
 	{ 0 },
 };
-
-void uprobes_set_mode(struct uprobes_options *options, int key, struct error *error)
-{
-	if (options->mode && options->mode != key)
-		fail_usage(error, "listing, adding, deleting and the cache's options exclude each "
-				  "other; give one");
-	options->mode = key;
-}
-
-void uprobes_option(struct uprobes_options *options, int key, const char *value,
-		    struct error *error)
-{
-	switch (key) {
-	case 'C': options->demangle = true; break;
-	case KEY_UNWIND:
-		options->unwind_kb = DEFAULT_UNWIND_KB;
-		if (value)
-			cli_number("--unwind", value, 1, MAX_UNWIND_KB, &options->unwind_kb, error);
-		break;
-	case KEY_GROUP: options->group = value; break;
-	case KEY_CACHE_DIR: options->cache_directory = value; break;
-	case KEY_ADD:
-	case KEY_DELETE: uprobes_set_mode(options, key, error); break;
-	default: probe_option(&options->probes, key, value, error);
-	}
-}
 
 static bool check_mode(const struct uprobes_options *options, struct error *error)
 {
 	const struct probe_options *probes = &options->probes;
 
-	if (options->group && options->mode != KEY_ADD && options->mode != KEY_DELETE)
+	if (options->group && !uprobes_mode_is(options, "add") && !uprobes_mode_is(options, "del"))
 		return fail_usage(error, "--group is for --add and --del");
 	if (options->mode && (options->unwind_kb || probes->filter || probe_is_timed(probes) ||
 			      probes->folded || probes->stacks || probes->session.count))
@@ -69,12 +65,9 @@ static bool open_searches(struct uprobes_options *options, struct error *error)
 bool uprobes_options_finish(struct uprobes_options *options, struct error *error)
 {
 	options->probes.stacks |= options->unwind_kb && !probe_wants_stack(&options->probes);
-	if (error->status || !check_mode(options, error) ||
-	    !probe_options_finish(&options->probes, !options->mode, error))
-		return false;
-	if (options->probes.session.cleanup)
-		options->mode = KEY_CLEANUP;
-	return open_searches(options, error);
+	return check_mode(options, error) &&
+	       probe_options_finish(&options->probes, !options->mode, error) &&
+	       open_searches(options, error);
 }
 
 /* Among several processes, it is enough that one has the file. */

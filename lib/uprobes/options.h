@@ -5,23 +5,14 @@
 #include "probes/definition.h"
 #include "probes/options.h"
 
-enum {
-	KEY_ADD = KEY_AFTER_PROBES,
-	KEY_DELETE,
-	KEY_GROUP,
-	KEY_CACHE_DIR,
-	KEY_UNWIND,
-	KEY_AFTER_UPROBES
-};
-
 struct uprobes_options {
 	struct probe_options probes;
 	const char *group, *cache_directory;
 	bool demangle;
 	uint64_t unwind_kb; /* 0 without --unwind */
 
-	/* What to do instead of tracing: the key of that flag, or 0. */
-	int mode;
+	/* What to do instead of tracing: the long name of that flag, or NULL. */
+	const char *mode;
 
 	/* There is one search for each process or container that was named, else one of our own. */
 	struct file_search *searches;
@@ -30,11 +21,19 @@ struct uprobes_options {
 
 extern const struct flag uprobes_flags[];
 
-/* Takes any key of uprobes_flags, or any that probe_option() takes. */
-void uprobes_option(struct uprobes_options *options, int key, const char *value,
-		    struct error *error);
-void uprobes_set_mode(struct uprobes_options *options, int key, struct error *error);
+/* The last four tables of a tool's usage. */
+/* clang-format off */
+#define UPROBES_FLAGS(options) { probe_flags, &(options).probes }, { uprobes_flags, &(options) }, \
+	SESSION_FLAGS((options).probes.session)
+/* clang-format on */
+
+flag_parser flag_mode;
 bool uprobes_options_finish(struct uprobes_options *options, struct error *error);
+
+static inline bool uprobes_mode_is(const struct uprobes_options *options, const char *name)
+{
+	return options->mode && strcmp(options->mode, name) == 0;
+}
 
 static inline bool uprobes_is_dry(const struct uprobes_options *options)
 {

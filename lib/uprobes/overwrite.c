@@ -21,7 +21,6 @@ struct overwrite_watch {
 static void on_write(void *context)
 {
 	struct overwrite_watch *watch = context;
-	struct session *session = trace_session(watch->trace);
 	struct inotify_event event;
 	size_t index = 0;
 
@@ -29,17 +28,15 @@ static void on_write(void *context)
 	    !(event.mask & IN_MODIFY))
 		return;
 	watch->has_fired = true;
-	trace_disarm(watch->trace);
 	for (size_t i = 0; i < watch->binaries->count; i++) {
 		index = watch->numbers[i] == event.wd ? i : index;
 		inotify_rm_watch(watch->fd, watch->numbers[i]);
 	}
-	notice("%s is being overwritten, so all probes were disarmed: they would corrupt the new "
-	       "code",
-	       watch->binaries->items[index]->elf.path);
-	/* The user's command is followed to its end, for its exit status. */
-	if (!session_command_pid(session))
-		session_end(session, STATUS_FAILURE, "start again to trace the new file");
+	AUTO_FREE char *reason = text_format("%s is being overwritten, so all probes were "
+					     "disarmed: they would corrupt the new code",
+					     watch->binaries->items[index]->elf.path);
+
+	trace_give_up(watch->trace, reason, "start again to trace the new file");
 }
 
 static bool has_changed(const struct elf *elf)
@@ -58,8 +55,9 @@ bool watch_for_overwriting(struct trace *trace, const struct file_plan *plan, st
 
 	*watch = (struct overwrite_watch){ trace, binaries, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
 					   false };
-	session_watch(trace_session(trace), watch->fd, on_write, watch);
-	watcher_set_alarm(&session_instance(trace_session(trace))->watcher, watch->fd);
+	session_observe(trace->session,
+			(struct session_observer){ watch, .ready = on_write, .fd = watch->fd });
+	watcher_set_alarm(&trace->session->instance.watcher, watch->fd);
 	for (size_t i = 0; i < binaries->count; i++) {
 		const struct elf *elf = &binaries->items[i]->elf;
 		AUTO_FREE char *path = descriptor_path(elf->fd);

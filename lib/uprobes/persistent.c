@@ -46,7 +46,8 @@ static void write_type(struct buffer *out, const struct type *type, const struct
 		buffer_printf(out, ":b%u@%u/%u", type->bits ? type->bits : 8,
 			      type->shift + place->shift, place->shift ? 16 : bits);
 	else
-		buffer_printf(out, ":%c%u", type->show <= SHOW_SIGNED ? "xus"[type->show] : 'x',
+		buffer_printf(out, ":%c%u",
+			      type_rows[type->show].letter ? type_rows[type->show].letter : 'x',
 			      bits);
 	if (type->count)
 		buffer_printf(out, "[%u]", type->count);

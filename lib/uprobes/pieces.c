@@ -22,15 +22,11 @@ enum {
 	 * one fetch for each word. Small records also leave little of the buffer's pages unused.
 	 */
 	MAX_PIECE = 768,
-
-	/* A hit whose own record was lost leaves its pieces behind, up to this many bytes in all.
-	 */
-	MAX_UNDER_WAY = 64 * MIB,
 };
 
 /* The pieces of one hit that have come so far. */
 struct assembly {
-	uint64_t stack_pointer, began_at;
+	uint64_t stack_pointer;
 	uint32_t lowest; /* the offset of the latest piece */
 	uint32_t size;
 	uint8_t bytes[];
@@ -104,27 +100,6 @@ bool pieces_add(struct plan *plan, size_t stack_size, struct error *error)
 	return true;
 }
 
-static uint64_t key_of(const struct file_site *owner, pid_t kernel_tid)
-{
-	return hash_bytes((uintptr_t)owner, &kernel_tid, sizeof(kernel_tid));
-}
-
-static struct assembly *begin_assembly(struct stitcher *stitcher, uint64_t key,
-				       const struct site_hit *hit)
-{
-	const struct stack_slots *slots = &file_site_of(hit->site)->stack;
-	uint32_t size = slots->part_offset + hit->hit.bindings[slots->part].size;
-	struct assembly *assembly = reallocate(NULL, 1, sizeof(*assembly) + size);
-
-	if (stitcher->under_way.count > MAX_UNDER_WAY / size)
-		map_free_with_values(&stitcher->under_way);
-	*assembly = (struct assembly){ hit_number(&hit->hit, slots->stack_pointer), hit->time, size,
-				       size };
-	free(map_remove(&stitcher->under_way, key));
-	map_put(&stitcher->under_way, key, assembly);
-	return assembly;
-}
-
 /* False unless the hit's part of the stack is the next one of the series. */
 static bool add_part(struct assembly *assembly, const struct site_hit *hit)
 {
@@ -139,15 +114,24 @@ static bool add_part(struct assembly *assembly, const struct site_hit *hit)
 	return true;
 }
 
-static void keep_piece(struct stitcher *stitcher, const struct site_hit *hit, pid_t kernel_tid)
+static void keep_piece(struct calls *assemblies, struct call_owner *thread,
+		       const struct site_hit *hit)
 {
 	const struct stack_slots *slots = &file_site_of(hit->site)->stack;
-	uint64_t key = key_of(slots->owner, kernel_tid);
-	struct assembly *assembly = slots->is_highest ? begin_assembly(stitcher, key, hit)
-						      : map_get(&stitcher->under_way, key);
+	uint32_t size = slots->part_offset + hit->hit.bindings[slots->part].size;
+	uint64_t key = (uintptr_t)slots->owner;
 
-	if (!add_part(assembly, hit))
-		free(map_remove(&stitcher->under_way, key));
+	if (slots->is_highest) {
+		calls_abandon(assemblies, thread, key);
+		struct assembly *assembly = call_record(calls_begin(
+			assemblies, thread, key, 0, hit->time, sizeof(*assembly) + size));
+
+		if (assembly)
+			*assembly = (struct assembly){ hit_number(&hit->hit, slots->stack_pointer),
+						       size, size };
+	}
+	if (!add_part(call_record(calls_newest(thread, key)), hit))
+		calls_abandon(assemblies, thread, key);
 }
 
 static void lengthen(struct buffer *record, struct site_hit *hit, const uint8_t *stack,
@@ -161,24 +145,23 @@ static void lengthen(struct buffer *record, struct site_hit *hit, const uint8_t 
 	hit->size = (uint32_t)record->length;
 }
 
-bool pieces_stitch(struct stitcher *stitcher, struct site_hit *hit, pid_t kernel_tid,
-		   uint64_t last_loss)
+bool pieces_stitch(struct stitcher *stitcher, struct call_owner *thread, struct site_hit *hit,
+		   uint64_t armed_at)
 {
 	const struct file_site *site = file_site_of(hit->site);
 
 	if (site->stack.owner)
-		keep_piece(stitcher, hit, kernel_tid);
+		keep_piece(&stitcher->assemblies, thread, hit);
 	if (!site->stack.is_copied)
 		return !site->stack.owner;
-	AUTO_FREE struct assembly *assembly =
-		map_remove(&stitcher->under_way, key_of(site, kernel_tid));
+	struct assembly *assembly = call_record(
+		calls_end(&stitcher->assemblies, thread, (uintptr_t)site, RETURNED, hit->time));
 
-	/* Across a loss, the series could be made of two hits that had the same stack pointer. */
-	if (add_part(assembly, hit) && assembly->began_at >= last_loss) {
+	if (add_part(assembly, hit)) {
 		lengthen(&stitcher->record, hit, assembly->bytes, assembly->size);
 		return true;
 	}
-	if (hit->time < stitcher->armed_at)
+	if (hit->time < armed_at)
 		return false;
 	if (!stitcher->told_of_loss)
 		notice("some stacks are cut short, as pieces of them may have been lost; a larger "

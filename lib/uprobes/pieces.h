@@ -4,10 +4,9 @@
 #include "space/callers.h"
 #include "uprobes/uprobes.h"
 
-/* Joins pieces to their hits. A zeroed one is ready. */
+/* Joins pieces to their hits. */
 struct stitcher {
-	uint64_t armed_at;    /* before this, a site may have been armed without its pieces */
-	struct map under_way; /* the pieces so far, by thread and site */
+	struct calls assemblies; /* each has the pieces so far, and its site is its key */
 	struct buffer record;
 	bool told_of_loss;
 };
@@ -18,10 +17,12 @@ void pieces_record_start(struct file_site *site);
 /* Adds the sites that fetch the rest of each stack. Fails for a machine that we cannot unwind. */
 bool pieces_add(struct plan *plan, size_t stack_size, struct error *error);
 
-/* Keeps a piece and returns false, or lengthens a hit's record by its pieces until the next call.
+/*
+ * Keeps a piece and returns false, or lengthens a hit's record by its pieces until the next call.
+ * Before `armed_at`, a site may have been armed without its pieces.
  */
-bool pieces_stitch(struct stitcher *stitcher, struct site_hit *hit, pid_t kernel_tid,
-		   uint64_t last_loss);
+bool pieces_stitch(struct stitcher *stitcher, struct call_owner *thread, struct site_hit *hit,
+		   uint64_t armed_at);
 
 /* The innermost frame of a hit that was stitched. It points into the hit's record. */
 struct stack_frame pieces_frame(const struct site_hit *hit);

@@ -124,10 +124,14 @@ struct file_plan file_plan_new(void)
 	static const struct site_kind kind = {
 		.list = UPROBES,
 		.missing = "this kernel has no uprobes; it must be built with CONFIG_UPROBE_EVENTS",
+		.has_shared_stacks = true,
 		.write_location = write_location,
 		.localize = localize,
 		.warn_of_plain = warn_of_plain,
-		.explain_refusal = explain_refusal,
+		.explain_unarmed = explain_refusal,
+		.take_hit = uprobes_take_hit,
+		.name_stack = stacks_name,
+		.explain_silence = silence_explain,
 	};
 
 	return (struct file_plan){ .plan.kind = &kind };

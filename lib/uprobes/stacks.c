@@ -8,7 +8,7 @@
  * Each link is two words, the next link's address and a return address. One that cannot be read
  * gives zeros, and those behind it stale bytes, so each is checked before the next is believed.
  */
-#include "uprobes/changes.h"
+#include "space/history.h"
 #include "uprobes/labels.h"
 #include "uprobes/pieces.h"
 
@@ -73,6 +73,24 @@ void stack_record(struct file_site *site, const struct uprobes_options *options,
 		record_links(site, at_entry);
 }
 
+/* A command may be over before its first hit reaches us, and its mappings are gone with it. */
+static void after_release(void *context)
+{
+	struct stacks *stacks = context;
+
+	history_watch(stacks->history, stacks->session->command.pid, 20 * MILLISECOND);
+}
+
+static void after_round(void *context, uint64_t horizon)
+{
+	struct stacks *stacks = context;
+
+	(void)horizon;
+	history_note_loss(stacks->history,
+			  session_to_monotonic(stacks->session, stacks->session->stream.last_loss));
+	history_advance(stacks->history, stacks->latest_time);
+}
+
 /* Mappings can be read only while a process lives, and it may not outlive its hits. */
 struct stacks *stacks_open(const struct uprobes_options *options, struct session *session,
 			   bool with_names)
@@ -80,7 +98,7 @@ struct stacks *stacks_open(const struct uprobes_options *options, struct session
 	/* After the site and its caller, each frame takes a link, or a word of the copy. */
 	size_t most_frames = 2 + MAX(STACK_LINKS, (size_t)options->unwind_kb * 1024 / 8);
 	struct stacks *stacks = allocate(1, sizeof(*stacks) + most_frames * sizeof(struct cell));
-	const struct ids *roots = session_roots(session);
+	const struct ids *roots = &session->tasks.table.roots;
 	struct error ignored = { 0 };
 
 	stacks->session = session;
@@ -88,34 +106,18 @@ struct stacks *stacks_open(const struct uprobes_options *options, struct session
 	stacks->demangles = options->demangle;
 	stacks->are_counted = options->probes.session.count;
 	stacks->most_frames = most_frames;
-	if (!session_can_read_proc(session))
+	if (!session->tasks.can_read_proc)
 		return stacks;
-	stacks->history = changes_follow(session);
+	stacks->history = remaps_follow(session);
+	session_observe(session, (struct session_observer){ stacks, after_round,
+							    .after_release = after_release });
 	struct cache *cache = &stacks->history->symbolizer.cache;
 
 	if (!cache_open(cache, options->cache_directory, false, &ignored))
 		cache_close(cache);
-	for (size_t i = 0; !session_command_pid(session) && i < roots->count; i++)
+	for (size_t i = 0; !session->command.pid && i < roots->count; i++)
 		history_read(stacks->history, roots->items[i]);
 	return stacks;
-}
-
-/* A command may be over before its first hit reaches us, and its mappings are gone with it. */
-void stacks_after_release(struct stacks *stacks)
-{
-	if (stacks->history)
-		history_watch(stacks->history, session_command_pid(stacks->session),
-			      20 * MILLISECOND);
-}
-
-void stacks_after_round(struct stacks *stacks)
-{
-	if (!stacks->history)
-		return;
-	history_note_loss(
-		stacks->history,
-		session_to_monotonic(stacks->session, session_last_loss(stacks->session)));
-	history_advance(stacks->history, stacks->latest_time);
 }
 
 /* One stack, while its frames are being named. */
@@ -297,9 +299,10 @@ static bool unwind(struct walk *walk, struct stack_frame frame, struct location 
 	return true;
 }
 
-struct cell stacks_decode(struct stacks *stacks, const struct site_hit *hit,
-			  const struct origin *origin)
+struct cell stacks_name(struct trace *trace, const struct site_hit *hit,
+			const struct origin *origin)
 {
+	struct stacks *stacks = ((struct file_trace *)trace)->stacks;
 	const struct file_site *site = file_site_of(hit->site);
 	const struct stack_slots *slots = &site->stack;
 	/* A call's callers are still there when it returns, which may be much later. */

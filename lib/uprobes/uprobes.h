@@ -1,15 +1,13 @@
 /*
  * lib/uprobes adds to lib/probes what is particular to sites in files: where they are, their user
  * stacks, the other processes that they touch, and persistent events. A tool fills a file plan with
- * file sites, and hands it to uprobes_carry_out().
+ * file sites, and hands it to uprobes_prepare() and uprobes_start().
  */
 #pragma once
 
 #include "arch/frames.h"
-#include "probes/probes.h"
+#include "probes/trace.h"
 #include "uprobes/options.h"
-
-#include <dirent.h>
 
 /* The kernel makes at most 8 reads in one fetch, and each frame takes one more than the last. */
 enum { STACK_LINKS = 8 };
@@ -49,6 +47,38 @@ struct file_plan {
 	size_t function_count;
 };
 
+struct file_trace {
+	struct trace trace;
+
+	/* The tool sets these, and those of `trace` but for its session, options and plan. */
+	const struct file_plan *plan;
+	const struct uprobes_options *options;
+	const char *silence; /* the likeliest reason why a probe in a mapped file does not fire */
+	bool only_formats;
+
+	struct plan with_pieces;   /* what is armed: the plan, and the pieces of its stacks */
+	struct stitcher *stitcher; /* NULL without --unwind */
+	struct stacks *stacks;
+
+	/* silence.c */
+	pid_t without_file; /* a traced process that mapped none of the probed files */
+	uint64_t comparisons, compare_at;
+	char *other_file_hint; /* for a command that was last seen with another copy of a library */
+};
+
+/*
+ * trace.c: the first two are for a struct tool, and also do what --add and --dry-run ask. The
+ * subject is what follows "Tracing", without the files.
+ */
+bool uprobes_prepare(struct file_trace *files, struct session *session, const char *subject,
+		     struct error *error);
+bool uprobes_start(struct file_trace *files, struct error *error);
+void uprobes_take_hit(struct trace *trace, struct site_hit *hit, const struct event *event);
+
+/* silence.c: looks out for reasons why no probe may fire. */
+void silence_watch(struct file_trace *files);
+void silence_explain(const struct trace *trace);
+
 /* sites.c */
 
 struct file_plan file_plan_new(void);
@@ -75,10 +105,11 @@ void stack_record(struct file_site *site, const struct uprobes_options *options,
 
 struct stacks *stacks_open(const struct uprobes_options *options, struct session *session,
 			   bool with_names);
-void stacks_after_release(struct stacks *stacks);
-void stacks_after_round(struct stacks *stacks);
-struct cell stacks_decode(struct stacks *stacks, const struct site_hit *hit,
-			  const struct origin *origin);
+struct cell stacks_name(struct trace *trace, const struct site_hit *hit,
+			const struct origin *origin);
+
+/* remaps.c: keeps a history informed of what the selected tasks do to their mappings. */
+struct history *remaps_follow(struct session *session);
 
 /* bystanders.c */
 
@@ -93,36 +124,5 @@ size_t count_bystanders(const struct binaries *binaries, const struct uprobes_op
 /* overwrite.c: has the trace disarmed if a probed file is written to. Call it before arming. */
 bool watch_for_overwriting(struct trace *trace, const struct file_plan *plan, struct error *error);
 
-/* userfaults.c: keeps fetches from deadlocking a process that fills its own pages. */
-
-struct userfault_watch {
-	const struct binaries *binaries;
-	const char *fetch; /* one that is a danger, or NULL if there is nothing to watch for */
-	uint64_t resume_at;
-	struct descriptor_search {
-		struct ids left; /* the processes after this one */
-		pid_t pid;
-		DIR *descriptors;
-	} traced, all;
-};
-
-/* Call the first before arming, and the second after each round. */
-bool userfaults_check(struct userfault_watch *watch, const struct file_plan *plan,
-		      const struct probe_options *options, struct error *error);
-void userfaults_keep_watch(struct userfault_watch *watch, struct trace *trace);
-
-/* trace.c */
-
-struct uprobes_style {
-	struct trace_style trace;
-	const char *subject; /* what follows "Tracing", without the files */
-	const char *silence; /* the likeliest reason why a probe in a mapped file does not fire */
-	bool only_formats;
-
-	/* This may be NULL. It is called once the probes are armed. */
-	void (*check)(const struct file_plan *plan, const struct uprobes_options *options);
-};
-
-/* Traces the plan, or does what --add or --dry-run ask. Returns the exit status. */
-int uprobes_carry_out(const struct file_plan *plan, const struct uprobes_options *options,
-		      const struct uprobes_style *style);
+/* userfaults.c: likewise, if a fetch could deadlock a process that fills its own pages. */
+bool watch_for_userfaults(struct trace *trace, const struct file_plan *plan, struct error *error);

@@ -9,9 +9,23 @@
  */
 #include "uprobes/uprobes.h"
 
+#include <dirent.h>
+
 #define TURN (2 * MILLISECOND)
 
 enum { RESTS_PER_TURN = 100 };
+
+struct userfault_watch {
+	struct trace *trace;
+	const struct binaries *binaries;
+	const char *fetch; /* one that is a danger, or NULL if there is nothing to watch for */
+	uint64_t resume_at;
+	struct descriptor_search {
+		struct ids left; /* the processes after this one */
+		pid_t pid;
+		DIR *descriptors;
+	} traced, all;
+};
 
 /* What the plan fetches that may run past its own end, or NULL. */
 static const char *find_straying_fetch(const struct plan *plan, const struct probe_options *options)
@@ -67,35 +81,26 @@ static pid_t search_on(struct descriptor_search *search, const struct ids *chose
 	return found;
 }
 
-static char *describe_danger(const struct userfault_watch *watch, pid_t pid)
+static char *describe_danger(const struct userfault_watch *watch, const char *outcome, pid_t pid)
 {
-	return text_format("process %d has a userfaultfd, and fetching %s can read past its end, "
-			   "into a page that would deadlock that process; fetch only numbers, or "
-			   "take the risk with --unsafe",
-			   pid, watch->fetch);
+	return text_format(
+		"%s: process %d has a userfaultfd, and fetching %s can read past its end, "
+		"into a page that would deadlock that process; fetch only numbers, or "
+		"take the risk with --unsafe",
+		outcome, pid, watch->fetch);
 }
 
-bool userfaults_check(struct userfault_watch *watch, const struct file_plan *plan,
-		      const struct probe_options *options, struct error *error)
+static void keep_watch(void *context, uint64_t horizon)
 {
-	*watch = (struct userfault_watch){ .binaries = &plan->binaries };
-	watch->fetch = options->unsafe ? NULL : find_straying_fetch(&plan->plan, options);
-
-	pid_t pid = watch->fetch ? search_on(&watch->all, NULL, watch->binaries, UINT64_MAX) : 0;
-	AUTO_FREE char *danger = pid ? describe_danger(watch, pid) : NULL;
-
-	return !danger || fail(error, "refusing to trace: %s", danger);
-}
-
-void userfaults_keep_watch(struct userfault_watch *watch, struct trace *trace)
-{
-	struct session *session = trace_session(trace);
+	struct userfault_watch *watch = context;
+	struct session *session = watch->trace->session;
 	uint64_t start = monotonic_now();
 
+	(void)horizon;
 	if (!watch->fetch || start < watch->resume_at)
 		return;
 	/* The traced processes have a search of their own, so that they never wait for the rest. */
-	pid_t pid = search_on(&watch->traced, session_roots(session), watch->binaries,
+	pid_t pid = search_on(&watch->traced, &session->tasks.table.roots, watch->binaries,
 			      start + TURN / 2);
 
 	if (!pid)
@@ -103,12 +108,24 @@ void userfaults_keep_watch(struct userfault_watch *watch, struct trace *trace)
 	watch->resume_at = start + RESTS_PER_TURN * MIN(monotonic_now() - start, TURN);
 	if (!pid)
 		return;
-	AUTO_FREE char *danger = describe_danger(watch, pid);
+	AUTO_FREE char *danger = describe_danger(watch, "all probes were disarmed", pid);
 
 	watch->fetch = NULL;
-	trace_disarm(trace);
-	notice("all probes were disarmed: %s", danger);
-	/* The user's command is followed to its end, for its exit status. */
-	if (!session_command_pid(session))
-		session_end(session, STATUS_FAILURE, "the trace ends here");
+	trace_give_up(watch->trace, danger, "the trace ends here");
+}
+
+bool watch_for_userfaults(struct trace *trace, const struct file_plan *plan, struct error *error)
+{
+	struct userfault_watch *watch = allocate(1, sizeof(*watch));
+
+	*watch = (struct userfault_watch){ trace, .binaries = &plan->binaries };
+	watch->fetch =
+		trace->options->unsafe ? NULL : find_straying_fetch(&plan->plan, trace->options);
+	session_observe(trace->session,
+			(struct session_observer){ watch, .after_round = keep_watch });
+
+	pid_t pid = watch->fetch ? search_on(&watch->all, NULL, watch->binaries, UINT64_MAX) : 0;
+	AUTO_FREE char *danger = pid ? describe_danger(watch, "refusing to trace", pid) : NULL;
+
+	return !danger || fail(error, "%s", danger);
 }

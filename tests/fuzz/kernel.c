@@ -1,7 +1,8 @@
 /* Tracepoints' formats and records, definitions of kernel probes, and /proc/kallsyms. */
-#include "../../bin/kprobe/kprobe.h"
+#include "fetch/fetch.h"
 #include "fuzz.h"
 #include "stream/line.h"
+#include "tracefs/kallsyms.h"
 
 static void decode_all(const struct record_layout *layout, const struct hit *hit)
 {
@@ -79,12 +80,10 @@ FUZZ_TARGET(kernel_arguments)
 
 FUZZ_TARGET(kallsyms)
 {
-	struct kallsyms symbols = { 0 };
+	AUTO_KALLSYMS struct kallsyms symbols = { 0 };
 
 	kallsyms_parse(&symbols, text_copy(input->data));
 	kallsyms_sort(&symbols);
 	for (size_t i = 0; i < symbols.count; i++)
 		kallsyms_function_at(&symbols, symbols.items[i].address + i);
-	free(symbols.items);
-	free(symbols.text);
 }

@@ -1,9 +1,9 @@
 /* Definitions, filters and markers. */
 #include "../../bin/sdtprobe/marker.h"
 #include "../../bin/sdtprobe/operand.h"
-#include "fetch/filter.h"
 #include "fuzz.h"
 #include "probes/definition.h"
+#include "types/filter.h"
 
 static const struct elf fuzzed_machines[] = {
 	{ .word = 8,

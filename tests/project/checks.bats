@@ -5,6 +5,10 @@ load ../helpers
 	"$BIN/unit/properties"
 }
 
+@test "the pairer agrees with its model, and its five counts add up to the calls begun" {
+	"$BIN/unit/calls"
+}
+
 @test "events from 256 CPUs are merged in order" {
 	"$BIN/unit/merge" 256 300000
 }

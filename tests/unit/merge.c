@@ -97,32 +97,35 @@ static void on_event(void *context, const struct event *event)
 	CHECK((uint64_t)event_tid(event) == (*seen)++);
 }
 
+static uint64_t previewed;
+
 static void on_preview(void *context, const struct event *event)
 {
-	uint64_t *previewed = context;
-
+	(void)context;
 	(void)event;
-	(*previewed)++;
+	previewed++;
 }
 
 int main(int argc, char **argv)
 {
 	static struct stream stream;
 	struct error error = { 0 };
-	uint64_t cpus, events, seen = 0, previewed = 0;
+	uint64_t cpus, events, seen = 0;
 
 	CHECK(argc >= 3 && parse_number(argv[1], 10, &cpus) && parse_number(argv[2], 10, &events));
 	CHECK(argc == 3 || (argc == 5 && parse_number(argv[3], 10, &page_size) &&
 			    parse_number(argv[4], 10, &word_size)));
 	write_instance(cpus, events);
-	CHECK(stream_open(&stream, AT_FDCWD, READER_RAW, &error) &&
-	      stream_subscribe(&stream, "one", on_event, &seen, &error));
+	CHECK(stream_open(&stream, AT_FDCWD, READER_RAW, &error));
+	struct subscription *subscription =
+		stream_subscribe(&stream, "one", on_event, &seen, &error);
 	uint64_t start = monotonic_now();
 
+	CHECK(subscription);
 	CHECK(stream_drain(&stream, 100 * SECOND, &error) && seen < events && stream.holding);
 	CHECK(stream.word_size == word_size);
 	/* Looking ahead shows all that is left, and takes none of it away. */
-	CHECK(stream_preview(&stream, "one", on_preview, &previewed, &error));
+	subscription->preview = on_preview;
 	CHECK(stream_look_ahead(&stream) == UINT64_MAX || seen + previewed == events);
 	CHECK(stream_drain(&stream, UINT64_MAX, &error) && seen == events);
 	printf("%" PRIu64 "\n", (monotonic_now() - start) / events);

@@ -13,14 +13,18 @@ struct record {
 static struct plan plan = { .kind = &(const struct site_kind){ 0 } };
 
 /* Returns how much stack the last record got, if each byte of that is from its own thread. */
-static size_t stitch(const struct record *records, size_t count, uint64_t last_loss)
+static size_t stitch(const struct record *records, size_t count, uint64_t loss)
 {
-	static struct stitcher stitcher;
+	static uint64_t last_loss;
+	static struct stitcher stitcher = { .assemblies.last_loss = &last_loss };
+	static struct call_owner threads[3];
 	struct binding bindings[MAX_FRAME_REGISTERS + 2];
 	uint8_t bytes[MAX_RECORDED_BYTES];
 	struct site_hit hit = { 0 };
 
-	map_free_with_values(&stitcher.under_way);
+	last_loss = loss;
+	for (size_t i = 0; i < LENGTH(threads); i++)
+		calls_abandon_all(&stitcher.assemblies, &threads[i]);
 	for (size_t i = 0; i < count; i++) {
 		const struct site *site = plan.sites[records[i].site];
 
@@ -35,7 +39,7 @@ static size_t stitch(const struct record *records, size_t count, uint64_t last_l
 		memset(bytes, records[i].tid, hit.size);
 		memcpy(bytes + bindings[file_site_of(site)->stack.stack_pointer].offset,
 		       &records[i].stack_pointer, 8);
-		if (pieces_stitch(&stitcher, &hit, records[i].tid, last_loss) !=
+		if (pieces_stitch(&stitcher, &threads[records[i].tid], &hit, 0) !=
 		    (records[i].site == OWN))
 			return 0;
 	}

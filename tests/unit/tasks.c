@@ -38,7 +38,8 @@ static struct model {
 	size_t losing; /* how many more records will be lost */
 	bool has_losses, follows_children;
 	struct task_table table;
-	bool has_state[IDS]; /* as a tool's would be */
+	size_t true_ends;
+	size_t states, ends; /* that a tool would hold, and the processes that it heard end */
 } model;
 
 static struct {
@@ -115,6 +116,7 @@ static void end_thread(pid_t tid)
 {
 	record(EXIT, tid, 0);
 	model.threads[tid].alive = false;
+	model.true_ends += !is_in_use(model.threads[tid].pid);
 }
 
 static void orphan_children(pid_t pid)
@@ -214,6 +216,29 @@ static bool is_beyond_proof(const struct record *work)
 	       !model.threads[work->tid].alive;
 }
 
+static void release_state(void *context, void *state)
+{
+	(void)context;
+	(void)state;
+	model.states--;
+}
+
+static struct state_slot slots[] = { { sizeof(pid_t), false, .release = release_state },
+				     { sizeof(pid_t), true, .release = release_state } };
+
+/* Each state holds its task's process. A loss that comes to light leaves the task where it is. */
+static void check_state(const struct task *task, const struct record *work)
+{
+	FOR_EACH(const struct state_slot *, slot, slots, LENGTH(slots)) {
+		pid_t *pid = task_state(task, slot);
+
+		CHECK(model.has_losses || !*pid || *pid == work->truth.pid);
+		model.states += !*pid;
+		*pid = work->truth.pid;
+	}
+	CHECK(&task_table_get(&model.table, work->tid, work->time)->task == task);
+}
+
 static void check_work(const struct record *work)
 {
 	const struct task_entry *entry = task_table_get(&model.table, work->tid, work->time);
@@ -227,7 +252,7 @@ static void check_work(const struct record *work)
 	CHECK(!entry->task.pid || entry->task.pid == truth->pid);
 	CHECK(selected == UNSURE || selected == (truth->selected ? YES : NO));
 	CHECK(model.has_losses || (name && entry->task.pid && selected != UNSURE));
-	model.has_state[work->tid] = true;
+	check_state(&entry->task, work);
 	if (!truth->selected)
 		return;
 	score[model.has_losses].asked++;
@@ -241,14 +266,19 @@ static void on_fork(void *context, const struct task *parent, const struct task 
 {
 	(void)context;
 	(void)time;
-	CHECK(!model.has_state[child->kernel_tid]);
+	CHECK(!child->thread_states[0] && (!child->is_leader || !child->process_states[1]));
 	CHECK(!child->is_leader || child->parent_pid == parent->pid);
 }
 
-static void on_forgotten(void *context, const struct task *task)
+static void on_end(void *context, const struct task *task, uint64_t time)
 {
+	size_t position = 0;
+
 	(void)context;
-	model.has_state[task->kernel_tid] = false;
+	(void)time;
+	model.ends++;
+	for (const struct task *other; (other = task_table_next(&model.table, &position));)
+		CHECK(model.has_losses || other->pid != task->pid);
 }
 
 static void handle(const struct record *event)
@@ -289,7 +319,7 @@ static void catch_up(size_t lag)
 
 static void start(bool has_losses, bool follows_children)
 {
-	static struct task_observer observer = { .forked = on_fork, .forgotten = on_forgotten };
+	static struct task_observer observer = { .forked = on_fork, .ended = on_end };
 	static pid_t root = ROOT;
 	struct task_table *table = &model.table;
 
@@ -305,6 +335,8 @@ static void start(bool has_losses, bool follows_children)
 	table->started_at = model.time;
 	table->observers = &observer;
 	table->observer_count = 1;
+	task_table_add_slot(table, &slots[0]);
+	task_table_add_slot(table, &slots[1]);
 	for (pid_t pid = ROOT; pid <= OUTSIDER; pid++) {
 		const struct task task = { pid, pid, pid, pid, 1, .is_leader = true };
 
@@ -320,12 +352,12 @@ static void finish(void)
 	task_table_tidy(&model.table, NEVER);
 	CHECK(model.has_losses ||
 	      model.table.entries.count == count_alive(true) + count_alive(false));
-	for (pid_t tid = ROOT; tid < IDS; tid++) {
+	for (pid_t tid = ROOT; tid < IDS; tid++)
 		task_table_forget(&model.table, tid);
-		CHECK(!model.has_state[tid]);
-	}
+	CHECK(!model.states && !model.table.processes.count);
+	CHECK(model.has_losses || model.ends == model.true_ends);
 	map_free(&model.table.entries);
-	map_free(&model.table.living);
+	map_free(&model.table.processes);
 	free(model.table.exits);
 }
 

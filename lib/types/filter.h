@@ -1,7 +1,7 @@
 /* Filters in the kernel's syntax. They are judged here, since the kernel never sees our strings. */
 #pragma once
 
-#include "fetch/fetch.h"
+#include "types/type.h"
 
 enum test {
 	TEST_OR,

@@ -47,27 +47,27 @@ static void follow_output(struct ids *readers, const struct ids *all, pid_t writ
 	}
 }
 
-void readers_find(struct readers *readers, struct session *session)
+void pipeline_find(struct pipeline *pipeline, const struct session *session)
 {
-	if (session_roots(session)->count || readers->searches == SEARCHES ||
-	    monotonic_now() < readers->search_at || !session_can_read_proc(session))
+	if (session->tasks.table.roots.count || pipeline->searches == SEARCHES ||
+	    monotonic_now() < pipeline->search_at || !session->tasks.can_read_proc)
 		return;
 	struct ids all = process_list();
 
-	readers->processes.count = 0;
-	follow_output(&readers->processes, &all, getpid(), session_output(session)->fd);
+	pipeline->processes.count = 0;
+	follow_output(&pipeline->processes, &all, getpid(), session->table.out.fd);
 	free(all.items);
-	readers->search_at = monotonic_now() + readers->searches++ * SECOND / 4;
+	pipeline->search_at = monotonic_now() + pipeline->searches++ * SECOND / 4;
 }
 
-bool readers_include(struct readers *readers, const struct task *task)
+bool pipeline_includes(struct pipeline *pipeline, const struct task *task)
 {
-	if (!ids_contain(&readers->processes, task->pid))
+	if (!ids_contain(&pipeline->processes, task->pid))
 		return false;
-	if (!readers->were_mentioned)
+	if (!pipeline->was_mentioned)
 		notice("hits in processes that read our output, such as %s (%d), are left out: "
 		       "they would never end",
 		       task->comm, task->pid);
-	readers->were_mentioned = true;
+	pipeline->was_mentioned = true;
 	return true;
 }

@@ -1,5 +1,4 @@
-/* The kernel's symbols, and those of its modules. */
-#include "kprobe.h"
+#include "tracefs/kallsyms.h"
 
 enum { SMALLEST_PAGE = 4096 };
 
@@ -40,6 +39,30 @@ bool kallsyms_read(struct kallsyms *symbols, struct error *error)
 		kallsyms_parse(symbols, text);
 	return symbols->text ||
 	       fail_errno(error, "cannot read the kernel's symbols from /proc/kallsyms");
+}
+
+void kallsyms_free(struct kallsyms *symbols)
+{
+	free(symbols->items);
+	free(symbols->text);
+}
+
+const char *kallsyms_function(const struct kallsyms *symbols, const char *name)
+{
+	const char *derived = NULL;
+
+	FOR_EACH(const struct kernel_symbol *, symbol, symbols->items, symbols->count) {
+		const char *suffix = symbol->name;
+
+		if (!symbol->is_code || !skip(&suffix, name))
+			continue;
+		if (!*suffix)
+			return symbol->name;
+		if (*suffix == '.' && !strstr(suffix, ".cold") &&
+		    (!derived || strstr(derived, ".part")))
+			derived = symbol->name;
+	}
+	return derived;
 }
 
 /* Of several names for one address, the kernel lists the best first, and that one sorts last. */

@@ -1,11 +1,11 @@
-#include "fetch/filter.h"
+#include "types/filter.h"
 
 #include <fnmatch.h>
 #include <math.h>
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
-enum { MAX_FILTER = 4096 };
+enum { MAX_FILTER = 4096, MAX_TEXT = 4096 };
 
 /* An operator comes before those that are a prefix of it. */
 static const char *const operators[] = {
@@ -134,7 +134,7 @@ bool filter_check_kind(const struct filter_node *node, const struct type *type, 
 	if (type->count)
 		return fail_usage(error, "%s is an array, and a filter cannot compare one",
 				  node->field);
-	if (type->show >= SHOW_CHAR)
+	if (!type_is_number(type))
 		return ((is_equality || node->test == TEST_GLOB) && !node->is_integer) ||
 		       fail_usage(error,
 				  "%s is a string: compare it to quoted text, with ==, != or ~",
@@ -187,9 +187,9 @@ bool filter_check_range(const struct filter_node *node, const struct type *type,
 		return fail_usage(error,
 				  "%s is one character, and never \"%s\"; fetch it as :string",
 				  node->field, node->text);
-	if (type->show == SHOW_SIGNED)
+	if (type_rows[type->show].letter == 's')
 		return check_signed(node, type, bits, error);
-	return type->show > SHOW_SIGNED || check_unsigned(node, type, bits, error);
+	return !type_is_integer(type) || check_unsigned(node, type, bits, error);
 }
 
 static enum verdict verdict_of(bool holds)
@@ -205,7 +205,7 @@ static enum verdict negate(enum verdict verdict)
 /* Only the start of a cut string is known, which is sometimes enough. */
 static enum verdict judge_glob(const char *pattern, const struct cell *cell)
 {
-	char text[MAX_RECORDED_BYTES + 1];
+	char text[MAX_TEXT];
 	size_t fixed = strcspn(pattern, "*?[\\"), length = MIN(cell->length, sizeof(text) - 1);
 
 	/* A NUL among bytes would end the text for fnmatch(), so only a wildcard can match one. */

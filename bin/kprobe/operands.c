@@ -1,0 +1,96 @@
+/* From the operands to a plan, or for -l to a list. */
+#include "base/shell.h"
+#include "kprobe.h"
+#include "tracefs/probes.h"
+#include "tracefs/tracefs.h"
+
+#include <fnmatch.h>
+
+bool operands_list(struct kernel_plan *plan, const struct strings *operands, struct error *error)
+{
+	const char *glob = operands->count ? operands->items[0] : "*";
+	AUTO_STRINGS struct strings names = { 0 };
+	struct writer out = { .fd = STDOUT_FILENO };
+	bool wants_tracepoints = strchr(glob, ':');
+
+	skip(&glob, "t:");
+	if (!(wants_tracepoints ? tracepoints_list(plan, glob, &names, error)
+				: functions_list(plan, glob, &names, error)))
+		return false;
+	for (size_t i = 0; i < names.count; i++) {
+		escape(&out.pending, names.items[i], strlen(names.items[i]), ESCAPE_BACKSLASH);
+		writer_end_line(&out);
+	}
+	return writer_finish(&out, error) &&
+	       (names.count || fail(error, "no %s matches \"%s\"",
+				    wants_tracepoints ? "tracepoint" : "function", glob));
+}
+
+static bool check_kprobes(const struct kernel_plan *plan, struct error *error)
+{
+	if (plan->tracefs < 0 || plan->options->session.dry_run)
+		return true;
+	if (!tracefs_has(plan->tracefs, KPROBES))
+		return fail(error, "%s", kernel_sites.missing);
+	return !ftrace_is_off() || fail(error, KPROBES_ARE_OFF);
+}
+
+static bool refuse_arguments(struct kernel_plan *plan, const struct definition *definition,
+			     const char *text, struct error *error)
+{
+	AUTO_FREE char *as_function = text_format("p:%s", text);
+	AUTO_FREE char *command = SHELL_COMMAND("kprobe", as_function);
+
+	kallsyms_read(&plan->symbols, NULL);
+	FOR_EACH(const struct kernel_symbol *, symbol, plan->symbols.items, plan->symbols.count)
+		if (definition->target && definition->symbol && symbol->is_code &&
+		    *symbol->module && fnmatch(definition->target, symbol->module, 0) == 0 &&
+		    fnmatch(definition->symbol, symbol->name, 0) == 0)
+			return fail_usage(
+				error,
+				"a tracepoint takes no arguments; for the module's function, "
+				"run: %s",
+				command);
+	return fail_usage(error,
+			  "a tracepoint takes no arguments, as its fields are all shown; only a "
+			  "probe on a function can read the memory behind a pointer");
+}
+
+/* Without p: or r:, "A:B" is a tracepoint. With one, A is a module. */
+static bool add_operand(struct kernel_plan *plan, const char *text, struct error *error)
+{
+	struct definition definition;
+	bool is_tracepoint = skip(&text, "t:");
+
+	if (!definition_parse(&definition, text, SHORT_READING, error)) {
+		definition_free(&definition);
+		return false;
+	}
+	if (is_tracepoint || (definition.target && !definition.has_kind && !definition.is_return)) {
+		if (*definition.arguments)
+			refuse_arguments(plan, &definition, text, error);
+		definition_free(&definition);
+		return !error->status && tracepoints_add(plan, text, error);
+	}
+	/* This comes first, so that nobody corrects a name in vain. */
+	if (check_kprobes(plan, error))
+		return functions_request(plan, &definition, error);
+	definition_free(&definition);
+	return false;
+}
+
+bool operands_plan(struct kernel_plan *plan, struct error *error)
+{
+	const struct strings *operands = &plan->options->session.cli.operands;
+
+	if (probe_wants_stack(plan->options) && OWN_MACHINE->stacks_may_crash &&
+	    !plan->options->unsafe)
+		return fail(error,
+			    "on %s the kernel can crash as it records a stack that has a return "
+			    "probe in it, even another tracer's; --unsafe takes that risk",
+			    OWN_MACHINE->name);
+	for (size_t i = 0; i < operands->count; i++)
+		if (!add_operand(plan, operands->items[i], error))
+			return false;
+	return sites_add(plan, error);
+}

@@ -1,0 +1,108 @@
+#include "calls/calls.h"
+
+#define MAX_BYTES (256 * MIB)
+
+static void release_owner(void *calls, void *owner)
+{
+	calls_abandon_all(calls, owner);
+}
+
+void calls_attach(struct calls *calls, struct task_table *table, bool is_per_process)
+{
+	calls->last_loss = table->last_loss;
+	calls->slot = (struct state_slot){ sizeof(struct call_owner), is_per_process, release_owner,
+					   .context = calls };
+	task_table_add_slot(table, &calls->slot);
+}
+
+/* Most calls are short and alike, so one block of memory serves each of them in turn. */
+static struct call *find_room(struct calls *calls, size_t size)
+{
+	struct call *call = calls->last_ended;
+
+	if (!call || call->size != size)
+		return reallocate(NULL, 1, sizeof(*call) + size);
+	calls->last_ended = NULL;
+	return call;
+}
+
+struct call *calls_begin(struct calls *calls, struct call_owner *owner, uint64_t key,
+			 pid_t kernel_tid, uint64_t time, size_t size)
+{
+	calls->begun++;
+	if (calls->bytes + sizeof(struct call) + size > MAX_BYTES) {
+		calls->counts[LOST]++;
+		calls->overflow++;
+		return NULL;
+	}
+	struct call *call = find_room(calls, size);
+
+	*call = (struct call){ time, kernel_tid, size, .outer = calls_newest(owner, key),
+			       .older = calls->newest };
+	if (call->older)
+		call->older->newer = call;
+	calls->newest = call;
+	map_put(&owner->newest, key, call);
+	calls->bytes += sizeof(*call) + size;
+	calls->counts[STILL_OPEN]++;
+	return call;
+}
+
+/* Returns false if the call is lost instead. */
+static bool close_call(struct calls *calls, struct call *call, enum ending ending, uint64_t time)
+{
+	bool is_lost = call->began < *calls->last_loss || call->began > time;
+
+	*(call->newer ? &call->newer->older : &calls->newest) = call->older;
+	if (call->older)
+		call->older->newer = call->newer;
+	calls->bytes -= sizeof(*call) + call->size;
+	calls->counts[STILL_OPEN]--;
+	calls->counts[is_lost ? LOST : ending]++;
+	free(calls->last_ended);
+	calls->last_ended = call;
+	return !is_lost;
+}
+
+struct call *calls_end(struct calls *calls, struct call_owner *owner, uint64_t key,
+		       enum ending ending, uint64_t time)
+{
+	struct call *call = map_remove(&owner->newest, key);
+
+	if (call && call->outer)
+		map_put(&owner->newest, key, call->outer);
+	return call && close_call(calls, call, ending, time) ? call : NULL;
+}
+
+static void abandon_from(struct calls *calls, struct call *call)
+{
+	for (; call; call = call->outer)
+		close_call(calls, call, call->may_have_escaped ? ESCAPED : ABANDONED, NEVER);
+}
+
+void calls_abandon(struct calls *calls, struct call_owner *owner, uint64_t key)
+{
+	abandon_from(calls, map_remove(&owner->newest, key));
+}
+
+void calls_abandon_all(struct calls *calls, struct call_owner *owner)
+{
+	size_t position = 0;
+
+	for (struct call *call; (call = map_next(&owner->newest, &position));)
+		abandon_from(calls, call);
+	map_free(&owner->newest);
+}
+
+struct call *calls_move(struct call_owner *owner, uint64_t from, uint64_t to)
+{
+	struct call *newest = map_remove(&owner->newest, from), *oldest = newest;
+
+	if (!newest)
+		return NULL;
+	while (oldest->outer)
+		oldest = oldest->outer;
+	oldest->outer = calls_newest(owner, to);
+	map_put(&owner->newest, to, newest);
+	return oldest;
+}

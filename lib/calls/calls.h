@@ -1,0 +1,84 @@
+/*
+ * Pairs beginnings with ends. A call has an owner, such as a thread, and a key among that owner's
+ * calls, such as its stack pointer. Calls with one key lie on top of each other, and the newest
+ * ends first. Each keeps a record of its beginning, whose meaning is the user's affair.
+ *
+ * Nothing is paired across a loss: the real end may have been among the lost events, and the one in
+ * hand may be that of a later call.
+ */
+#pragma once
+
+#include "tasks/table.h"
+
+enum ending {
+	RETURNED,
+	ESCAPED,   /* it went where its return cannot be seen */
+	ABANDONED, /* it will not return, as its thread is gone or an exception has left it */
+	LOST,	   /* events went missing after it began, or there was no room for it */
+	STILL_OPEN,
+	ENDINGS
+};
+
+struct call {
+	uint64_t began;
+	pid_t kernel_tid;      /* that began it */
+	size_t size;	       /* of the record */
+	bool may_have_escaped; /* the user sets this; calls_abandon() then counts it as escaped */
+	struct call *outer;    /* the one below it */
+	struct call *older, *newer; /* among all that are open */
+	uint64_t record[];
+};
+
+/* A zeroed one has no calls. */
+struct call_owner {
+	struct map newest; /* by key */
+};
+
+/* Start with only `last_loss` set, or use calls_attach(). */
+struct calls {
+	const uint64_t *last_loss;
+	struct call *newest;		 /* of those that are open */
+	uint64_t begun, counts[ENDINGS]; /* the counts always add up to `begun` */
+	uint64_t overflow;		 /* those of the lost for which there was no room */
+
+	size_t bytes;
+	struct call *last_ended;
+	struct state_slot slot;
+};
+
+/* Makes each thread or process of the table an owner, whose calls are abandoned when it goes. */
+void calls_attach(struct calls *calls, struct task_table *table, bool is_per_process);
+
+static inline struct call_owner *calls_owner(const struct calls *calls, const struct task *task)
+{
+	return task_state(task, &calls->slot);
+}
+
+static inline struct call *calls_newest(const struct call_owner *owner, uint64_t key)
+{
+	return map_get(&owner->newest, key);
+}
+
+/* The call may be NULL. */
+static inline void *call_record(struct call *call)
+{
+	return call ? call->record : NULL;
+}
+
+/* The record is for the user to fill. Returns NULL if too much is open. */
+struct call *calls_begin(struct calls *calls, struct call_owner *owner, uint64_t key,
+			 pid_t kernel_tid, uint64_t time, size_t size);
+
+/*
+ * Ends the newest call with that key. Returns it until the next call of these functions, or NULL if
+ * there is none or it is lost.
+ */
+struct call *calls_end(struct calls *calls, struct call_owner *owner, uint64_t key,
+		       enum ending ending, uint64_t time);
+
+/* These end all the calls with a key, and all of an owner's. */
+void calls_abandon(struct calls *calls, struct call_owner *owner, uint64_t key);
+void calls_abandon_all(struct calls *calls, struct call_owner *owner);
+
+/* Puts the calls with one key on top of those with another. Returns the oldest of them, or NULL. */
+struct call *calls_move(struct call_owner *owner, uint64_t from, uint64_t to);

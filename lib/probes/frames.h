@@ -1,0 +1,51 @@
+/* From the roles of the sites that are hit to calls that begin and end. This knows nothing of rows.
+ */
+#pragma once
+
+#include "calls/calls.h"
+#include "probes/plan.h"
+
+/* One firing of a site. */
+struct site_hit {
+	const struct site *site;
+	struct hit hit;
+	uint32_t size; /* of the record, to which a stack may have been added */
+	uint64_t time;
+	uint64_t runtime_address;
+	uint64_t caller;     /* the address that the call returns to; 0 if it was not recorded */
+	const char *context; /* such as "<idle>", if the hit is no task's work */
+};
+
+/* Those of a process, a thread, or an interrupt on a CPU. A zeroed one has none. */
+struct frames {
+	struct call_owner calls;
+	struct map notes;
+};
+
+struct pairing {
+	/* The owner sets these. `end` is NULL for a hit that shows alone, or after an escape. */
+	void (*report)(void *context, const struct site_hit *beginning, const struct site_hit *end);
+	void *context;
+	bool nests; /* a span that begins inside another does not replace it */
+
+	struct calls calls;
+	uint64_t unpaired;     /* returns whose calls were lost */
+	uint64_t late_returns; /* of calls that had passed for abandoned, as stacks are shared */
+	uint64_t retries;      /* starts that followed a fault in a first instruction */
+
+	struct state_slot of_thread, of_process;
+	size_t note_count;
+	uint64_t seed;
+};
+
+void pairing_start(struct pairing *pairing, struct task_table *table);
+
+/* `may_begin` is false for a task that is not traced. */
+void frames_handle(struct pairing *pairing, struct frames *frames, const struct site_hit *hit,
+		   pid_t kernel_tid, bool may_begin);
+
+/* A child process goes on with the calls that the thread which forked it had open. */
+void frames_inherit(struct pairing *pairing, const struct task *parent, const struct task *child);
+
+/* Abandons the calls in `state`, a struct frames. The context is their pairing. */
+void frames_clear(void *context, void *state);
