@@ -4,6 +4,8 @@ CFLAGS ?= -O2 -g
 BUILD ?= build
 STATIC_CC ?= $(if $(shell command -v musl-gcc),musl-gcc,$(CC))
 
+MAKEFLAGS += --no-print-directory
+
 # Each folder of bin/ is a tool.
 TOOLS = $(patsubst bin/%/main.c,%,$(wildcard bin/*/main.c))
 PAGES = $(notdir $(wildcard man/*.[1-8]))
@@ -15,22 +17,25 @@ STATIC_CFLAGS = -O2 -fno-inline-functions -flto=auto -fno-pie -ffunction-section
 STATIC_LDFLAGS = -static -no-pie -s -Wl,--gc-sections
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 
+# A step prints a short line, or with V=1 its command. Under make -s it prints neither.
+say = $(if $(V),,$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,$(info $(1) $(2)))@)
+
 all: $(TOOLS:%=$(BUILD)/%)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(REQUIRED) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(call say,CC,$<)$(CC) $(REQUIRED) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/libsnoopkit.a: $(call objects,lib/*)
-	rm -f $@
-	$(AR) rcs $@ $^
+	@rm -f $@
+	$(call say,AR,$@)$(AR) rcs $@ $^
 
 .SECONDEXPANSION:
 $(TOOLS:%=$(BUILD)/%): $(BUILD)/%: $$(call objects,bin/$$*) $(BUILD)/libsnoopkit.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+	$(call say,LD,$@)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
 static:
-	$(MAKE) BUILD=$(BUILD)/static CC='$(STATIC_CC)' CFLAGS='$(STATIC_CFLAGS)' LDFLAGS='$(STATIC_LDFLAGS)'
+	@$(MAKE) BUILD=$(BUILD)/static CC='$(STATIC_CC)' CFLAGS='$(STATIC_CFLAGS)' LDFLAGS='$(STATIC_LDFLAGS)'
 
 # Static tools for other machines, in build/MACHINE. `make test-deps` gets what they need. The
 # compiler is clang, because Debian's cross gcc conflicts with gcc-multilib. lld 14 cannot link
@@ -50,12 +55,12 @@ musl = $(abspath build/guest/$@/musl/usr/$(1)/$($@_MUSL))
 
 $(MACHINES):
 	@test -d $(call musl,lib) || { echo 'There is no C library for $@: run make test-deps.' >&2; false; }
-	$(MAKE) BUILD=build/$@ CC='$($@_CC)' AR=llvm-ar CFLAGS='$(STATIC_CFLAGS) $($@_CFLAGS)' \
+	@$(MAKE) BUILD=build/$@ CC='$($@_CC)' AR=llvm-ar CFLAGS='$(STATIC_CFLAGS) $($@_CFLAGS)' \
 		CPPFLAGS='-nostdlibinc -isystem $(call musl,include)' \
 		LDFLAGS='$(STATIC_LDFLAGS) -B$(call musl,lib) -L$(call musl,lib)'
 
 demo: all
-	PATH='$(abspath $(BUILD))':"$$PATH" examples/demo
+	@PATH='$(abspath $(BUILD))':"$$PATH" examples/demo
 
 ROOT = $(DESTDIR)$(PREFIX)
 page_path = $(ROOT)/share/man/man$(subst .,,$(suffix $(1)))/$(1)

@@ -44,3 +44,13 @@ judged() {
 	run ! env CI= "$TOP/tests/missing" bash
 	run ! env CI=true "$TOP/tests/missing" bash ./no-such-thing
 }
+
+@test "the order of the folders is checked" {
+	cp -r "$TOP"/{bin,lib} .
+	"$TOP/tests/layers" .
+	echo '#include "session/session.h"' >lib/hooks/late.c
+	run ! "$TOP/tests/layers" .
+	rm lib/hooks/late.c
+	echo '#include "elf/elf.h"' >bin/opensnoop/late.c
+	run ! "$TOP/tests/layers" .
+}
