@@ -278,6 +278,7 @@ const struct instruction_set instructions_arm64 = {
 	.link_register = LR,
 	.c_arguments = (1 << 9) - 1, /* x8 holds the address of a large result */
 	.go_arguments = ((1 << 16) - 1) | 1 << 28,
+	.go_restarts = 1 << 27,
 	.call_clobbers = SCRATCH,
 	.fixed_length = 4,
 };

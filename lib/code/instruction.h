@@ -77,6 +77,7 @@ struct instruction_set {
 
 	uint8_t stack_pointer, frame_pointer, link_register;
 	uint32_t c_arguments, go_arguments; /* a bit for each register */
+	uint32_t go_restarts; /* if a signal comes just after a write to one, Go writes it again */
 	uint32_t call_clobbers;
 	bool calls_to_read_pc; /* its code learns its own address from a return address */
 	uint8_t fixed_length;  /* 0 if instructions differ in length */

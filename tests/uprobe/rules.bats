@@ -44,7 +44,7 @@ holds() {
 }
 
 # The compiler gives a function a stack check exactly if it has a call of morestack.
-@test "a Go function's entry is moved if it can grow its stack, and is never a fault or that loop" {
+@test "a Go function's entry is moved if it can grow its stack or be run again, and is never a fault or that loop" {
 	local file
 	for file in flow/shapes.go flow/shapes.go-arm64 ../riscv64/fixtures/deep; do
 		needs "$FIXTURES/$file"
@@ -52,10 +52,11 @@ holds() {
 		"$BIN/unit/flows" -e "$FIXTURES/$file" >flows
 		awk '
 			NR == FNR && /^[0-9a-f]+ </ { start = $1; sub(/^0+/, "", start) }
+			NR == FNR && $2 ~ /^(mov|add|adrp|ldr)$/ && $3 ~ /^[wx]27,/ { restarts[substr($1, 1, length($1) - 1)] = 1 }
 			NR == FNR { if (/<runtime\.morestack(c|_noctxt)?(\.abi0)?>$/) grows[start] = 1; next }
 			/morestack|\.abi0 / || $3 !~ /^entry=/ { next }
 			{ moved += is_moved = $3 != "entry=" $2 }
-			is_moved != ($2 in grows) || /fault=/ { print; wrong++ }
+			is_moved != ($2 in grows || $2 in restarts) || substr($3, 7) in restarts || /fault=/ { print; wrong++ }
 			/loop=/ { loops++ }
 			END { print moved " moved, " loops + 0 " loops"; exit wrong || moved < 500 || loops > 20 }' listing flows
 	done

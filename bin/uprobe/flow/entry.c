@@ -47,20 +47,25 @@ static const struct step *past_stack_check(const struct body *body)
 	return past;
 }
 
+static uint32_t written_by(const struct step *step)
+{
+	return step->instruction.clobbers | REGISTER_BIT(step->instruction.destination);
+}
+
 /* Whether a probe on the next instruction sees the same call, with the same arguments. */
 static bool can_pass(const struct body *body, const struct step *step)
 {
 	const struct instruction_set *set = body->code->set;
 	const struct instruction *instruction = &step->instruction;
 	const struct step *next = step_next(step);
-	uint32_t written = instruction->clobbers | REGISTER_BIT(instruction->destination);
 	uint32_t kept =
 		REGISTER_BIT(set->stack_pointer) | REGISTER_BIT(set->link_register) |
 		REGISTER_BIT(set->frame_pointer) |
 		(code_is_go(body->code, body->vaddr) ? set->go_arguments : set->c_arguments);
 
-	if (instruction->control != CONTROL_NEXT || !next || next->is_target || (written & kept) ||
-	    instruction->stack_change || step->may_write_stack || instruction->begins_exclusive)
+	if (instruction->control != CONTROL_NEXT || !next || next->is_target ||
+	    (written_by(step) & kept) || instruction->stack_change || step->may_write_stack ||
+	    instruction->begins_exclusive)
 		return false;
 	const struct symbol *symbol = binary_symbol_at(body->code->binary, next->vaddr);
 
@@ -104,24 +109,44 @@ static bool is_shared(const struct body *body, const struct step *entry)
 	return !body->code->budget;
 }
 
+static bool uses_pointer(const struct body *body, const struct step *step)
+{
+	const struct instruction *instruction = &step->instruction;
+
+	return instruction->control == CONTROL_NEXT && instruction->operation >= OPERATION_LOAD &&
+	       instruction->sum.base != NO_REGISTER &&
+	       instruction->sum.base != body->code->set->stack_pointer;
+}
+
 /*
  * A program may catch a fault and resume, as a collector does that protects its pages. The probe
  * then fires again. Go's faults are panics, and never resume.
  */
 static bool may_fault(const struct body *body, const struct step *step)
 {
-	const struct instruction *instruction = &step->instruction;
+	return uses_pointer(body, step) && !code_is_go(body->code, step->vaddr);
+}
 
-	return instruction->control == CONTROL_NEXT && instruction->operation >= OPERATION_LOAD &&
-	       instruction->sum.base != NO_REGISTER &&
-	       instruction->sum.base != body->code->set->stack_pointer &&
-	       !code_is_go(body->code, step->vaddr);
+/*
+ * Go's assembler builds a large constant in a register of its own, and a goroutine that is
+ * preempted there starts that over. The kernel holds signals back while it steps over a probe, so
+ * they often come just then. Only the instruction that uses the constant is sure to run once. A
+ * load into that register is a test for nil, which may panic, so a probe cannot wait until after
+ * it.
+ */
+static const struct step *past_restart(const struct body *body, const struct step *step)
+{
+	while ((written_by(step) & body->code->set->go_restarts) && !uses_pointer(body, step) &&
+	       can_pass(body, step))
+		step = step_next(step);
+	return step;
 }
 
 /* Returns NULL if no instruction will do. */
 static const struct step *choose_entry(const struct body *body, const struct step *first)
 {
-	const struct step *step = first;
+	const struct step *step =
+		code_is_go(body->code, body->vaddr) ? past_restart(body, first) : first;
 
 	/* The kernel steps over a landing mark slowly, but emulates the push that often follows. */
 	if (step->instruction.is_landing && can_pass(body, step) &&
