@@ -28,6 +28,7 @@ load ../helpers
 		[ ! -s log ]
 		tail -n 8 rows | has '^Examples:' -
 		local pages=("$TOP/man/$tool".? "$TOP/man/snoopkit.7")
+		[[ $tool != *probe ]] || pages+=("$TOP/man/snoopkit-probes.7")
 		for option in $(sed -nE '/^Options/,/^$/s/^  (-(.),? )? *(-(-[a-z-]+))?.*/\2 \4/p' rows); do
 			grep -qE -- "^\\.It .*Fl $option( |$)" "${pages[@]}" || { echo "$tool: no entry for -$option"; false; }
 		done
