@@ -92,6 +92,7 @@ flip_bit() {
 	same "$(symbol_of "$target" "$address")" shut_door
 }
 
+# bats test_tags=slow
 @test "after a flipped bit the name is right or the damage is named, and adding the file mends it" {
 	build prog pay_invoice -g
 	local address file round

@@ -135,6 +135,7 @@ functions() {
 		}'
 }
 
+# bats test_tags=slow
 @test "names equal readelf's, and each probe is at a start that it shows, or on objdump's instruction inside" {
 	local checked=0 moved=0 id
 	for file in /usr/lib/x86_64-linux-gnu/lib[a-z]*.so.* /usr/lib32/lib*.so.*; do

@@ -206,6 +206,7 @@ agrees() {
 	agrees /usr/lib32/libc.so.6 3000 90
 }
 
+# bats test_tags=slow
 @test "we agree with objdump on libstdc++, OpenSSL and Python" {
 	agrees $LIBRARIES/libstdc++.so.6 4000
 	agrees $LIBRARIES/libssl.so.3 1000 85
@@ -213,6 +214,7 @@ agrees() {
 	agrees /usr/bin/python3.11 6000 85
 }
 
+# bats test_tags=slow
 @test "we agree with objdump on nginx and PostgreSQL" {
 	agrees "$DEPS/usr/sbin/nginx" 1000 90
 	agrees "$DEPS/usr/lib/postgresql/15/bin/postgres" 10000 90
