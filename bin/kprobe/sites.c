@@ -142,8 +142,7 @@ static bool add_request(struct kernel_plan *plan, const struct request *request,
 		at_end.site.layout = at_return;
 		at_end.site.roles = is_pair ? ROLE_ENDS : ROLE_SHOWS;
 		at_end.site.is_return = true;
-		/* The later probe fires first, and so sees the stack before the return address is
-		 * replaced. */
+		/* The later probe fires first, and so sees the real return address. */
 		if (at_return)
 			add_site(plan, &at_end, error);
 		if (at_entry)

@@ -84,8 +84,7 @@ static bool is_padded_pid(const struct token *word)
 	return is_pid(word, &unused) && width >= PID_WIDTH && width < PERIOD_WIDTH;
 }
 
-/* Without a call chain, perf pads the thread's name. A number and a field can fill that room too.
- */
+/* Without a call chain, perf pads the thread's name. A number and a field fit there too. */
 static bool starts_with_padded_comm(const char *line)
 {
 	struct token first = { 0 };

@@ -43,8 +43,7 @@ struct reading {
 	uint64_t from, until, checked_at;
 	char *path; /* NULL if it could not be read */
 
-	/* The reading before, if no event so far explains why it differs. One may be yet to come.
-	 */
+	/* The reading before, until an event explains why it differs. */
 	char *former;
 	uint64_t former_from;
 };
@@ -144,8 +143,7 @@ static const struct reading *look_up(const struct snoop *snoop, const struct tas
 	char *path = snoop->session->tasks.can_read_proc ? read_directory(task, fd) : NULL;
 	uint64_t until = stream_now(&snoop->session->stream);
 
-	/* Once the trace has stopped, the changes that would rule a reading out are not recorded.
-	 */
+	/* Once the trace has stopped, no change that would rule a reading out is seen. */
 	if (session_is_ending(snoop->session)) {
 		free(path);
 		path = NULL;

@@ -147,8 +147,7 @@ static void on_path_head(const struct hook *hook, const struct event *event)
 	struct open_call *call = &thread->call;
 
 	thread->awaits_tail = false;
-	/* Our own open shows what the head of any open looks like, and on which side its tail is.
-	 */
+	/* Our own open shows what any open's head looks like, and where its tail is. */
 	if (thread->task->ours && same_bytes(head, opens->proof, hook->number)) {
 		opens->tail_comes_first =
 			thread->tail.length && ends_with(opens->proof, thread->tail.data);
@@ -160,8 +159,7 @@ static void on_path_head(const struct hook *hook, const struct event *event)
 			return;
 		begin_call(snoop, thread, NULL, event->time);
 	}
-	/* A second path is one that the kernel follows for itself, such as a script's interpreter.
-	 */
+	/* The kernel follows a second path for itself, such as a script's interpreter. */
 	if (!is_in_call(thread) || call->has_path || is_error_pointer(event, hook->field[NAME]))
 		return;
 	buffer_add(&call->path, head, strnlen(head, hook->number));
@@ -206,8 +204,7 @@ static void end_call(struct snoop *snoop, struct thread *thread, const struct ev
 	struct session *session = snoop->session;
 	struct open_call *call = &thread->call;
 	struct origin origin;
-	/* A beginning that was not seen is no loss, unless there has been one since the last call.
-	 */
+	/* An unseen beginning counts only if events were lost since the last call. */
 	bool is_whole = call->began ? calls_end(&snoop->opens->calls, &thread->owner, 0, RETURNED,
 						event->time) != NULL
 				    : thread->returned_at >= session->stream.last_loss;

@@ -148,8 +148,7 @@ static void take_route(struct snoop *snoop, const struct route *route)
 	snoop->missed = 0; /* those of the routes that failed */
 	snoop->session->subject = describe(snoop->options, route);
 	tell_limits(snoop, route);
-	/* Where returns are often missed, a path could be joined with the result of a later call.
-	 */
+	/* Where returns are often missed, a path could get the result of a later call. */
 	if (snoop->session->hooks.has_few_slots)
 		routes_add_entry(snoop);
 }

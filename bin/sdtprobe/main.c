@@ -1,5 +1,4 @@
-/* sdtprobe lists and traces the static markers in programs. sdtprobe.h says which file does what.
- */
+/* sdtprobe lists and traces static markers. sdtprobe.h says which file does what. */
 #include "sdtprobe.h"
 
 static const struct column name_column = { "MARKER", 25, "provider and name" };

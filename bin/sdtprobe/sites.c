@@ -54,8 +54,7 @@ static bool lay_out(const struct planning *planning, struct file_site *site,
 	return true;
 }
 
-/* Takes over `name`. All beginnings and ends are of one pairing, so any end closes any beginning.
- */
+/* Takes over `name`. There is one pairing, so any end closes any beginning. */
 static struct site new_site(const struct planning *planning, const struct machine *machine,
 			    char *name)
 {

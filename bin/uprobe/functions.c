@@ -1,5 +1,4 @@
-/* Which functions of a file a name, a glob or an offset means: all are gathered, and some chosen.
- */
+/* Which functions of a file a name, a glob or an offset means. */
 #include "uprobe.h"
 
 static bool is_function(const struct symbol *symbol)

@@ -156,8 +156,7 @@ bool matches_find(struct matches *matches, const char *operand, const struct opt
 	else if (definition->is_saved && saved_load(&options->shared, definition, &match, &first))
 		add_match(matches, match, options, plan, &first);
 
-	/* Several processes may each have a file of that name, and not all need have the function.
-	 */
+	/* Several processes may each have a file of that name, some without the function. */
 	for (size_t i = 0; i < files.count; i++) {
 		struct error failure = { 0 };
 

@@ -23,8 +23,7 @@ static void add_site(struct buffer *body, const struct function *function, uint6
 
 static struct function recall_function(const char *name, const char *traits)
 {
-	/* An entry may lack traits. Go's linker marks most functions with stack arguments by name.
-	 */
+	/* An entry may lack traits, but a Go name mostly shows arguments on the stack. */
 	return (struct function){ .name = name,
 				  .takes_stack_arguments =
 					  strchr(traits, 's') || ends_with(name, ".abi0"),

@@ -1,5 +1,4 @@
-/* One function has many names: in the file, in the source, with a compiler's suffix, as an alias.
- */
+/* One function has many names: the file's, the source's, a clone's and an alias. */
 #include "demangle/demangle.h"
 #include "uprobe.h"
 

@@ -1,5 +1,4 @@
-/* A library may have several versions of a function. Old ones often call the new, so one is probed.
- */
+/* Of a function's versions only one is probed, since old ones often call the new. */
 #include "uprobe.h"
 
 /* The dynamic symbols of the traced files, in the order of loading. They are read when needed. */
@@ -29,8 +28,7 @@ static size_t demand_for(struct imports *imports, const struct symbol *version)
 	return 0;
 }
 
-/* Some linkers list a version in .symtab under its bare name, so it is known by name and address.
- */
+/* Some linkers list a version in .symtab by its bare name, so the address counts too. */
 static struct key key_of(const struct symbol *symbol)
 {
 	return (struct key){ { symbol->vaddr }, symbol->name, symbol->length };

@@ -98,8 +98,7 @@ struct machine {
 	/* Its kernel may run a kprobe as an NMI, and then drop the record without a word. */
 	bool may_drop_kprobes;
 
-	/* The kernel logs a warning, once, if a signal comes as it steps over a probed instruction.
-	 */
+	/* The kernel logs one warning if a signal comes as it steps over a probe. */
 	bool warns_of_signals;
 
 	/* Why the kernel's return probe can kill even a program that never unwinds, or NULL. */

@@ -105,8 +105,7 @@ void raise_file_limit(void)
 		prlimit(0, RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max }, NULL);
 }
 
-/* Writes to a closed stdout must still fail. A command that we start finds all three as they were.
- */
+/* Writes to a closed stdout must still fail, and a command must find all three as they were. */
 void reserve_standard_descriptors(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
@@ -151,8 +150,7 @@ uint64_t monotonic_now(void)
 	return now.tv_sec * SECOND + now.tv_nsec;
 }
 
-/* The kernel gives each program random bytes. They are hashed, as libc's stack guard uses them too.
- */
+/* Each program gets random bytes. We hash them, as libc's stack guard uses them too. */
 uint64_t random_number(void)
 {
 	return hash_bytes(monotonic_now(), (const void *)getauxval(AT_RANDOM), 16);

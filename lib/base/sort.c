@@ -1,5 +1,4 @@
-/* A merge sort. With musl's qsort(), listing a large program takes twice as long.
- */
+/* A merge sort. With musl's qsort(), listing a large program takes twice as long. */
 #include "base/base.h"
 
 typedef int comparison(const void *, const void *);

@@ -71,8 +71,7 @@ static bool mean_the_same(const struct meaning *a, const struct meaning *b)
 	return true;
 }
 
-/* A path may lead to the file, or be as it was listed: with escapes, and perhaps leading nowhere.
- */
+/* A path may lead to the file, or be as it was listed: escaped, and perhaps gone. */
 static struct meaning find_meaning(const struct catalog *catalog, const struct root *root,
 				   const char *operand, struct error *error)
 {

@@ -10,8 +10,7 @@ struct catalog {
 	struct strings by_path; /* "PATH//NAME/KIND" */
 };
 
-/* Adds every entry of a kind. Its path is word number `word` in the line that starts with `line`.
- */
+/* Adds every entry of a kind. Its path is word number `word` of the line `line`. */
 void catalog_read(struct catalog *catalog, const struct cache *cache, const char *kind,
 		  const char *line, size_t word);
 void catalog_free(struct catalog *catalog);

@@ -20,8 +20,7 @@ static bool was_recorded(const struct record_layout *layout, const struct value 
 {
 	uint64_t limit = layout->machine->word == 4 ? UINT32_MAX : INT64_MAX;
 
-	/* The kernel's own pointers lie at the top, where the last page stands for error numbers.
-	 */
+	/* The kernel's pointers lie at the top, where the last page means error numbers. */
 	if (layout->in_kernel)
 		limit = low_bits(UINT64_MAX, layout->machine->word * 8) - SMALLEST_PAGE;
 	for (size_t i = 0; i < value->guard_count; i++) {
@@ -93,8 +92,7 @@ static const struct page_check *check_page(const struct hit *hit, uint64_t runti
 	return check;
 }
 
-/* A uprobe records 0 for a number that it could not read. Only the process can tell which it was.
- */
+/* A uprobe records 0 for a number that it could not read. Only the process can tell. */
 static bool is_failed_read(const struct record_layout *layout, const struct value *value,
 			   const struct hit *hit)
 {

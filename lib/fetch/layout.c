@@ -141,8 +141,7 @@ static void add_slots(struct record_layout *layout, struct value *value)
 
 	size_t most = layout->string_size;
 
-	/* The kernel refuses "+u" for an array. Its plain read knows a user's address by its value.
-	 */
+	/* The kernel refuses "+u" for an array, but its plain read knows a user's address. */
 	if (type_is_block(type))
 		value->place.user_reads &= (uint16_t) ~(1U << value->place.depth >> 1);
 

@@ -1,5 +1,4 @@
-/* Where a value is when a probe fires: a register, and a chain of reads through pointers from it.
- */
+/* Where a value is when a probe fires: a register, and a chain of pointers from it. */
 #pragma once
 
 #include "arch/arch.h"

@@ -33,8 +33,7 @@ static char *name_probe(struct hooks *hooks, const struct hook *row, const char 
 			   row->name, hooks->probe_count++, group + strlen(SESSION_PREFIX));
 }
 
-/* The function is missing, exists twice or is forbidden, the syntax is too new, or ftrace is off.
- */
+/* The function is missing, ambiguous or forbidden, the syntax is too new, or ftrace is off. */
 static bool is_refusal(int cause)
 {
 	return cause == ENOENT || cause == EADDRNOTAVAIL || cause == EINVAL || cause == EILSEQ ||

@@ -29,14 +29,11 @@ struct hook {
 	const char *name;     /* "GROUP/EVENT", or where a probe goes */
 	hook_handler *handle; /* may be NULL */
 
-	/* Names, joined by spaces. "a|b" is whichever of the two there is, and "c?" may be missing.
-	 */
+	/* Names, joined by spaces. "a|b" is either of the two, and "c?" may be missing. */
 	const char *fields;
-	const char
-		*fetches; /* of a probe; %1 to %6 are the registers of the function's arguments */
+	const char *fetches; /* of a probe; %1 to %6 are its function's arguments */
 
-	/* In the kernel's syntax. If another hook shares the event, this one also gets what that
-	 * wants. */
+	/* In the kernel's syntax. A hook also gets what others on the same event ask for. */
 	const char *filter;
 	hook_handler *preview; /* see struct subscription */
 	bool is_optional;      /* the set can do without it */
@@ -137,8 +134,7 @@ bool hooks_kprobes_fire(struct hooks *hooks, struct error *error);
 /* Makes trace_pipe print each field under its own name, as some tracepoints otherwise do not. */
 bool hooks_name_fields(const struct hooks *hooks);
 
-/* Has system calls' tracepoints record paths. Returns the longest whole one; 0 before Linux 6.19.
- */
+/* Makes system calls' tracepoints record paths. Returns the longest whole one, or 0. */
 size_t hooks_record_paths(const struct hooks *hooks);
 
 /* The rest is for this folder. */

@@ -25,8 +25,7 @@ void writer_flush(struct writer *writer);
 /* Flushes. A closed pipe is no error. */
 bool writer_finish(struct writer *writer, struct error *error);
 
-/* Cuts the line that is being written to the width. Drops it, and returns false, past the height.
- */
+/* Cuts the current line to the width. Past the height, drops it and returns false. */
 bool writer_fit_line(struct writer *writer);
 
 static inline void writer_end_line(struct writer *writer)

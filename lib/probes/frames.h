@@ -1,5 +1,4 @@
-/* From the roles of the sites that are hit to calls that begin and end. This knows nothing of rows.
- */
+/* From the roles of the sites that are hit to calls that begin and end. */
 #pragma once
 
 #include "calls/calls.h"

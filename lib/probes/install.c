@@ -51,8 +51,7 @@ static bool define_line(const struct trace *trace, const struct batch *batch, si
 	return error_adopt(error, &refusal);
 }
 
-/* A primer must fire just before its site. The newest entry probe fires first, and the oldest
- * return. */
+/* A primer must fire just before its site. The newest kprobe is first, but the oldest kretprobe. */
 static bool define_site(const struct trace *trace, const struct batch *batch, size_t index,
 			const char *event, struct error *error)
 {

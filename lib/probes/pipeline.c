@@ -28,8 +28,7 @@ static void add_terminal(struct ids *readers)
 	}
 }
 
-/* Pipes are compared by their links' text, since stat() could hang on someone's dead network mount.
- */
+/* Pipes are compared by their links' text, as stat() could hang on a dead network mount. */
 static void follow_output(struct ids *readers, const struct ids *all, pid_t writer, int fd)
 {
 	AUTO_FREE char *name = text_format("fd/%d", fd);

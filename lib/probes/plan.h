@@ -76,8 +76,7 @@ struct site_kind {
 	const char *list;	/* the file of tracefs that takes their definitions */
 	const char *missing;	/* the message for a kernel that has no such file */
 	bool in_kernel;		/* for its layouts */
-	bool has_shared_stacks; /* a call that one thread begins can end in another of its process
-				 */
+	bool has_shared_stacks; /* a call can end in another thread of its process */
 
 	/* Writes where the site is, in the kernel's syntax. */
 	void (*write_location)(struct buffer *out, const struct site *site,

@@ -111,8 +111,7 @@ struct tool {
 	/* Checks the options, and calls session_set_columns(). The kernel is not touched yet. */
 	bool (*prepare)(struct session *session, struct error *error);
 
-	/* Hooks the tool's events. With --dry-run there is no instance, and hooks are only printed.
-	 */
+	/* Hooks the tool's events. A dry run has no instance, and only prints them. */
 	bool (*start)(struct session *session, struct error *error);
 };
 

@@ -30,8 +30,7 @@ static void on_signal(int number)
 		stopped_at = monotonic_now();
 		set_timer(TICK, TICK);
 	} else if (number == SIGALRM && disarm >= 0) {
-		/* We are stuck writing rows, so spare the traced programs the cost of our events.
-		 */
+		/* We are stuck writing rows, so spare others the cost of our events. */
 		write_all(disarm, "0", 1);
 	}
 	errno = saved;

@@ -58,8 +58,7 @@ bool line_parse(struct line *line, const char *text)
 		return true;
 	}
 
-	/* System calls have forms of their own: "sys_setns(fd: 3, flags: 0)" and "sys_setns ->
-	 * 0x0". */
+	/* System calls have their own forms: "sys_dup(fildes: 3)" and "sys_dup -> 0x4". */
 	char *name = line->name;
 
 	if (*line->body != ':' && skip(&at, "sys_"))
@@ -173,8 +172,7 @@ static const char *find_key(const char *text, const struct field *field, bool la
 /* A system call's arguments are "(NAME: HEX, ...)". Text that the kernel adds stays unknown. */
 static void store_arguments(struct buffer *record, const struct format *format, const char *body)
 {
-	/* Kernels that add text to some calls, or "0x" to some numbers, print the rest in decimal.
-	 */
+	/* Kernels that add text to some calls, or "0x" to some numbers, use decimal. */
 	bool is_bare = !strstr(body, "0x") && !strchr(body, '"');
 
 	FOR_EACH(const struct field *, field, format->fields, format->count) {
@@ -190,8 +188,7 @@ static void store_arguments(struct buffer *record, const struct format *format, 
 	}
 }
 
-/* With the option `sym-addr`, each frame ends with its address: " => vfs_read <ffffffff81234567>".
- */
+/* With `sym-addr`, each frame ends with its address: " => vfs_read <ffffffff81234567>". */
 static bool store_frames(struct buffer *record, const struct format *format, const char *body)
 {
 	const struct field *depth = format_field(format, "size"),

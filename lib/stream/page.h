@@ -17,8 +17,7 @@ struct page_layout {
 	size_t word_size, header_size, size;
 };
 
-/* Both take it from the instance's events/header_page, and fail for a layout that we do not know.
- */
+/* Both read the instance's events/header_page, and fail for an unknown layout. */
 bool page_layout_parse(struct page_layout *layout, const char *header_page);
 bool page_layout_read(struct page_layout *layout, int directory);
 

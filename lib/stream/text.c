@@ -38,8 +38,7 @@ void text_close(struct text_reader *text)
 	free(text);
 }
 
-/* The line that tells of a loss comes after other CPUs' events from that time, which is too late.
- */
+/* The line about a loss comes too late: after other CPUs' events from that time. */
 static void check_for_loss(struct stream *stream)
 {
 	struct losses losses = loss_counters_read(&stream->text->counters);

@@ -91,8 +91,7 @@ static enum verdict judge_ancestry(const struct task_table *table, pid_t pid)
 		if (pid && pid == table->adopter)
 			return YES;
 	}
-	/* The chain is cut by any ancestor that has ended, and after a loss we may have missed one.
-	 */
+	/* An ancestor that has ended cuts the chain, and a loss may have hidden that. */
 	return *table->last_loss ? UNSURE : NO;
 }
 
@@ -326,8 +325,7 @@ void task_table_exit(struct task_table *table, pid_t kernel_tid, uint64_t time)
 			observer->ended(observer->context, &entry->task, time);
 }
 
-/* Exits that were lost, or that the kernel filtered out, would otherwise fill the table for ever.
- */
+/* Otherwise tasks whose exits were lost, or filtered out, would stay in the table for ever. */
 static void purge(struct task_table *table)
 {
 	struct ids gone = { 0 };

@@ -60,8 +60,7 @@ struct task_observer {
 	void (*forked)(void *context, const struct task *parent, const struct task *child,
 		       uint64_t time);
 
-	/* A thread that is not the leader has taken the leader's id. The process's state is the old
-	 * one. */
+	/* Another thread has taken the leader's id. The process keeps its state. */
 	void (*execed)(void *context, const struct task *task, uint64_t time);
 
 	/* The task stays in the table a little longer, for the events of its last moments. */

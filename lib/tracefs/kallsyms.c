@@ -88,8 +88,7 @@ const char *kallsyms_function_at(const struct kallsyms *symbols, uint64_t addres
 		return NULL;
 	const struct kernel_symbol *symbol = &symbols->items[next - 1];
 
-	/* Symbols have no sizes, and what lies behind a module's last may have been loaded since.
-	 */
+	/* Symbols have no sizes, and what lies behind a module's last one may be newer. */
 	bool has_end = next < symbols->count && strcmp(symbol[1].module, symbol->module) == 0 &&
 		       symbol[1].address - symbol->address < MIB;
 

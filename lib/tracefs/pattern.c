@@ -111,8 +111,7 @@ static void add_conversion(struct buffer *pattern, struct format *format, const 
 	AUTO_FREE char *expression = take_expression(expressions);
 	struct field *field = field_of(format, expression);
 
-	/* A system call's line is not read by the pattern, and what follows a text there is unsure.
-	 */
+	/* The pattern does not read a system call's line, where what follows a text is unsure. */
 	bool is_call = format_field(format, "__syscall_nr");
 	bool is_unsure = is_call && (letter == 's' || strstr(pattern->data, "%?"));
 

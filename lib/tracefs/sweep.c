@@ -84,8 +84,7 @@ enum removal name_remove(int tracefs, const char *name)
 	/* Left to rmdir, each event would wait for a grace period of its own. */
 	bool is_disabled = tracefs_write(tracefs, all_events, "0");
 
-	/* A probe is safe to delete only if it is disabled, which is sure once the instance is
-	 * gone. */
+	/* Only a disabled probe is safe to delete, and once the instance is gone all are. */
 	if (unlinkat(tracefs, instance, AT_REMOVEDIR) == 0 || errno == ENOENT || errno == ENODEV)
 		return remove_probes(tracefs, name) ? REMOVED : NOT_REMOVED;
 	int cause = errno;

@@ -54,8 +54,7 @@ static inline bool type_is_block(const struct type *type)
 	return type_is_text(type) || type->count;
 }
 
-/* Takes "u32", "string[4]" or "b4@8/32", in either case. bytes[] has a fetch in it, and is not
- * taken. */
+/* Takes "u32", "string[4]" or "b4@8/32", in either case; not bytes[], which holds a fetch. */
 bool type_parse(const char *text, struct type *type, struct error *error);
 
 /* Decodes a value that is no text, or one item of an array. */

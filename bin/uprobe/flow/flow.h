@@ -38,8 +38,7 @@ struct point {
 };
 
 struct flow {
-	/* Where to probe a call's beginning: the arguments and the return address are still whole.
-	 */
+	/* Where to probe a call's beginning, with its arguments and return address whole. */
 	uint64_t entry_vaddr;
 	const char *entry_problem; /* why no place there can be probed safely, or NULL */
 	bool entry_is_late;	   /* other registers and memory may have changed by then */
