@@ -71,7 +71,9 @@ $1"
 
 @test "which files does it wait for?" {
 	mkfifo slow
-	capture opensnoop --sum LAT -o FILE --top 10 -- sh -c '(sleep 1; echo >./slow) & cat slow /etc/passwd >/dev/null'
+	# shellcheck disable=SC2016 # for the inner shell
+	capture opensnoop --sum LAT -o FILE --top 10 -- sh -c 'cat slow /etc/passwd >/dev/null &
+		until grep -qs wait_for_partner /proc/$!/stack; do sleep 0.02; done; sleep 1; echo >./slow'
 	same "$(awk 'NR == 2 { print $1, $3 }' rows)" '1 slow'
 }
 

@@ -118,3 +118,25 @@ results() { capture uprobe -o func,v "$@"; }
 	rows_are 'bump%return 42' 'bump%return 43'
 	has '^result 43$' log
 }
+
+# bats test_tags=host
+@test "a call that is open as the main thread ends still gets its row" {
+	gcc -pthread -o prog -x c - <<-'END'
+		#include <pthread.h>
+		#include <semaphore.h>
+		static pthread_t first;
+		static sem_t is_inside;
+		long outlive(long n) { sem_post(&is_inside); pthread_join(first, 0); return n + 1; }
+		static void *run(void *unused) { return (void *)outlive(41); }
+		int main(void) {
+			pthread_t second;
+			first = pthread_self();
+			sem_init(&is_inside, 0, 0);
+			pthread_create(&second, 0, run, 0);
+			sem_wait(&is_inside);
+			pthread_exit(0);
+		}
+	END
+	capture uprobe -o n,v 'r:./prog:outlive n=$arg1:s64 v=$retval:s64' -- ./prog
+	rows_are '41 42'
+}
