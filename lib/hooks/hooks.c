@@ -46,7 +46,7 @@ static struct hooked_event *subscribe(struct hooks *hooks, const char *name, str
 	return event;
 }
 
-static bool find_fields(struct hook *hook)
+static bool find_fields(struct hook *hook, const struct format *format)
 {
 	AUTO_STRINGS struct strings fields = split_words(hook->fields ? hook->fields : "", " ");
 
@@ -54,8 +54,7 @@ static bool find_fields(struct hook *hook)
 		bool may_be_missing = ends_with(fields.items[i], "?");
 
 		for (char *rest = fields.items[i]; rest && *rest && !hook->field[i];)
-			hook->field[i] = format_field(&hook->event->subscription->format,
-						      strsep(&rest, "|?"));
+			hook->field[i] = format_field(format, strsep(&rest, "|?"));
 		if (!hook->field[i] && !may_be_missing)
 			return false;
 	}
@@ -77,10 +76,11 @@ static char *whole_filter_of(const struct hooks *hooks, const struct hook *hook)
 static bool attach(struct hooks *hooks, struct hook *hook, struct error *error)
 {
 	AUTO_FREE char *name = define_event(hooks, hook, error);
-	struct hooked_event *event = hook->event = name ? subscribe(hooks, name, error) : NULL;
+	struct hooked_event *event = name ? subscribe(hooks, name, error) : NULL;
 
-	if (!event || !find_fields(hook))
+	if (!event || !find_fields(hook, &event->subscription->format))
 		return false;
+	hook->event = event;
 	hook->format = &event->subscription->format;
 	hook->whole_filter = whole_filter_of(hooks, hook);
 	*APPEND(event->hooks, event->count) = hook;

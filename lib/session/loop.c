@@ -110,7 +110,7 @@ static bool wait_for_more(struct session *session, bool busy)
 	polled[count].fd = session->table.out.fd;
 	stream_wait(&session->stream, polled, count + 1, busy);
 	for (size_t i = 0; i < count; i++)
-		if (polled[i].revents & POLLIN)
+		if (observers[i].ready && (polled[i].revents & POLLIN))
 			observers[i].ready(observers[i].context);
 	if (polled[count].revents & (POLLERR | POLLHUP))
 		session->table.out.failure = EPIPE;

@@ -1,7 +1,7 @@
 # The rules by which uprobe finds entries and exits, each on a function that needs it.
-load ../helpers
 # bats file_tags=host
 # shellcheck disable=SC2016 # $0 and the like are the assembler's
+load ../helpers
 
 # holds MACHINE DISASSEMBLER...: see tests/fixtures/flow/rules.h.
 holds() {
