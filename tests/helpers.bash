@@ -26,7 +26,7 @@ setup() {
 
 # Before 1.9, bats does not tell a test its tags.
 tagged() {
-	{ head -n 1 "$BATS_TEST_FILENAME"; grep -B 1 -F "@test \"$BATS_TEST_DESCRIPTION\"" "$BATS_TEST_FILENAME"; } |
+	{ grep file_tags= "$BATS_TEST_FILENAME"; grep -B 1 -F "@test \"$BATS_TEST_DESCRIPTION\"" "$BATS_TEST_FILENAME"; } |
 		grep -qE "^# bats .*[=,]($1)"
 }
 
