@@ -148,3 +148,9 @@ void relocations_free(struct relocations *relocations);
 
 /* Fills in the pointers among `bytes`, which lie at `vaddr`, that the linker left to the loader. */
 void elf_relocate(const struct elf *elf, uint64_t vaddr, struct buffer *bytes);
+
+/* What the loader added to the file's addresses, if this mapping of the file holds that segment. */
+static inline uint64_t load_bias(const Elf64_Phdr *segment, uint64_t start, uint64_t file_offset)
+{
+	return start - file_offset + segment->p_offset - segment->p_vaddr;
+}

@@ -26,7 +26,7 @@ static bool bias_in_mapping(const struct elf *elf, const struct mapping *mapping
 
 		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
 		    inside < mapping->end - mapping->start) {
-			*bias = mapping->start + inside - segment->p_vaddr;
+			*bias = load_bias(segment, mapping->start, mapping->file_offset);
 			return true;
 		}
 	}

@@ -32,12 +32,6 @@ const struct region *space_find(const struct address_space *space, uint64_t runt
 		 MIN((elf)->segment_count, MAX_SEGMENTS))                                          \
 		if ((segment)->p_type == PT_LOAD)
 
-/* The bias that the file has if this region maps that segment. */
-static uint64_t bias_if(const struct region *region, const Elf64_Phdr *segment)
-{
-	return region->start - region->file_offset + segment->p_offset - segment->p_vaddr;
-}
-
 static bool holds(const struct elf *elf, uint64_t vaddr, bool is_code)
 {
 	FOR_EACH_LOADED(segment, elf)
@@ -63,7 +57,8 @@ static size_t count_evidence(const struct address_space *space, const struct mod
 			continue;
 		if (!region || ((segment->p_flags & PF_X) && !region->executable))
 			return 0;
-		if (region->module == module && bias_if(region, segment) == bias)
+		if (region->module == module &&
+		    load_bias(segment, region->start, region->file_offset) == bias)
 			count++;
 		else if (region->module)
 			return 0;
@@ -80,11 +75,13 @@ static bool find_bias(const struct address_space *space, const struct region *an
 	if (!anchor->module || !anchor->module->binary)
 		return false;
 	FOR_EACH_LOADED(segment, &anchor->module->binary->elf) {
-		size_t evidence = count_evidence(space, anchor->module, bias_if(anchor, segment));
+		size_t evidence =
+			count_evidence(space, anchor->module,
+				       load_bias(segment, anchor->start, anchor->file_offset));
 
 		if (evidence > most) {
 			most = evidence;
-			*bias = bias_if(anchor, segment);
+			*bias = load_bias(segment, anchor->start, anchor->file_offset);
 		}
 	}
 	return most > 0;

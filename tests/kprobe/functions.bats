@@ -99,3 +99,29 @@ clean_up() { echo 0 >/proc/sys/kernel/kptr_restrict; }
 	kill -KILL "$tracer"
 	eventually nothing_left
 }
+
+@test "an address and an offset name a place in a function, where only registers are known" {
+	local address
+	address=$(awk '$3 == "vfs_write" { print $1; exit }' /proc/kallsyms)
+	capture kprobe -o func,n "0x$address n=\$arg3:u64" 'vfs_write+5 n=%dx:u64' -- syscalls write 3
+	rows_are 'vfs_write 3' 'vfs_write+0x5 3'
+	fails 1 'no instruction starts there' kprobe vfs_write+1 -- true
+	fails 2 "only at a function's start" kprobe --dry-run 'vfs_write+5 $arg1'
+	fails 2 'cannot go with a return' kprobe --dry-run r:vfs_write+5
+}
+
+@test "a glob skips a function that the kernel forbids, and a name fails" {
+	capture kprobe -o func 'vfs_write' 'do_int[3]' -- syscalls write 1
+	rows_are vfs_write
+	has 'skipped.*do_int3' log
+	fails 1 'do_int3' kprobe do_int3 -- true
+}
+
+@test "the terminal that shows our rows makes none itself" {
+	needs script
+	background script -qec 'kprobe -d 1 -o comm vfs_write' /dev/null >rows
+	tracer=$!
+	finish
+	has '^COMM'
+	lacks '^script'
+}

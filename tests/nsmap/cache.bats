@@ -232,3 +232,21 @@ build_with_id() { gcc -D_GNU_SOURCE -Wl,--build-id="$2" "${@:3}" -o "$1" "$TOP"/
 	capture nsmap save -p "$target"
 	has 'no JIT map.*jcmd' log
 }
+
+@test "save takes every process of a container" {
+	mkdir -p image/bin
+	own calls.static image/bin/app
+	container box app addresses wait
+	nsmap save --target-ns "$target"
+	end_target
+	same "$(symbol_of "$target" "$(printed add)")" add
+}
+
+@test "without --cache-dir or SNOOPKIT_CACHE, the cache is under XDG_CACHE_HOME or HOME" {
+	own calls.pie prog
+	env -u SNOOPKIT_CACHE XDG_CACHE_HOME="$PWD/xdg" nsmap cache add prog
+	env -u SNOOPKIT_CACHE XDG_CACHE_HOME=relative HOME="$PWD" nsmap cache add prog
+	[ -d xdg/snoopkit/.snoopkit/files ]
+	[ -d .cache/snoopkit/.snoopkit/files ]
+	fails 1 'no home folder' env -u SNOOPKIT_CACHE -u XDG_CACHE_HOME -u HOME nsmap cache add prog
+}

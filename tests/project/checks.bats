@@ -9,6 +9,10 @@ load ../helpers
 	"$BIN/unit/calls"
 }
 
+@test "errors and signals have glibc's names, and DWARF's expressions their values" {
+	"$BIN/unit/values"
+}
+
 @test "events from 256 CPUs are merged in order" {
 	"$BIN/unit/merge" 256 300000
 }

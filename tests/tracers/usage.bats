@@ -30,3 +30,39 @@ load ../helpers
 	fails 2 'x1b' opensnoop -o $'\e[2J'
 	lacks $'\e' log
 }
+
+# shellcheck disable=SC2016 # $arg1 is uprobe's
+@test "a mistake in a definition or a filter is bad usage, and names the cause" {
+	own calls.pie prog
+	refused() { fails 2 "$1" uprobe --dry-run "${@:2}"; }
+	refused 'needs its file' 0x1040
+	refused 'a space must come' './prog:"add"x'
+	refused 'numbered from' './prog:add $arg0'
+	refused 'the form @NAME' './prog:add @name+x'
+	refused 'the form \+OFFSET' './prog:add +8($arg1'
+	refused 'pointers' "./prog:add $(printf '+0(%.0s' {1..40})\$arg1$(printf ')%.0s' {1..40})"
+	refused 'too many arguments' "./prog:add $(printf '$arg1 %.0s' {1..300})"
+	refused 'is an array' './prog:add a=$arg1:u8[2]' 'a == 1'
+	refused 'is a string' './prog:add a=$arg1:string' 'a < 1'
+	refused 'only one filter' './prog:add a=$arg1' --filter 'a == 1' 'a == 2'
+	refused '--group is for' --group g ./prog:add
+	fails 2 'needs an alias' uprobe --save './prog:a*'
+	fails 2 'give one' uprobe --add --del ./prog:add
+	fails 2 'not for --add|are for trac' uprobe --add -s ./prog:add
+	fails 2 '-l takes a program' uprobe -l a b c
+	fails 1 'outside the code' uprobe --dry-run ./prog:0x1
+	fails 2 '--nested is for' sdtprobe --nested a:b
+	fails 2 'must follow the @' sdtprobe --dry-run a:b@
+	fails 2 'nothing to trace' kprobe
+}
+
+@test "nsmap refuses operands and targets that it has no use for" {
+	fails 2 'once' nsmap ps --target-ns $$ --container web
+	fails 2 'one PID' nsmap ps --target-ns $$,1
+	fails 2 'takes no operand' nsmap maps -p $$ x
+	fails 2 'one process at a time' nsmap sym -p $$,1 1000
+	fails 2 'needs the PIDs' nsmap pid
+	fails 2 'needs build ids' nsmap cache remove
+	fails 2 'copies its input' nsmap sym --annotate --json
+	fails 2 'own mount namespace' nsmap save --target-ns $$
+}

@@ -34,3 +34,37 @@ load ../helpers
 	stop
 	rows_are grams=0 'grams=?'
 }
+
+# bats test_tags=host
+@test "floats in memory are filtered, summed and drawn" {
+	echo 'void f(double *x) {} int main(void) { for (double x = -1; x < 4; x += 1.25) f(&x); }' | gcc -o prog -x c -
+	local probe='./prog:f x=+0($arg1):f64'
+	capture uprobe -o x "$probe" 'x <= 0.25' -- ./prog
+	rows_are -1 0.25
+	capture uprobe --sum x "$probe" -- ./prog
+	rows_are '4 3.5 f'
+	capture uprobe --sum x --json "$probe" -- ./prog
+	has '"sum":3.5,'
+	capture uprobe --hist x "$probe" -- ./prog
+	has 'count=4 .*max=2.75$'
+}
+
+# bats test_tags=host
+@test "a generic Go method has its receiver and its arguments, past the dictionary" {
+	needs gofmt
+	printf '%s\n' 'package main' 'type Box[T any] struct { n int; t T }' \
+		'//go:noinline' 'func (b *Box[T]) Put(a, c int) int { return b.n + a + c }' \
+		'func main() { b := &Box[int]{n: 7}; println(b.Put(8, 9)) }' >main.go
+	GO111MODULE=off GOCACHE=$TOP/build/go-cache command go build -o prog
+	capture uprobe -o args './prog:main.*.Put n=+0($arg1):s64 a=$arg2:s64 c=$arg3:s64' -- ./prog
+	rows_are 'n=7 a=8 c=9'
+	capture uprobe --dry-run './prog:main.*.Put s=$arg2:string'
+	has 'which a Go string lacks' log
+}
+
+# bats test_tags=host
+@test "--add writes bit fields, arrays and the task's name as the kernel spells them" {
+	own calls.pie prog
+	capture uprobe --add --dry-run './prog:add b=+0($arg1):b4@8/32 a=+0($arg2):u16[3] c=$comm'
+	has ' b=\+0\(%di\):b4@8/32 a=\+0\(%si\):u16\[3\] c=\$comm$'
+}
