@@ -92,12 +92,10 @@ const char *entry_problem(struct kernel_plan *plan, const struct kernel_symbol *
 		return NULL;
 	if (plan->has_list)
 		return "ftrace does not list it as a function, and a return probe on other code "
-		       "can "
-		       "crash the kernel; try a caller";
+		       "can crash the kernel; try a caller";
 	/* Without tracefs only a dry run gets far, and the rest fail with a better reason. */
 	if (plan->options->unsafe || plan->tracefs < 0)
 		return NULL;
 	return "this kernel does not list its functions (CONFIG_DYNAMIC_FTRACE), and a return "
-	       "probe "
-	       "on assembly code can crash it; if this is a C function, add --unsafe";
+	       "probe on assembly code can crash it; if this is a C function, add --unsafe";
 }

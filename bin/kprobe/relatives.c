@@ -98,8 +98,7 @@ void relatives_warn(struct kernel_plan *plan)
 		else if (dictionary_get(&names, stem))
 			plan_warn(&plan->plan,
 				  "calls of %.*s that the compiler sent straight to %s are not "
-				  "shown; "
-				  "that can be probed too, but its arguments may differ",
+				  "shown; that can be probed too, but its arguments may differ",
 				  (int)stem.length, symbol->name, symbol->name);
 	}
 	map_free(&addresses);

@@ -63,8 +63,7 @@ static void examine_probe(struct kernel_plan *plan, const struct site *site)
 		if (strpbrk(argument, "(@") && !ends_with(argument, "string"))
 			plan_warn(&plan->plan,
 				  "%s is a probe that reads memory, and a read that fails shows "
-				  "there "
-				  "as %s",
+				  "there as %s",
 				  site->name, uprobe ? "0" : "an earlier hit's bytes");
 }
 

@@ -18,8 +18,7 @@ static void explain_no_name(struct namer *naming, const struct region *region)
 
 	if (elf_section(&binary->elf, ".gnu_debugdata") && binary_is_stripped(binary))
 		notice("%s has more names in MiniDebugInfo (.gnu_debugdata), which we cannot "
-		       "unpack; "
-		       "install its debug package",
+		       "unpack; install its debug package",
 		       region->path);
 }
 

@@ -159,8 +159,7 @@ static bool list_inside(pid_t target, struct map *threads, struct error *error)
 	if (!status.ns_pids[level])
 		return fail(error,
 			    "before Linux 4.1, only a container's own /proc tells its PIDs, and "
-			    "that of "
-			    "process %d does not; mount one there",
+			    "that of process %d does not; mount one there",
 			    target);
 	struct ids all = process_list();
 

@@ -14,9 +14,7 @@ enum { KRETPROBES_FOR_FULL_PATHS = 9 };
 
 /* Routes that see every open come before those that do not, and among equals the cheapest. */
 static const struct route routes[] = {
-	{ .call = "do_sys_openat2",
-	  .path = "do_filp_open",
-	  .is_compact = true }, /* from Linux 5.6 */
+	{ .call = "do_sys_openat2", .path = "do_filp_open", .is_compact = true }, /* from 5.6 */
 	{ .call = "do_sys_openat2", .path = "do_file_open", .is_compact = true }, /* from 7.0 */
 	{ .call = "do_sys_open", .path = "do_filp_open", .is_compact = true },
 	{ .call = "do_sys_openat2", .path = "do_filp_open" },

@@ -77,8 +77,7 @@ static void check_process(const struct plan *plan, const struct root *root)
 		}
 		if (mapped && is_still_zero(site, root->pid, bias)) {
 			notice("the semaphore of %s is still 0 in process %d, so the marker will "
-			       "not "
-			       "fire there",
+			       "not fire there",
 			       site->site.name, root->pid);
 			return;
 		}

@@ -268,8 +268,7 @@ static void explain_nothing(const struct planning *planning, const struct marked
 	} else {
 		fail(planning->error,
 		     "no marker %s:%s is in %sthe cache; name its file as in PROVIDER:NAME@FILE, "
-		     "or "
-		     "import files with: sdtprobe --scan /usr",
+		     "or import files with: sdtprobe --scan /usr",
 		     pattern->provider, pattern->name, has_target ? "the target's files or " : "");
 	}
 }

@@ -130,8 +130,7 @@ const char *hazard_of_kernel_return(const struct binary *binary, const struct fu
 		return "Go moves its stacks, and the kernel's return probe crashes it";
 	if (function->uses_return_address || flow->moves_return_address)
 		return "it is not an ordinary function entry: it uses its return address, which "
-		       "the "
-		       "kernel's return probe would replace";
+		       "the kernel's return probe would replace";
 	return binary->elf.machine->kernel_return_hazard;
 }
 

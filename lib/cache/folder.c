@@ -120,8 +120,7 @@ int cache_open_folder(const char *path, bool create, struct error *error)
 	if (way.unsafe && (exists || create))
 		fail(error,
 		     "the cache %s is refused, as others can write to %s, which leads to it; fix "
-		     "its "
-		     "owner and mode, or use --cache-dir",
+		     "its owner and mode, or use --cache-dir",
 		     path, way.unsafe);
 	else if (exists)
 		fd = openat(way.fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -171,12 +171,10 @@ static const char *hazard_of(const struct fields *in, const struct instruction *
 	if (in->is_vector && ((opcode & ~15U) == 0x70 || (opcode & ~7U) == 0x50 ||
 			      is_among(opcode, "\x90\x9a\x9d\xc2\xc3\xca\xcb\xe8\xe9\xea\xeb\xff")))
 		return "many kernels mistake that vector instruction for another, and a probe on "
-		       "it "
-		       "would corrupt the program";
+		       "it would corrupt the program";
 	if (in->word == 4 && depends_on_mode(in))
 		return "the kernel may decode that 32-bit instruction as a 64-bit one, and a probe "
-		       "on "
-		       "it would crash the program";
+		       "on it would crash the program";
 	if (in->has_refused_prefix || (in->has_66 && out->control != CONTROL_NEXT) ||
 	    ((in->is_vector || in->map == MAP_PLAIN) &&
 	     (opcode == 0x8e || is_among(opcode, refused))))

@@ -60,7 +60,7 @@ struct task_observer {
 	void (*forked)(void *context, const struct task *parent, const struct task *child,
 		       uint64_t time);
 
-	/* Another thread has taken the leader's id. The process keeps its state. */
+	/* The thread has the leader's id by now. The process's state is still the old one. */
 	void (*execed)(void *context, const struct task *task, uint64_t time);
 
 	/* The task stays in the table a little longer, for the events of its last moments. */
