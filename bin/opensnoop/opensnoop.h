@@ -42,7 +42,7 @@ struct needs {
 	char *lookup_function; /* what this kernel calls filename_lookup */
 };
 
-enum filter { BY_RESULT, BY_USER, BY_TEXT, BY_REGEX, FILTERS };
+enum call_filter { BY_RESULT, BY_USER, BY_TEXT, BY_REGEX, FILTERS };
 
 struct snoop {
 	const struct options *options;

@@ -102,7 +102,7 @@ static enum verdict judge_regex(const struct options *options, const struct open
 	return !call->has_path || call->cut || call->damaged ? UNSURE : NO;
 }
 
-static enum verdict judge(enum filter filter, const struct options *options,
+static enum verdict judge(enum call_filter filter, const struct options *options,
 			  const struct origin *origin, const struct open_call *call)
 {
 	switch (filter) {
@@ -119,7 +119,7 @@ static bool is_wanted(struct snoop *snoop, const struct origin *origin,
 	bool is_sure = true, is_rejected = false;
 
 	/* Until there is a row, every filter is asked, so that a hint can blame the right ones. */
-	for (enum filter filter = BY_RESULT; filter < FILTERS; filter++) {
+	for (enum call_filter filter = BY_RESULT; filter < FILTERS; filter++) {
 		enum verdict verdict = judge(filter, snoop->options, origin, call);
 
 		if (verdict == NO && snoop->session->counts.rows)
@@ -199,9 +199,9 @@ static bool blame_a_filter(const struct snoop *snoop, const char *noun)
 
 	if (!seen)
 		return false;
-	for (enum filter filter = BY_RESULT; filter < FILTERS; filter++)
+	for (enum call_filter filter = BY_RESULT; filter < FILTERS; filter++)
 		one_suffices |= snoop->rejected[filter] == seen;
-	for (enum filter filter = BY_RESULT; filter < FILTERS; filter++)
+	for (enum call_filter filter = BY_RESULT; filter < FILTERS; filter++)
 		if (snoop->rejected[filter] >= (one_suffices ? seen : 1))
 			buffer_printf(&blamed, "%s%s", blamed.length ? " and " : "", names[filter]);
 	bool by_path = snoop->rejected[BY_TEXT] == seen || snoop->rejected[BY_REGEX] == seen;

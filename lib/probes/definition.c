@@ -46,7 +46,8 @@ static bool starts_with_argument(const char *text)
 }
 
 /* A first word that could be a name is the alias. Anything else starts a path with spaces in it. */
-static void take_alias(struct definition *definition, const char **at, enum reading reading)
+static void take_alias(struct definition *definition, const char **at,
+		       enum definition_reading reading)
 {
 	AUTO_FREE char *word = text_slice(*at, strcspn(*at, SPACES));
 	const char *rest = *at + strlen(word) + strspn(*at + strlen(word), SPACES);
@@ -70,7 +71,7 @@ static bool is_separator(const char *text, size_t index)
 }
 
 /* Returns where the target ends: at the last separator of the first word that has one, or at 0. */
-static size_t target_length(const char *text, enum reading reading)
+static size_t target_length(const char *text, enum definition_reading reading)
 {
 	size_t length = 0;
 
@@ -83,8 +84,8 @@ static size_t target_length(const char *text, enum reading reading)
 	return length;
 }
 
-static void take_target(struct definition *definition, const char **at, enum reading reading,
-			struct error *error)
+static void take_target(struct definition *definition, const char **at,
+			enum definition_reading reading, struct error *error)
 {
 	const char *closing_quote = **at == '"' ? strchr(*at + 1, '"') : NULL;
 	size_t length = target_length(*at, reading);
@@ -153,8 +154,8 @@ static void take_saved(struct definition *definition, const char **at, struct er
 		definition->target = take_name(at, strcspn(*at, SPACES), &quoted, error);
 }
 
-bool definition_parse(struct definition *definition, const char *text, enum reading reading,
-		      struct error *error)
+bool definition_parse(struct definition *definition, const char *text,
+		      enum definition_reading reading, struct error *error)
 {
 	const char *at = text + strspn(text, SPACES);
 

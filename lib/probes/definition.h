@@ -18,10 +18,10 @@ struct definition {
  * After p: or r:, a definition can be read in two ways. The long reading needs a target, which may
  * hold spaces. In the short reading the target is optional, and the first space ends the function.
  */
-enum reading { LONG_READING, SHORT_READING };
+enum definition_reading { LONG_READING, SHORT_READING };
 
-bool definition_parse(struct definition *definition, const char *text, enum reading reading,
-		      struct error *error);
+bool definition_parse(struct definition *definition, const char *text,
+		      enum definition_reading reading, struct error *error);
 void definition_free(struct definition *definition);
 
 /* Adds the definition's arguments, and marks those that are fetched when the call returns. */

@@ -117,7 +117,7 @@ bool instance_destroy(struct instance *instance, struct error *error)
 	close_variable(&instance->directory);
 	/* The watcher makes the first attempt, so a kill -9 now does not interrupt the work. */
 	watcher_stop(&instance->watcher);
-	enum removal removal =
+	enum sweep_result removal =
 		instance->claim < 0 ? REMOVED : name_remove(instance->tracefs, instance->name);
 
 	if (removal == NOT_REMOVED)

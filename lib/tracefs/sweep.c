@@ -75,7 +75,7 @@ static bool any_reader_blocks_removal(int tracefs)
 	return !tracefs_has(tracefs, "set_event_notrace_pid");
 }
 
-enum removal name_remove(int tracefs, const char *name)
+enum sweep_result name_remove(int tracefs, const char *name)
 {
 	AUTO_FREE char *instance = text_format("instances/%s", name);
 	AUTO_FREE char *all_events = text_format("%s/events/enable", instance);
@@ -123,7 +123,7 @@ size_t sweep(int tracefs, struct error *error)
 		/* A session may have ended in good order since it was listed. */
 		bool left =
 			has_entry(tracefs, "instances", name) || has_entry(tracefs, "events", name);
-		enum removal removal = name_remove(tracefs, name);
+		enum sweep_result removal = name_remove(tracefs, name);
 
 		if (removal == REMOVED)
 			removed += left;

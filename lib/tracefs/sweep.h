@@ -9,13 +9,13 @@
 /* The name is ours until every copy of the returned descriptor is closed. -1 on failure. */
 int name_claim(int tracefs, const char *name);
 
-enum removal { NOT_REMOVED, EMPTIED, REMOVED };
+enum sweep_result { NOT_REMOVED, EMPTIED, REMOVED };
 
 /* Why an instance may be EMPTIED, and stay behind without probes and with the smallest buffer. */
 #define BLOCKED_BY_READERS "this kernel removes none while another tracer runs"
 
 /* Removes the instance, then the probes of the group, of that name. Leaves errno set. */
-enum removal name_remove(int tracefs, const char *name);
+enum sweep_result name_remove(int tracefs, const char *name);
 
 /* Removes what dead sessions left. Returns how many sessions that was. */
 size_t sweep(int tracefs, struct error *error);

@@ -88,7 +88,7 @@ FUZZ_TARGET(definitions)
 	struct error error = { 0 };
 
 	pattern_parse(&pattern, input->data, &(struct error){ 0 });
-	for (enum reading reading = LONG_READING; reading <= SHORT_READING; reading++) {
+	for (enum definition_reading reading = LONG_READING; reading <= SHORT_READING; reading++) {
 		definition_parse(&definition, input->data, reading, &(struct error){ 0 });
 		definition_free(&definition);
 	}

@@ -6,7 +6,7 @@ watcher_of() { pgrep -P "$1" -x snoopkit-watch; }
 @test "INT, TERM, HUP and QUIT end with status 0, and leave nothing" {
 	start opener wait
 	for signal in INT TERM HUP QUIT; do
-		trace opensnoop -p "$target"
+		trace env --default-signal=HUP opensnoop -p "$target"
 		kill -$signal "$tracer"
 		finish
 		nothing_left
