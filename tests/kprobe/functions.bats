@@ -101,10 +101,13 @@ clean_up() { echo 0 >/proc/sys/kernel/kptr_restrict; }
 }
 
 @test "an address and an offset name a place in a function, where only registers are known" {
-	local address
+	local address offset
 	address=$(awk '$3 == "vfs_write" { print $1; exit }' /proc/kallsyms)
-	capture kprobe -o func,n "0x$address n=\$arg3:u64" 'vfs_write+5 n=%dx:u64' -- syscalls write 3
-	rows_are 'vfs_write 3' 'vfs_write+0x5 3'
+	# ftrace's hook has 5 bytes, and some kernels put an endbr64 before it.
+	for offset in 5 9; do
+		! capture kprobe -o func,n "0x$address n=\$arg3:u64" "vfs_write+$offset n=%dx:u64" -- syscalls write 3 || break
+	done
+	rows_are 'vfs_write 3' "vfs_write+0x$offset 3"
 	fails 1 'no instruction starts there' kprobe vfs_write+1 -- true
 	fails 2 "only at a function's start" kprobe --dry-run 'vfs_write+5 $arg1'
 	fails 2 'cannot go with a return' kprobe --dry-run r:vfs_write+5

@@ -40,7 +40,7 @@ fail_every_write() {
 	fail_every_write sdtprobe 'demo:*'
 }
 
-# bats test_tags=host
+# bats test_tags=host,once
 @test "kill -9 at 200 random moments leaves nothing, and harms nobody" {
 	own markers.pie prog
 	start ./prog wait pairs 10 semaphore

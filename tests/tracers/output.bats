@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,host
 load ../helpers
 
 @test "traced text cannot forge a row or drive a terminal" {
@@ -74,14 +74,12 @@ load ../helpers
 1 /b"
 }
 
-# bats test_tags=host
 @test "-i redraws on a terminal" {
 	needs script
 	script -qec "opensnoop -c -i 0.1 -- opener open /a sleep 400" /dev/null >rows </dev/null
 	has $'\e\\[2JCOUNT'
 }
 
-# bats test_tags=host
 @test "past 100,000 keys the rest count as (other), within a memory cap" {
 	capture capped opensnoop -c -b 32768 -- opener distinct 100500
 	same "$(sed -n 2p rows | tr -s ' ')" "500 (other)"

@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,host
 # The names of frames, while libraries and processes come and go.
 # shellcheck disable=SC2016 # $arg1 is uprobe's
 load ../helpers
@@ -39,7 +39,6 @@ lines_are() { [ "$(count "$2")" -ge "$1" ]; }
 	done
 }
 
-# bats test_tags=host
 @test "the JIT map of a process that has ended is let go" {
 	own calls.pie prog
 	clean_up() { rm -f "/tmp/perf-${target:-none}.map"; }

@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,host
 # shellcheck disable=SC2016 # $arg1 and the like are uprobe's
 load ../helpers
 
@@ -165,14 +165,12 @@ agrees_with_gdb() {
 		END { print FNR, "stacks,", wrong, "faults, at most", deepest, "deep"; exit wrong || deepest < 20 }' ours theirs
 }
 
-# bats test_tags=host
 @test "Python's stacks are gdb's" {
 	needs /usr/bin/python3.11
 	cp /usr/bin/python3.11 python
 	PYTHONHOME=/usr agrees_with_gdb PyImport_ImportModuleLevelObject ./python -S -c 'import json'
 }
 
-# bats test_tags=host
 @test "PostgreSQL's stacks are gdb's" {
 	start_postgres
 	kill "$target" && wait "$target"
@@ -183,7 +181,6 @@ agrees_with_gdb() {
 		-c shared_memory_type=mmap -c dynamic_shared_memory_type=mmap postgres <query
 }
 
-# bats test_tags=host
 @test "nginx's stacks are gdb's" {
 	needs "$DEPS/usr/sbin/nginx"
 	cp "$DEPS/usr/sbin/nginx" .
