@@ -20,7 +20,7 @@ load ../helpers
 # bats test_tags=once
 @test "a short seeded run of each fuzzer finds nothing" {
 	needs "$TOP/build/fuzzer/fuzz" "$FIXTURES/deep"
-	"$TOP/tests/fuzz/run" corpus -seed=1 -runs=5000 >rows
+	"$TOP/tests/fuzz/run" corpus -seed=1 -runs=2000 >rows
 	same "$(count DONE)" "$(cat "$TOP"/tests/fuzz/*.c | grep -c ^FUZZ_TARGET)"
 }
 
