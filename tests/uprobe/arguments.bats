@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,host
 # shellcheck disable=SC2016 # $arg1 and the like are uprobe's
 load ../helpers
 
