@@ -119,14 +119,16 @@ results() { capture uprobe -o func,v "$@"; }
 	has '^result 43$' log
 }
 
+# The call lasts until the tracer has forgotten the main thread.
 # bats test_tags=host
 @test "a call that is open as the main thread ends still gets its row" {
 	gcc -pthread -o prog -x c - <<-'END'
 		#include <pthread.h>
 		#include <semaphore.h>
+		#include <unistd.h>
 		static pthread_t first;
 		static sem_t is_inside;
-		long outlive(long n) { sem_post(&is_inside); pthread_join(first, 0); return n + 1; }
+		long outlive(long n) { sem_post(&is_inside); pthread_join(first, 0); sleep(1); return n + 1; }
 		static void *run(void *unused) { return (void *)outlive(41); }
 		int main(void) {
 			pthread_t second;
