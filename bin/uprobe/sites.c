@@ -1,4 +1,5 @@
 /* Turns a match into sites: first the spots of all its functions, then one site for each spot. */
+#include "loader/loader.h"
 #include "uprobe.h"
 
 static bool wants_return(const struct planning *planning)
@@ -268,16 +269,18 @@ static bool add_site(const struct planning *planning, struct layouts *layouts,
 
 	if (!site)
 		return false;
-	site->site = (struct site){ .name = "a jump or a return",
-				    .layout = layout,
-				    .roles = spot->roles,
-				    .pairing = spot->pairing,
-				    .address = spot->vaddr,
-				    .jump_target = spot->jump_target,
-				    .is_return = spot->is_return,
-				    .frame.pops = spot->pops,
-				    .is_optional = match->functions.from_glob || is_in_caller(spot),
-				    .is_auxiliary = is_in_caller(spot) };
+	site->site =
+		(struct site){ .name = "a jump or a return",
+			       .layout = layout,
+			       .roles = spot->roles,
+			       .pairing = spot->pairing,
+			       .address = spot->vaddr,
+			       .jump_target = spot->jump_target,
+			       .is_return = spot->is_return,
+			       .frame.pops = spot->pops,
+			       .is_optional = match->functions.from_glob || is_in_caller(spot),
+			       .is_auxiliary = is_in_caller(spot),
+			       .never_yields = is_library_name(base_name(site->path), "libc") };
 	if (spot->function) {
 		site->symbol = spot->function->name;
 		site->function_vaddr = spot->function->vaddr;

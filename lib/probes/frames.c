@@ -8,45 +8,19 @@
  * Tail calls put several calls in one frame, and one return ends them all. An exception or a
  * longjmp leaves a call without any return. The two are told apart when a function next starts in
  * that frame: unless we have just seen the jump that led there, the frame's calls were abandoned.
+ * For coroutines that take turns on one stack, that does not follow: see turns.c.
  *
  * A call may escape, by a jump into code that has no probes. If its caller has probes, the call is
  * awaited there, and ends when the caller resumes. Otherwise its return is never seen.
  */
-#include "probes/beginning.h"
+#include "probes/frame.h"
 
 enum { MAX_NOTES = 1 << 22 };
-
-enum jump { NO_JUMP, LOOP, FAULT, TAIL_CALL };
-
-/* What is known of a frame beside its calls. Most frames need none. */
-struct frame_note {
-	enum jump jump;
-	uint64_t jump_target, jump_caller;
-	uint64_t resumes_at; /* the probed place that the frame's calls return to, or 0 */
-
-	/* How many calls were abandoned without a sign of leaving, and when the last call ended. */
-	uint64_t replaced, idle_since;
-};
-
-/* One frame, while a hit in it is handled. */
-struct frame {
-	struct pairing *pairing;
-	struct call_owner *owner;
-	uint64_t key;
-	struct frame_note note;
-	pid_t kernel_tid;
-	bool may_begin;
-};
 
 /* The calls that wait for the kernel's return probe are kept apart. */
 static uint64_t handed_over(uint64_t key)
 {
 	return ~key;
-}
-
-static struct beginning *newest_in(const struct frame *frame)
-{
-	return call_record(calls_newest(frame->owner, frame->key));
 }
 
 static struct call *begin(struct pairing *pairing, struct call_owner *owner, uint64_t key,
@@ -89,37 +63,38 @@ static void escape_from(const struct frame *frame)
 		end_newest(frame, frame->key, NULL);
 }
 
-/* With `counts`, a call that gave no sign of leaving may yet return, from a shared stack. */
-static void abandon_calls(struct frame *frame, bool counts)
+/* The calls may yet return, but nothing will tell which return is theirs. */
+static void give_up_calls(const struct frame *frame)
 {
-	const struct beginning *newest = newest_in(frame);
+	struct pairing *pairing = frame->pairing;
+	uint64_t escaped = pairing->calls.counts[ESCAPED];
 
-	frame->note.replaced += counts && newest && !newest->may_have_left;
+	/* A row is of the thread whose hit makes it, so another thread's call gets none. */
+	for (const struct call *call; (call = calls_newest(frame->owner, frame->key));) {
+		if (call->kernel_tid == frame->kernel_tid)
+			end_newest(frame, frame->key, NULL);
+		else
+			calls_end(&pairing->calls, frame->owner, frame->key, ESCAPED, NEVER);
+	}
+	pairing->given_up += pairing->calls.counts[ESCAPED] - escaped;
+}
+
+/* The hit is of a new call, which takes the frame from those that were in it. */
+static void displace_calls(struct frame *frame, const struct site_hit *hit)
+{
+	if (turns_note_displacement(frame, hit))
+		give_up_calls(frame);
 	frame->note.resumes_at = 0;
 	calls_abandon(&frame->pairing->calls, frame->owner, frame->key);
 }
 
-/*
- * Some coroutines take turns on one stack, which they copy away and back. A call of theirs looks
- * abandoned until its return comes after all. Once that has happened, a return in a frame with
- * such calls may belong to any of them.
- */
 static void end_calls(struct frame *frame, const struct site_hit *hit)
 {
-	struct pairing *pairing = frame->pairing;
-	struct frame_note *note = &frame->note;
-
-	if (note->replaced && note->idle_since > *pairing->calls.last_loss) {
-		note->replaced--;
-		pairing->late_returns++;
-	}
-	if (note->replaced && pairing->late_returns)
-		escape_from(frame);
-	if (newest_in(frame) || note->idle_since)
-		note->idle_since = hit->time;
+	if (turns_note_return(frame, hit))
+		give_up_calls(frame);
 	while (newest_in(frame)) {
 		end_newest(frame, frame->key, hit);
-		if (pairing->nests)
+		if (frame->pairing->nests)
 			break;
 	}
 }
@@ -191,7 +166,7 @@ static void handle_caller(struct frame *frame, const struct site_hit *hit)
 	if ((site->roles & ROLE_RESUMES) && frame->note.resumes_at == hit->runtime_address &&
 	    newest_in(frame))
 		end_calls(frame, hit);
-	abandon_calls(frame, true);
+	displace_calls(frame, hit);
 	frame->note.jump = NO_JUMP;
 	if ((site->roles & ROLE_CALLS) && frame->may_begin)
 		frame->note.resumes_at = hit->runtime_address + (site->jump_target - site->address);
@@ -203,16 +178,17 @@ static void handle_start(struct frame *frame, const struct site_hit *hit)
 	enum jump jump = jump_that_led_to(hit, &frame->note);
 
 	frame->note.jump = NO_JUMP;
-	frame->note.idle_since = 0;
 	pairing->retries += jump == FAULT;
 	if (jump == LOOP || jump == FAULT)
 		return;
 	if (jump == NO_JUMP && !pairing->nests && !goes_on_awaited_call(frame, hit))
-		abandon_calls(frame, hit->site->frame.has_stack_pointer);
+		displace_calls(frame, hit);
 	if ((hit->site->roles & ROLE_BEGINS) && frame->may_begin)
 		begin(pairing, frame->owner, frame->key, hit, frame->kernel_tid);
 	if (hit->site->roles & ROLE_SHOWS)
 		pairing->report(pairing->context, hit, NULL, NULL);
+	else
+		turns_note_start(frame, hit);
 }
 
 static void handle_roles(struct frame *frame, const struct site_hit *hit)
@@ -237,8 +213,10 @@ static void handle_roles(struct frame *frame, const struct site_hit *hit)
 		hand_over(frame, hit);
 	if (roles & (ROLE_MAY_ESCAPE | ROLE_ESCAPES))
 		mark_as_leaving(frame);
-	if ((roles & ROLE_ESCAPES) && !note->resumes_at)
+	if ((roles & ROLE_ESCAPES) && !note->resumes_at) {
 		escape_from(frame);
+		note->turns.has_unbegun = false;
+	}
 	if (roles & ROLE_TAKES_BACK)
 		take_back(frame, hit);
 	if (roles & ROLE_ENDS)
@@ -295,7 +273,8 @@ static void keep_note(struct pairing *pairing, struct frames *frames, uint64_t k
 		      struct frame_note note)
 {
 	struct frame_note *kept = map_get(&frames->notes, key);
-	bool is_needed = note.jump != NO_JUMP || note.resumes_at || note.replaced;
+	bool is_needed = note.jump != NO_JUMP || note.resumes_at || note.turns.displaced ||
+			 note.turns.has_strangers || note.turns.has_unbegun;
 
 	if (kept && !is_needed) {
 		free(map_remove(&frames->notes, key));
@@ -314,13 +293,18 @@ static void keep_note(struct pairing *pairing, struct frames *frames, uint64_t k
 void frames_handle(struct pairing *pairing, struct frames *frames, const struct site_hit *hit,
 		   pid_t kernel_tid, bool may_begin)
 {
-	struct frame frame = { pairing, &frames->calls, find_key(pairing, frames, hit),
-			       .kernel_tid = kernel_tid, .may_begin = may_begin };
+	struct frame frame = { pairing,
+			       &frames->calls,
+			       &frames->sharing,
+			       find_key(pairing, frames, hit),
+			       .kernel_tid = kernel_tid,
+			       .may_begin = may_begin };
 	const struct frame_note *kept = map_get(&frames->notes, frame.key);
 
 	if (kept)
 		frame.note = *kept;
 	handle_roles(&frame, hit);
+	frame.note.turns.last_hit = hit->time;
 	keep_note(pairing, frames, frame.key, frame.note);
 }
 
@@ -351,6 +335,7 @@ void frames_inherit(struct pairing *pairing, const struct task *parent, const st
 	struct frames *to = task_state(child, &pairing->of_process);
 	size_t position = 0;
 
+	to->sharing.is_known = from->sharing.is_known;
 	for (struct call *newest; (newest = calls_next(&from->calls, &position));) {
 		const struct frame_note *note = map_get(&from->notes, newest->key);
 

@@ -16,10 +16,17 @@ struct site_hit {
 	const char *context; /* such as "<idle>", if the hit is no task's work */
 };
 
+/* Whether a process's coroutines take turns on one stack. See turns.c. */
+struct sharing {
+	bool is_known;
+	uint64_t signs[SHARING_SIGNS];
+};
+
 /* Those of a process, a thread, or an interrupt on a CPU. A zeroed one has none. */
 struct frames {
 	struct call_owner calls;
 	struct map notes;
+	struct sharing sharing;
 };
 
 struct pairing {
@@ -30,14 +37,16 @@ struct pairing {
 	void (*report)(void *context, const struct site_hit *beginning, const struct site_hit *end,
 		       struct call *call);
 	bool (*admit)(void *context, const struct site_hit *hit, struct origin *origin);
+	bool (*shares_stack)(void *context, enum sharing_sign sign); /* NULL if none can */
 	size_t origin_size;
 	void *context;
 	bool nests; /* a call that begins inside another does not replace it */
 
 	struct calls calls;
 	uint64_t unpaired;     /* returns whose calls were lost */
-	uint64_t late_returns; /* of calls that had passed for abandoned, as stacks are shared */
+	uint64_t given_up;     /* those of the escaped calls that were on a shared stack */
 	uint64_t retries;      /* starts that followed a fault in a first instruction */
+	bool has_learned_late; /* it took a late return to show that some stack is shared */
 
 	struct state_slot of_thread, of_process;
 	size_t note_count;

@@ -65,6 +65,7 @@ struct site {
 	bool is_return;	     /* it is the kernel's return probe */
 	bool is_optional;    /* it may be skipped, as when a glob chose it */
 	bool is_auxiliary;   /* it only serves another site, so its loss needs no notice */
+	bool never_yields;   /* its calls do not wait while other coroutines run */
 	uint32_t most_calls; /* how many a return probe in the kernel can follow at once */
 	struct existing_event *existing;
 	const char *beneath; /* "SYSTEM/EVENT", if the site is an eprobe on that tracepoint */
@@ -74,6 +75,13 @@ enum location_form {
 	LOCATION_SHOWN, /* for a person to read */
 	LOCATION_FULL,
 	LOCATION_PLAIN, /* without what an older kernel may refuse */
+};
+
+/* What is seen of coroutines that take turns on one stack, though each has other causes too. */
+enum sharing_sign {
+	SIGN_DISPLACED_CALL,	/* a call began in the frame of one that had not ended */
+	SIGN_UNEXPECTED_RETURN, /* of a call that was not seen to begin */
+	SHARING_SIGNS
 };
 
 /* What a kind of site does: those in files, or those in the kernel. */
@@ -113,6 +121,9 @@ struct site_kind {
 	/* Whether the call that began with this hit is known to be gone now. This may be NULL. */
 	bool (*has_left)(struct trace *trace, const struct site_hit *hit,
 			 const struct origin *origin);
+
+	/* Whether such coroutines are the likely cause, in the hit's process. This may be NULL. */
+	bool (*shares_stack)(struct trace *trace, enum sharing_sign sign);
 
 	/* No probe has fired in a traced task. This says why that may be. */
 	void (*explain_silence)(const struct trace *trace);

@@ -109,6 +109,13 @@ static bool admit_call(void *context, const struct site_hit *hit, struct origin 
 	return true;
 }
 
+static bool shares_stack(void *context, enum sharing_sign sign)
+{
+	struct trace *trace = context;
+
+	return trace->plan->kind->shares_stack(trace, sign);
+}
+
 static struct cell latency_cell(const struct trace *trace, const struct site_hit *beginning,
 				const struct site_hit *end)
 {
@@ -200,10 +207,9 @@ static void report_end(void *context)
 		notice("%" PRIu64 " start%s came after a fault in the first instruction, and "
 		       "passed for the same call resumed",
 		       pairing->retries, PLURAL(pairing->retries));
-	if (pairing->late_returns)
-		notice("%" PRIu64 " return%s came late, as from coroutines that share a stack; an "
-		       "earlier row may pair a call with another's return",
-		       pairing->late_returns, PLURAL(pairing->late_returns));
+	if (pairing->has_learned_late)
+		notice("a return came late, as from coroutines that share a stack; an earlier row "
+		       "may pair a call with another's return");
 	if (session_is_empty(trace->session) && !trace->pause_count &&
 	    !(trace->options->unfinished && trace->hits))
 		explain_no_rows(trace);
@@ -224,6 +230,7 @@ void report_start(struct trace *trace)
 	trace->wants_stack = probe_wants_stack(trace->options);
 	trace->pairing.report = make_row;
 	trace->pairing.admit = admit_call;
+	trace->pairing.shares_stack = trace->plan->kind->shares_stack ? shares_stack : NULL;
 	trace->pairing.context = trace;
 	pairing_start(&trace->pairing, &trace->session->tasks.table);
 	if (trace->options->until.count)

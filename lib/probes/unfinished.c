@@ -301,12 +301,17 @@ void unfinished_report(struct trace *trace)
 		lost += !call->may_have_escaped && calls_is_lost(calls, call);
 	}
 	uint64_t unfinished = calls->begun - ended - escaped - calls->overflow - unpaired;
+	uint64_t given_up = is_of_spans(trace) ? 0 : trace->pairing.given_up;
 
 	trace->session->counts.unpaired += unpaired;
-	if (escaped)
-		notice("%" PRIu64 " call%s left unseen, with no result or time%s", escaped,
-		       PLURAL(escaped),
+	if (escaped > given_up)
+		notice("%" PRIu64 " call%s left unseen, with no result or time%s",
+		       escaped - given_up, PLURAL(escaped - given_up),
 		       trace->options->unsafe ? "" : "; --unsafe follows more of them, at a risk");
+	if (given_up)
+		notice("%" PRIu64 " call%s left unseen, with no result or time, as coroutines take "
+		       "turns on one stack",
+		       given_up, PLURAL(given_up));
 	if (calls->overflow)
 		notice("left out %" PRIu64 " call%s, as too many were open at once",
 		       calls->overflow, PLURAL(calls->overflow));

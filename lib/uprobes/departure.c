@@ -59,10 +59,11 @@ bool call_has_left(struct trace *trace, const struct site_hit *hit, const struct
 	if (!trace->session->tasks.can_read_proc || !origin->tid || !slots->has_stack_pointer)
 		return false;
 	uint64_t frame = hit_number(&hit->hit, slots->stack_pointer);
+	bool is_off_stack = has_lost_return_address(hit, process_live_thread(origin->pid)) ||
+			    (!slots->has_goroutine && process_waits_in(origin->tid, &waiting) &&
+			     waiting.stack_pointer > frame &&
+			     are_on_one_stack(origin->tid, frame, waiting.stack_pointer));
 
-	if (has_lost_return_address(hit, process_live_thread(origin->pid)))
-		return true;
-	return !slots->has_goroutine && process_waits_in(origin->tid, &waiting) &&
-	       waiting.stack_pointer > frame &&
-	       are_on_one_stack(origin->tid, frame, waiting.stack_pointer);
+	/* A greenlet's frames are off the stack whenever it waits. */
+	return is_off_stack && !process_has_greenlets(origin->pid);
 }

@@ -133,6 +133,7 @@ struct file_plan file_plan_new(void)
 		.name_stack = stacks_name,
 		.name_address = stacks_name_address,
 		.has_left = call_has_left,
+		.shares_stack = coroutines_share_stack,
 		.explain_silence = silence_explain,
 	};
 

@@ -58,6 +58,9 @@ struct file_trace {
 	struct stacks *stacks;
 	struct overwrite_watch *overwrite;
 
+	/* coroutines.c */
+	bool has_judged_switching, only_switches;
+
 	/* silence.c */
 	pid_t without_file; /* a traced process that mapped none of the probed files */
 	uint64_t comparisons, compare_at;
@@ -105,6 +108,10 @@ bool stacks_name_address(struct trace *trace, const struct site_hit *hit,
 			 const struct origin *origin, uint64_t address, struct buffer *out);
 struct cell stacks_name(struct trace *trace, const struct site_hit *hit,
 			const struct origin *origin);
+
+/* coroutines.c */
+bool process_has_greenlets(pid_t pid);
+bool coroutines_share_stack(struct trace *trace, enum sharing_sign sign);
 
 /* departure.c */
 bool call_has_left(struct trace *trace, const struct site_hit *hit, const struct origin *origin);

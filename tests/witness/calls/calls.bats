@@ -5,7 +5,7 @@ load ../../helpers
 @test "the rows of generated C, C++, Rust and Go programs are the calls that they logged" {
 	needs_root
 	needs gcc g++ clang ld.lld llvm-objcopy rustc gofmt
-	for seed in {0..23} 193; do
+	for seed in {0..23} 192 204; do
 		mkdir "$seed"
 		(cd "$seed" && "$BATS_TEST_DIRNAME/check" "$seed")
 	done

@@ -7,10 +7,9 @@
 # Values have 64 bits, so they are only ever compared as text.
 #
 # Only a call that leaves by a jump may be unknown, and only half of those, which are about a
-# quarter of all. Where fibers share a stack, their calls may all be unknown, and those that end
-# before uprobe can tell may be wrong, if it says so.
+# quarter of all. Where fibers share a stack, their calls may all be unknown.
 
-BEGIN { MAX_UNKNOWN_JUMPS = 0.5; ON_FIBERS = 0.6; MAX_EARLY_ROWS = 20 }
+BEGIN { MAX_UNKNOWN_JUMPS = 0.5; ON_FIBERS = 0.6 }
 
 function complain(text) {
 	if (complaints++ < 8)
@@ -40,9 +39,9 @@ FILENAME ~ /rows$/ {
 		is_wrong($0, call)
 }
 
-FILENAME ~ /notices$/ && / left unseen/ { counted = $2 }
+FILENAME ~ /notices$/ && / left unseen/ { counted += $2 }
 FILENAME ~ /notices$/ && / were unfinished/ { unfinished = $2 }
-FILENAME ~ /notices$/ && / came late/ { came_late = shares_stack }
+FILENAME ~ /notices$/ && / came late/ { complain($0) }
 
 function is_wrong(row, call) {
 	if (!wrong++)
@@ -76,14 +75,14 @@ END {
 
 	# Once a call has left unseen, nobody can tell whether it returned or was unwound.
 	unseen = unknown + missing
-	if (wrong > (came_late ? MAX_EARLY_ROWS : 0))
+	if (wrong)
 		complain("wrong: " first_wrong)
-	if (came_late ? counted + unfinished + wrong < unseen : counted < unseen || counted > unseen + unwound_after_jump)
+	if (counted < unseen || counted > unseen + unwound_after_jump)
 		complain(sprintf("%d were counted as unseen, not %d%s", counted, unseen,
 			missing ? "; one without a row is " example : ""))
 	if (way == "timed" && counted + unfinished + wrong != unseen + unwound)
 		complain(sprintf("%d were counted as unseen or unfinished, not %d", counted + unfinished, unseen + unwound))
-	if (unseen > (came_late ? expected * ON_FIBERS : 0) + jumped * MAX_UNKNOWN_JUMPS)
+	if (unseen > (shares_stack ? expected * ON_FIBERS : 0) + jumped * MAX_UNKNOWN_JUMPS)
 		complain("too many are unknown or missing, as only " jumped " left by a jump")
 	if (!expected)
 		complain("the log is empty")
