@@ -72,6 +72,9 @@ fuzz: all fixtures fuzzer $(WITNESSES)
 # A machine's guest needs the fixtures as well as the tools.
 $(MACHINES): %: %-fixtures
 
+mutants: units fixtures armhf riscv64
+	tests/mutants/run
+
 bench: all static units fixtures
 	tests/bench/run $(WHICH)
 
@@ -101,4 +104,4 @@ strict-gcc strict-clang: strict-%:
 	$(MAKE) -s BUILD=build/$@ CC=$* CFLAGS='-O2 -Werror'
 
 -include $(wildcard $(C_FILES:%=$(LINT)/%.tidy.d))
-.PHONY: test-deps check test coverage units sanitized fuzzer fuzz bench lint strict-gcc strict-clang
+.PHONY: test-deps check test coverage units sanitized fuzzer fuzz mutants bench lint strict-gcc strict-clang
