@@ -25,8 +25,11 @@ static bool is_part_of(const char *name, const struct dictionary *asked)
 static char *name_function_at(const struct planning *planning, uint64_t vaddr, uint64_t *start)
 {
 	const struct symbol *symbol = binary_symbol_at(planning->match->binary, vaddr);
+	struct extent extent;
 
-	*start = symbol ? symbol->vaddr : code_function_start(planning->code, vaddr);
+	*start = symbol					       ? symbol->vaddr
+		 : code_extent(planning->code, vaddr, &extent) ? extent.start
+							       : vaddr;
 	return symbol ? text_copy(symbol->name) : text_format("0x%" PRIx64, *start);
 }
 

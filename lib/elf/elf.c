@@ -248,31 +248,41 @@ const Elf64_Shdr *elf_linked_section(const struct elf *elf, const Elf64_Shdr *se
 								: NULL;
 }
 
-static bool convert(const struct elf *elf, uint64_t place, bool to_offset, uint32_t flags,
-		    uint64_t *result)
+static const Elf64_Phdr *find_segment(const struct elf *elf, uint64_t place, bool is_vaddr,
+				      uint32_t flags)
 {
-	for (size_t i = 0; i < elf->segment_count; i++) {
-		const Elf64_Phdr *segment = &elf->segments[i];
-		uint64_t inside = place - (to_offset ? segment->p_vaddr : segment->p_offset);
+	FOR_EACH(const Elf64_Phdr *, segment, elf->segments, elf->segment_count) {
+		uint64_t inside = place - (is_vaddr ? segment->p_vaddr : segment->p_offset);
 
 		if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags &&
 		    inside < segment->p_filesz &&
-		    segment->p_offset + inside < (uint64_t)elf->file.st_size) {
-			*result = inside + (to_offset ? segment->p_offset : segment->p_vaddr);
-			return true;
-		}
+		    segment->p_offset + inside < (uint64_t)elf->file.st_size)
+			return segment;
 	}
-	return false;
+	return NULL;
+}
+
+const Elf64_Phdr *elf_segment_at(const struct elf *elf, uint64_t vaddr, uint32_t flags)
+{
+	return find_segment(elf, vaddr, true, flags);
 }
 
 bool elf_file_offset(const struct elf *elf, uint64_t vaddr, uint32_t flags, uint64_t *file_offset)
 {
-	return convert(elf, vaddr, true, flags, file_offset);
+	const Elf64_Phdr *segment = elf_segment_at(elf, vaddr, flags);
+
+	if (segment)
+		*file_offset = vaddr - segment->p_vaddr + segment->p_offset;
+	return segment;
 }
 
 bool elf_vaddr(const struct elf *elf, uint64_t file_offset, uint32_t flags, uint64_t *vaddr)
 {
-	return convert(elf, file_offset, false, flags, vaddr);
+	const Elf64_Phdr *segment = find_segment(elf, file_offset, false, flags);
+
+	if (segment)
+		*vaddr = file_offset - segment->p_offset + segment->p_vaddr;
+	return segment;
 }
 
 bool elf_is_debug_file(const struct elf *elf)

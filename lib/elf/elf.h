@@ -52,7 +52,10 @@ const Elf64_Shdr *elf_section(const struct elf *elf, const char *name);
 const Elf64_Shdr *elf_section_of_type(const struct elf *elf, uint32_t type);
 const Elf64_Shdr *elf_linked_section(const struct elf *elf, const Elf64_Shdr *section);
 
-/* Both convert through the load segment that holds the place and has all `flags` (PF_X, PF_W). */
+/* The load segment that holds the address and has all `flags` (PF_X, PF_W), or NULL. */
+const Elf64_Phdr *elf_segment_at(const struct elf *elf, uint64_t vaddr, uint32_t flags);
+
+/* Both convert through such a segment. */
 bool elf_file_offset(const struct elf *elf, uint64_t vaddr, uint32_t flags, uint64_t *file_offset);
 bool elf_vaddr(const struct elf *elf, uint64_t file_offset, uint32_t flags, uint64_t *vaddr);
 

@@ -17,5 +17,4 @@ __attribute__((constructor)) static void choose_mutant(void)
 
 	mutant = number ? strtol(number, NULL, 10) : 0;
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ 5, 5 });
-	setrlimit(RLIMIT_AS, &(struct rlimit){ 1 << 30, 1 << 30 });
 }

@@ -57,7 +57,7 @@ function add_condition(from, to) {
 	}
 }
 
-# Returns where it ends. What only gives memory back is left to the sanitizers.
+# Returns where it ends. What only gives memory back is no rule.
 function add_statement(from,    to) {
 	if (token[from] ~ /^(case|default|if|else|for|while|switch|FOR_EACH.*)$/)
 		return token[from + 1] == "(" ? partner[from + 1] : from

@@ -6,11 +6,36 @@
  *   flows -a FILE ADDRESS...   why each address cannot be probed, or "safe"
  *   flows -c FILE FUNCTION...  the places in their callers that would be probed
  *
- * With BUDGET=N, each function may cost only so much work.
+ * With BUDGET=N, each function may cost only so much work; with WORK=1, its line tells how much it
+ * did cost. The code between the labels go_start and go_end passes for what Go's compiler wrote.
  * A line is: NAME START entry=ADDRESS KIND=ADDRESS... [!PROBLEM]. Addresses are in hex.
  */
 #include "../../bin/uprobe/flow/flow.h"
 #include "base/map.h"
+
+static void start_work(struct code *code)
+{
+	const char *budget = getenv("BUDGET");
+
+	code->spent = 0;
+	if (budget)
+		parse_number(budget, 10, &code->budget);
+}
+
+static void print_start(const struct code *code, const char *name, uint64_t vaddr)
+{
+	printf("%s %" PRIx64, name, vaddr);
+	if (getenv("WORK"))
+		printf(" %" PRIu64, code->spent);
+}
+
+static bool has_arrival(const struct flow *flow, uint64_t vaddr)
+{
+	FOR_EACH(const struct point *, point, flow->points, flow->count)
+		if (point->kind == POINT_ARRIVAL && point->vaddr == vaddr)
+			return true;
+	return false;
+}
 
 static void print_flow(struct code *code, const char *name, uint64_t vaddr, bool with_exits)
 {
@@ -19,15 +44,15 @@ static void print_flow(struct code *code, const char *name, uint64_t vaddr, bool
 		[POINT_TAIL_CALL] = "tail",    [POINT_ARRIVAL] = "arrival",
 		[POINT_NOT_TAKEN] = "untaken", [POINT_ESCAPE] = "escape",
 	};
-	const char *budget = getenv("BUDGET");
 
-	if (budget)
-		parse_number(budget, 10, &code->budget);
+	start_work(code);
 	struct flow flow = flow_read(code, vaddr, with_exits);
 
-	printf("%s %" PRIx64, name, vaddr);
+	print_start(code, name, vaddr);
 	if (!flow.entry_problem)
 		printf(" entry%s=%" PRIx64, flow.entry_is_late ? ",late" : "", flow.entry_vaddr);
+	if (!with_exits && flow.has_loop)
+		printf(" has_loop");
 	FOR_EACH(const struct point *, point, flow.points, flow.count) {
 		bool is_fault = point->kind == POINT_LOOP && point->arrival_vaddr == point->vaddr;
 
@@ -38,6 +63,8 @@ static void print_flow(struct code *code, const char *name, uint64_t vaddr, bool
 			       point->leads_to_leaf ? ",leaf" : "");
 		if (point->kind == POINT_TAIL_CALL && point->slot_vaddr)
 			printf(",slot");
+		if (point->kind == POINT_TAIL_CALL && !has_arrival(&flow, point->arrival_vaddr))
+			printf(",astray");
 		printf("=%" PRIx64, point->vaddr);
 	}
 	if (flow.entry_problem)
@@ -55,10 +82,12 @@ static void print_callers(struct code *code, const char *name, uint64_t vaddr)
 					     [CALLER_BYPASSES] = "bypasses" };
 	struct map functions = { 0 };
 
+	start_work(code);
 	set_add(&functions, vaddr);
 	struct caller_points callers = callers_find(code, &functions);
 
-	printf("%s %" PRIx64 " callers:", name, vaddr);
+	print_start(code, name, vaddr);
+	printf(" callers:");
 	FOR_EACH(const struct caller_point *, point, callers.items, callers.count)
 		printf(" %s=%" PRIx64, kinds[point->kind], point->vaddr);
 	putchar('\n');
@@ -103,6 +132,16 @@ static void print_hazard(struct code *code, const char *address)
 	puts(hazard ? hazard : "safe");
 }
 
+static void mark_go(struct symtab *symtab)
+{
+	FOR_EACH(const struct symbol *, symbol, symtab->items, symtab->count) {
+		if (strcmp(symbol->name, "go_start") == 0)
+			symtab->go_start = symbol->vaddr;
+		if (strcmp(symbol->name, "go_end") == 0)
+			symtab->go_end = symbol->vaddr;
+	}
+}
+
 int main(int argc, char **argv)
 {
 	struct error error = { 0 };
@@ -116,6 +155,7 @@ int main(int argc, char **argv)
 	if (binary && binary_read_symbols(binary, &error)) {
 		struct code *code = code_open(binary);
 
+		mark_go(&binary->symtab);
 		if (file + 1 == argc)
 			print_all(code, &binary->symtab, strcmp(mode, "-e") != 0);
 		for (int i = file + 1; i < argc; i++) {

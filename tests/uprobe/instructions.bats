@@ -95,6 +95,9 @@ agrees() {
 	in_file rules-arm.so
 	same "$(hazard_at unreadable)" safe
 	[[ $(hazard_at unreadable.second) == *'may be data'* ]]
+	same "$(hazard_at sizeless)" safe
+	[[ $(hazard_at sizeless.second) == *'may be Thumb'* ]]
+	[[ $(hazard_at constant) == *'may be Thumb'* ]]
 }
 
 @test "a loop through the entry has its points, with or without the exits" {
@@ -102,7 +105,7 @@ agrees() {
 	is drain entry=drain fault=drain untaken=drain.jump loop=drain.jump untaken=drain.ret return=drain.ret
 	is dispatch entry=dispatch fault=dispatch untaken=dispatch.test loop=dispatch.jump untaken=dispatch.ret return=dispatch.ret
 	"$BIN/unit/flows" -e "$file" >rows
-	has '^drain \w+ entry=\w+ .*loop=\w+ untaken=\w+$'
+	has '^drain \w+ entry=\w+ has_loop .*loop=\w+ untaken=\w+$'
 	lacks 'return=|tail=|escape'
 	in_file arm64.so
 	is drain entry=drain loop=drain.jump untaken=drain.ret return=drain.ret

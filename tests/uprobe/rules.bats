@@ -31,6 +31,90 @@ holds() {
 @test "the rules hold on arm64" { holds arm64 llvm-objdump; }
 @test "the rules hold on 32-bit ARM" { holds arm llvm-objdump --triple=armv7a; }
 
+@test "the rules of cost hold" {
+	local file=$FIXTURES/flow/rules-costs.so name least most expected work found
+	needs "$file" llvm-objcopy
+	llvm-objcopy --dump-section .rules=rules "$file" copy
+	# shellcheck disable=SC2046 # a list of names
+	WORK=1 "$BIN/unit/flows" "$file" $(cut -d ' ' -f 1 rules) >rows
+	same "$(wc -l <rows)" "$(wc -l <rules)"
+	while read -r name least most expected && read -r -u 5 _ _ work found; do
+		# shellcheck disable=SC2053 # a glob
+		[[ $found == $expected ]] && ((least <= work && work <= most)) || echo "$name: $work ${found:0:80}"
+	done <rules 5<rows >wrong
+	same "$(<wrong)" ''
+}
+
+# assemble [COMPILER OPTION...]: builds lib.so from stdin, which may use the macros of the rules.
+assemble() {
+	needs "${1:-gcc}"
+	"${@:-gcc}" -shared -nostdlib -Wl,-z,noexecstack -include "$TOP/tests/fixtures/flow/macros.h" -o lib.so -x assembler-with-cpp -
+}
+
+# costs LEAST MOST ARGUMENT...: runs flows for one function.
+costs() {
+	WORK=1 "$BIN/unit/flows" "${@:3}" >rows
+	local work
+	read -r _ _ work _ <rows
+	((work >= $1 && work <= $2))
+}
+
+@test "the work ends soon after the budget does" {
+	local file=$FIXTURES/flow/rules-costs.so
+	needs "$file"
+	BUDGET=3000 costs 3000 6000 "$file" walked
+	BUDGET=20000 costs 20000 25000 "$file" many_escapes
+	BUDGET=100 costs 100 3000 -c "$file" decoded
+}
+
+@test "the search for callers reads only code, walks only callers, and stops at some thousands" {
+	assemble <<-'END'
+		BEGIN(never); ret; END(never); BEGIN(often); ret; END(often)
+		BEGIN(caller); .rept 5000; call often; .endr; ret; END(caller)
+		.section .rodata; .fill 100000
+	END
+	costs 5000 8000 -c lib.so never
+	costs 1000000 2000000 -c lib.so often
+	same "$(grep -o calls= rows | wc -l)" 4096
+}
+
+@test "a row of jumps costs each switch that leads into it" {
+	assemble clang --target=armv7a-linux-gnueabihf -fuse-ld=lld <<-'END'
+		BEGIN(switches); adr r2, 1f; .rept 50; addeq pc, r2, r0, lsl #2; .endr
+		1: .rept 500; b 2f; .endr; 2: bx lr; END(switches)
+	END
+	costs 25000 60000 lib.so switches
+	BUDGET=1000 costs 1000 2000 lib.so switches
+}
+
+@test "the relocations and the stubs are read once" {
+	needs strace
+	assemble <<-'END'
+		EXPORT(callee); ret; END(callee)
+		BEGIN(calls); .rept 50; call callee@PLT; .endr; ret; END(calls)
+		BEGIN(jumps); .rept 50; jz 1f; jmp *callee@GOTPCREL(%rip); 1: ; .endr; ret; END(jumps)
+		BEGIN(switches); lea 9f(%rip), %rdx; jmp *(%rdx,%rdi,8); END(switches)
+		.data; 9: .rept 50; .quad callee; .endr
+	END
+	# LeakSanitizer cannot work under ptrace.
+	export ASAN_OPTIONS=detect_leaks=0
+	strace -o calls -s 0 -e pread64 "$BIN/unit/flows" -c lib.so callee
+	strace -o jumps -s 0 -e pread64 "$BIN/unit/flows" lib.so jumps switches
+	same "$(sort calls jumps | uniq -c | awk '$1 > 20')" ''
+}
+
+@test "a name of more than 4,096 bytes makes no cold part, and is not taken for another that begins alike" {
+	local long
+	long=$(printf 'f%04096d' 0)
+	assemble <<-END
+		BEGIN(${long}a); jmp 1f; END(${long}a); BEGIN(${long}a.cold); 1: ret; END(${long}a.cold)
+		BEGIN(imports); jmp ${long}b@PLT; END(imports)
+	END
+	"$BIN/unit/flows" lib.so "${long}a" imports | cut -d ' ' -f 3- >rows
+	has '^entry=\w+ tail='
+	has '^entry=\w+ escape'
+}
+
 @test "when a file has cost too much, a function is refused, and never misread" {
 	local file=$FIXTURES/flow/x86_64.so budget
 	needs "$file"

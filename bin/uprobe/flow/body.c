@@ -80,7 +80,7 @@ static int holds_address(const void *key, const void *item)
 struct step *body_step_holding(const struct body *body, uint64_t vaddr)
 {
 	FOR_EACH(const struct part *, part, body->parts, body->part_count)
-		if (part->count && vaddr >= part->extent.start && vaddr < part->extent.end)
+		if (vaddr >= part->extent.start && vaddr < part->extent.end)
 			return bsearch(&vaddr, part->steps, part->count, sizeof(*part->steps),
 				       holds_address);
 	return NULL;
@@ -139,7 +139,6 @@ static void decode(struct body *body, struct part *part, const uint8_t *bytes, s
 			body_fail(body, UNKNOWN_INSTRUCTION);
 		if (++body->step_count > MAX_STEPS)
 			body_fail(body, TOO_COMPLEX);
-		body_spend(body, 1);
 		if (step->instruction.ends_exclusive)
 			protect_exclusive_run(part);
 		if (done && step->instruction.is_indirect)
@@ -167,17 +166,20 @@ void body_add_part(struct body *body, const struct extent *extent)
 	/* Decoding ends at the limit on steps before it has used up so many bytes. */
 	size_t size = (size_t)MIN(extent->end - extent->start, (MAX_STEPS + 1) * MAX_INSTRUCTION);
 
-	body_spend(body, size / 16);
+	body_spend(body, size / 4);
 	if (body->part_count == MAX_PARTS)
 		body_fail(body, TOO_COMPLEX);
 	if (body->problem)
 		return;
 	AUTO_FREE uint8_t *bytes = allocate(size, 1);
+
+	if (code_read_bytes(body->code, extent->start, PF_X, bytes, size) < size) {
+		body_fail(body, "its code does not lie within the file's executable part");
+		return;
+	}
 	struct part *part = &body->parts[body->part_count++];
 
 	*part = (struct part){ .extent = *extent };
-	if (code_read_bytes(body->code, extent->start, PF_X, bytes, size) < size)
-		body_fail(body, "its code does not lie within the file's executable part");
 	decode(body, part, bytes, size);
 	FOR_EACH(const struct step *, step, part->steps, part->count)
 		mark_references(body, step);
@@ -205,13 +207,19 @@ void body_free(struct body *body)
 		free(body->parts[i].steps);
 }
 
-static enum verdict is_popped_by_unwind_table(const struct body *body, const struct step *step)
+bool body_frame_rule(const struct body *body, const struct step *step, struct frame_rule *rule)
 {
 	const struct unwind_range *range = &step->part->extent.unwind;
+
+	return code_spend(body->code, (range->next_offset - range->offset) / 16) &&
+	       binary_frame_rule(body->code->binary, step->vaddr, rule) && rule->base_known;
+}
+
+static enum verdict is_popped_by_unwind_table(const struct body *body, const struct step *step)
+{
 	struct frame_rule rule;
 
-	if (!code_spend(body->code, (range->next_offset - range->offset) / 16) ||
-	    !binary_frame_rule(body->code->binary, step->vaddr, &rule) || !rule.base_known)
+	if (!body_frame_rule(body, step, &rule))
 		return UNSURE;
 	return rule.ordinary_entry ? YES : NO;
 }

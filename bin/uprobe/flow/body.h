@@ -94,6 +94,9 @@ uint32_t step_pops(const struct step *step);
 /* Whether it needs no explanation if nothing leads to it. */
 bool step_is_filler(const struct step *step);
 
+/* False unless the unwind table tells where the step's frame begins. */
+bool body_frame_rule(const struct body *body, const struct step *step, struct frame_rule *rule);
+
 /* Whether the stack pointer at a step that was reached, or past a return, is the entry's. */
 enum verdict body_is_popped(const struct body *body, const struct step *step);
 

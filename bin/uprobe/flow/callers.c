@@ -7,7 +7,7 @@
  */
 #include "body.h"
 
-/* The search stops at about so many sites. The remaining callers then count as unknown ones. */
+/* About so many sites are probed. The remaining callers count as unknown ones. */
 enum { MAX_POINTS = 8192 };
 
 struct search {
@@ -102,8 +102,7 @@ static void search_function(struct search *search, uint64_t vaddr)
 	struct body body;
 
 	body_open(&body, search->code, vaddr);
-	if (!body.problem && has_wanted_call(search, &body) &&
-	    code_is_entered_by_call(search->code, vaddr)) {
+	if (has_wanted_call(search, &body) && code_is_entered_by_call(search->code, vaddr)) {
 		body_walk(&body);
 		FOR_EACH_STEP(step, &body)
 			if (!body.problem && search->found.count < MAX_POINTS &&
@@ -118,14 +117,12 @@ static void search_segment(struct search *search, const Elf64_Phdr *segment)
 	uint64_t vaddr = segment->p_vaddr;
 	struct extent extent;
 
-	while (vaddr - segment->p_vaddr < segment->p_filesz && search->found.count < MAX_POINTS &&
-	       code_spend(search->code, 1)) {
+	while (vaddr - segment->p_vaddr < segment->p_filesz && code_spend(search->code, 1)) {
 		if (!code_extent(search->code, vaddr, &extent)) {
 			vaddr += 4;
 			continue;
 		}
-		if (!code_is_in_plt(search->code, extent.start))
-			search_function(search, extent.start);
+		search_function(search, extent.start);
 		vaddr = MAX(extent.end, vaddr + 1);
 	}
 }
@@ -136,7 +133,7 @@ struct caller_points callers_find(struct code *code, const struct map *functions
 	struct search search = { .code = code, .functions = functions };
 
 	FOR_EACH(const Elf64_Phdr *, segment, elf->segments, elf->segment_count)
-		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+		if (segment->p_flags & PF_X)
 			search_segment(&search, segment);
 	map_free(&search.stubs);
 	return search.found;

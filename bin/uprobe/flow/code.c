@@ -8,25 +8,27 @@ struct addend {
 
 bool code_spend(struct code *code, uint64_t work)
 {
-	code->budget -= MIN(work, code->budget);
-	return code->budget > 0;
+	code->spent += work;
+	return !code_is_too_costly(code);
+}
+
+bool code_is_too_costly(const struct code *code)
+{
+	return code->spent >= code->budget;
 }
 
 size_t code_read_bytes(const struct code *code, uint64_t vaddr, uint32_t flags, uint8_t *bytes,
 		       size_t size)
 {
 	const struct elf *elf = &code->binary->elf;
+	const Elf64_Phdr *segment = elf_segment_at(elf, vaddr, flags);
 
-	FOR_EACH(const Elf64_Phdr *, segment, elf->segments, elf->segment_count) {
-		uint64_t offset = vaddr - segment->p_vaddr;
+	if (!segment)
+		return 0;
+	uint64_t inside = vaddr - segment->p_vaddr;
 
-		if (segment->p_type != PT_LOAD || (segment->p_flags & flags) != flags ||
-		    offset >= segment->p_filesz)
-			continue;
-		size = (size_t)MIN(size, segment->p_filesz - offset);
-		return read_at(elf->fd, bytes, size, segment->p_offset + offset) ? size : 0;
-	}
-	return 0;
+	size = (size_t)MIN(size, segment->p_filesz - inside);
+	return read_at(elf->fd, bytes, size, segment->p_offset + inside) ? size : 0;
 }
 
 bool code_read_instruction(const struct code *code, uint64_t vaddr, struct instruction *instruction)
@@ -57,14 +59,11 @@ const char *code_problem_at(const struct code *code, uint64_t vaddr)
 bool code_extent(struct code *code, uint64_t vaddr, struct extent *extent)
 {
 	const struct symbol *symbol = binary_symbol_at(code->binary, vaddr);
-	struct frame_rule rule;
 
 	if (code_problem_at(code, vaddr))
 		return false;
-	if (!code->binary->has_unwind)
-		binary_frame_rule(code->binary, vaddr, &rule);
 	*extent = (struct extent){ .symbol = symbol };
-	unwind_range(&code->binary->unwind, vaddr, &extent->unwind);
+	unwind_range(binary_unwind(code->binary), vaddr, &extent->unwind);
 	bool has_size = symbol && symbol->size;
 
 	extent->start = has_size ? symbol->vaddr : extent->unwind.start;
@@ -182,8 +181,7 @@ static void read_slots(struct code *code)
 	code->has_slots = true;
 	elf_read_relocations(&code->binary->elf, &code->relocations);
 	FOR_EACH(struct relocation *, slot, code->relocations.items, code->relocations.count)
-		if (any_holds(code->gots, LENGTH(code->gots), slot->vaddr))
-			map_put(&code->slots, slot->vaddr, slot);
+		map_put(&code->slots, slot->vaddr, slot);
 	FOR_EACH(struct symbol *, symbol, symtab->items, symtab->count)
 		if (!symbol->is_local && !symbol->is_old_version && symbol->length < MAX_NAME)
 			dictionary_put(&code->exports, export_key(symbol->name), symbol);
@@ -268,11 +266,4 @@ void code_close(struct code *code)
 	relocations_free(&code->relocations);
 	free(code->addends);
 	free(code);
-}
-
-uint64_t code_function_start(struct code *code, uint64_t vaddr)
-{
-	struct extent extent;
-
-	return code_extent(code, vaddr, &extent) ? extent.start : vaddr;
 }

@@ -9,8 +9,8 @@
 struct code {
 	struct binary *binary;
 	const struct instruction_set *set; /* NULL if we cannot read this machine's code */
-	uint64_t budget;		   /* the work that a hostile file may still cost us */
-	struct map flows; /* of single functions, with no tail call followed, by address */
+	uint64_t budget, spent; /* a unit of work is about that of decoding an instruction */
+	struct map flows;	/* of single functions, with no tail call followed, by address */
 	const Elf64_Shdr *plts[4], *gots[2]; /* each may be NULL */
 
 	/* The starts of the functions that were searched for jumps and calls, and the targets. */
@@ -41,11 +41,9 @@ struct got_slot {
 struct code *code_open(struct binary *binary);
 void code_close(struct code *code);
 
-/* Where the function starts that holds the address; the address itself if that is unknown. */
-uint64_t code_function_start(struct code *code, uint64_t vaddr);
-
-/* False once the file has cost too much. */
+/* False once the file has cost too much, as a hostile one would. */
 bool code_spend(struct code *code, uint64_t work);
+bool code_is_too_costly(const struct code *code);
 
 /* Reads up to `size` bytes of the segment that has all of `flags`, and returns how many. */
 size_t code_read_bytes(const struct code *code, uint64_t vaddr, uint32_t flags, uint8_t *bytes,

@@ -99,14 +99,13 @@ static bool is_shared(const struct body *body, const struct step *entry)
 			vaddr += 4;
 			continue;
 		}
-		if (extent.start != own->start)
-			note_targets(body->code, &extent);
+		note_targets(body->code, &extent);
 		vaddr = MAX(extent.end, vaddr + 1);
 	}
 	for (const struct step *step = entry; step > body->first; step--)
 		if (map_get(&body->code->entered, step->vaddr))
 			return true;
-	return !body->code->budget;
+	return code_is_too_costly(body->code);
 }
 
 static bool uses_pointer(const struct body *body, const struct step *step)

@@ -205,7 +205,7 @@ void body_find_exits(const struct body *body, struct flow *flow)
 	FOR_EACH_STEP(step, body) {
 		if (body->code->set->mixes_in_data && may_be_unseen_exit(body, step))
 			give_up(flow, "it may leave by code that we cannot tell from data");
-		if (!step->is_reached || !body->code->budget)
+		if (!step->is_reached || code_is_too_costly(body->code))
 			continue;
 		check_stack(body, step, flow);
 		if (step_may_leave(step))
@@ -223,6 +223,6 @@ void body_find_exits(const struct body *body, struct flow *flow)
 		give_up_on_stack(flow, "it calls into its own middle, as a retpoline does");
 	if (!code_is_entered_by_call(body->code, body->vaddr))
 		give_up_on_stack(flow, "the unwind table shows that it is not entered by a call");
-	if (!body->code->budget)
+	if (code_is_too_costly(body->code))
 		give_up(flow, TOO_COMPLEX);
 }

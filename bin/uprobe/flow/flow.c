@@ -12,7 +12,6 @@ struct chain {
 void flow_free(struct flow *flow)
 {
 	free(flow->points);
-	*flow = (struct flow){ 0 };
 }
 
 static struct flow read_function(struct code *code, uint64_t vaddr, bool with_exits)
@@ -100,7 +99,7 @@ static struct flow follow_tail_calls(struct code *code, uint64_t vaddr)
 
 	flow.points = NULL;
 	flow.count = 0;
-	for (size_t i = 0; i < chain.count && flow.count <= MAX_POINTS; i++) {
+	for (size_t i = 0; i < chain.count; i++) {
 		const struct flow *function = function_at(code, chain.vaddrs[i]);
 
 		FOR_EACH(const struct point *, point, function->points, function->count) {
@@ -180,10 +179,11 @@ const char *code_hazard_at(struct code *code, uint64_t vaddr)
 	const struct step *step = body_step_holding(&body, vaddr);
 	const char *hazard = step ? step->instruction.hazard : NULL;
 
-	if (code->set->mixes_in_data)
+	if (code->set->mixes_in_data) {
 		body_walk(&body);
-	if (code->set->mixes_in_data && (!step || !step->is_reached || body.problem))
-		hazard = "no path that we know of leads there, so it may be data";
+		if (body.problem || !step->is_reached)
+			hazard = "no path that we know of leads there, so it may be data";
+	}
 	if (step && step->vaddr != vaddr)
 		hazard = "it lies inside an instruction, and a probe there would corrupt the "
 			 "program";

@@ -116,8 +116,7 @@ struct jump_table body_read_table(struct body *body, const struct known *entry)
 	bool holds_start = false;
 
 	code_spend(body->code, MAX_TABLE / 16);
-	for (size_t at = 0; at + entry->size <= size && strays < 2 && !body->problem;
-	     at += entry->size) {
+	for (size_t at = 0; at + entry->size <= size && strays < 2; at += entry->size) {
 		uint64_t vaddr = case_address(body->code, entry, entries, at);
 
 		code_spend(body->code, 1);

@@ -121,8 +121,7 @@ struct known values_apply(struct values *values, const struct instruction_set *s
 	/* A function that aligns its frame keeps the old stack pointer in it. */
 	if (stack->kind == VALUE_SAVED)
 		*stack = of_kind(VALUE_NEAR_STACK, 0);
-	if (stack->kind == VALUE_STACK)
-		stack->number += (uint64_t)(int64_t)instruction->stack_change;
+	*stack = add(*stack, of_kind(VALUE_CONSTANT, (uint64_t)(int64_t)instruction->stack_change));
 	return result;
 }
 

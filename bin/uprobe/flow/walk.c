@@ -154,7 +154,7 @@ static void follow_call(struct walk *walk, const struct step *call, struct value
 	struct instruction first;
 
 	if (calls_next(call) && set->link_register == NO_REGISTER) {
-		stack->number -= stack->kind == VALUE_STACK ? body->code->binary->elf.word : 0;
+		stack->number -= body->code->binary->elf.word;
 		return;
 	}
 	body->has_call = true;
@@ -255,16 +255,13 @@ static void finish_paths(struct walk *walk)
 static struct values values_by_unwind_table(const struct walk *walk, const struct step *step)
 {
 	const struct instruction_set *set = walk->set;
-	const struct unwind_range *range = &step->part->extent.unwind;
-	struct code *code = walk->body->code;
+	const struct code *code = walk->body->code;
 	struct values values = values_start(set, (struct known){ .kind = VALUE_NEAR_STACK });
 	uint64_t pushed_by_call = set->link_register == NO_REGISTER ? code->binary->elf.word : 0;
-	struct frame_rule rule = { 0 };
+	struct frame_rule rule;
 
 	values.of[set->frame_pointer].kind = VALUE_NEAR_STACK;
-	code_spend(code, (range->next_offset - range->offset) / 16);
-	binary_frame_rule(code->binary, step->vaddr, &rule);
-	if (rule.base_known)
+	if (body_frame_rule(walk->body, step, &rule))
 		values.of[rule.base_is_frame_pointer ? set->frame_pointer : set->stack_pointer] =
 			(struct known){ .kind = VALUE_STACK,
 					.number = pushed_by_call - (uint64_t)rule.base_offset };
@@ -298,12 +295,14 @@ static void guess_paths(struct walk *walk)
 	}
 }
 
-/* Only now is it known whether an indirect jump has anywhere to go within the body. */
+/*
+ * Only now is it known whether an indirect jump has anywhere to go within the body. One by a table
+ * of offsets from some base is a switch in any case.
+ */
 static void settle_jumps(const struct body *body)
 {
 	FOR_EACH_STEP(step, body)
-		if (step->course == COURSE_MAY_LEAVE && !body->has_labels &&
-		    !(step->result.kind == VALUE_ENTRY && step->result.base))
+		if (step->course == COURSE_MAY_LEAVE && !body->has_labels && !step->result.base)
 			step->course = COURSE_LEAVES;
 }
 
