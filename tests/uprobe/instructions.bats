@@ -96,7 +96,7 @@ agrees() {
 	same "$(hazard_at unreadable)" safe
 	[[ $(hazard_at unreadable.second) == *'may be data'* ]]
 	same "$(hazard_at sizeless)" safe
-	[[ $(hazard_at sizeless.second) == *'may be Thumb'* ]]
+	[[ $(hazard_at sizeless 4) == *'may be Thumb'* ]]
 	[[ $(hazard_at constant) == *'may be Thumb'* ]]
 }
 
