@@ -8,7 +8,7 @@
 /* A file may be renamed while it is open. */
 #define FRESH (100 * MILLISECOND)
 
-enum { CHANGES = 4096, EVERY_DESCRIPTOR = -1 };
+enum { CHANGES = 4096, NO_DESCRIPTOR = -1, EVERY_DESCRIPTOR = -2 };
 
 struct descriptors {
 	struct state_slot slot;	   /* a map of each process's */
@@ -31,8 +31,8 @@ static uint64_t *change_of(struct descriptors *descriptors, pid_t kernel_pid, in
 static int closed_by(const struct syscall *syscall, uint64_t first, uint64_t second)
 {
 	if (syscall->traits & DUPLICATES)
-		return first == second ? INT_MIN : (int)second;
-	return syscall->count == 1 ? (int)first : EVERY_DESCRIPTOR;
+		return first == second ? NO_DESCRIPTOR : MAX((int)second, NO_DESCRIPTOR);
+	return syscall->count == 1 ? MAX((int)first, NO_DESCRIPTOR) : EVERY_DESCRIPTOR;
 }
 
 /*
@@ -114,8 +114,8 @@ void descriptors_enter(struct snoop *snoop, const struct task *task, uint64_t ti
 	const struct invocation *invocation = invocation_of(thread);
 	const struct syscall *syscall = invocation->syscall;
 	const uint64_t *arguments = invocation->arguments;
-	int closed =
-		syscall->traits & CLOSES ? closed_by(syscall, arguments[0], arguments[1]) : INT_MIN;
+	int closed = syscall->traits & CLOSES ? closed_by(syscall, arguments[0], arguments[1])
+					      : NO_DESCRIPTOR;
 	bool is_wanted = (syscall->is_chosen || (syscall->traits & DUPLICATES)) &&
 			 !task->shares_less && session_judge(snoop->session, task) != NO;
 
@@ -131,7 +131,7 @@ void descriptors_enter(struct snoop *snoop, const struct task *task, uint64_t ti
 			note_set(thread, i,
 				 bytes_cell(descriptor->target, descriptor->length, false));
 	}
-	if (closed != INT_MIN)
+	if (closed != NO_DESCRIPTOR)
 		forget(task_state(task, &snoop->descriptors->slot), closed);
 }
 

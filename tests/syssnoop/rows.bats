@@ -76,6 +76,17 @@ waits_in() { has "^$1 " "/proc/$target/syscall"; }
 }
 
 # bats test_tags=host
+@test "-y keeps its names when a program closes a negative descriptor" {
+	start syscalls wait wait close -1 close -2 signals 1
+	trace syssnoop -p "$target" -y -e write -o fd
+	go
+	eventually has '^1<'
+	go
+	finish
+	rows_are "1<$PWD/out>" "1<$PWD/out>"
+}
+
+# bats test_tags=host
 @test "-y follows a file that is renamed while it is open" {
 	background sh -c 'while :; do echo; sleep 0.05; done' >a.log
 	trace syssnoop -p $! -y -e write -o fd

@@ -55,6 +55,11 @@ load ../helpers
 	has 'what they jump to: shared_tail$' log
 	capture uprobe --dry-run r:./prog:seldom
 	lacks 'also probing' log
+	local start
+	start=$(nm prog | sed -n 's/^0*\(\w*\) . shared_tail$/\1/p')
+	strip -K first_way prog
+	capture uprobe --dry-run r:./prog:first_way
+	has "what they jump to: 0x$start\$" log
 }
 
 @test "returns that nest deeper than the kernel's return probe follows are counted" {
