@@ -2,6 +2,9 @@
 #include "proc/maps.h"
 #include "uprobes/uprobes.h"
 
+/* As in _greenlet.cpython-311-x86_64-linux-gnu.so, or before version 1.0 in greenlet.so. */
+#define GREENLET_MODULE "greenlet."
+
 static bool maps_path_with(const struct maps *maps, const char *part)
 {
 	FOR_EACH(const struct mapping *, mapping, maps->items, maps->count)
@@ -10,11 +13,23 @@ static bool maps_path_with(const struct maps *maps, const char *part)
 	return false;
 }
 
-bool process_has_greenlets(pid_t pid)
+/* A server can have thousands of calls waiting, so a process is asked only once in a round. */
+bool process_has_greenlets(struct file_trace *files, pid_t pid)
 {
-	AUTO_MAPS struct maps maps = maps_read(process_live_thread(pid));
+	struct greenlet_answers *answers = &files->greenlets;
 
-	return maps_path_with(&maps, "/_greenlet.");
+	if (answers->horizon != files->trace.session->horizon) {
+		map_free(&answers->asked);
+		map_free(&answers->with_greenlets);
+		answers->horizon = files->trace.session->horizon;
+	}
+	if (set_add(&answers->asked, pid)) {
+		AUTO_MAPS struct maps maps = maps_read(process_live_thread(pid));
+
+		if (maps_path_with(&maps, GREENLET_MODULE))
+			set_add(&answers->with_greenlets, pid);
+	}
+	return map_get(&answers->with_greenlets, pid);
 }
 
 /* Whether the files define or import a function with one of these in its name. */
@@ -67,5 +82,5 @@ bool coroutines_share_stack(struct trace *trace, enum sharing_sign sign)
 
 	if (!maps.count)
 		return is_displaced && starts_with(task->comm, "python");
-	return maps_path_with(&maps, is_displaced ? "/_greenlet." : "/gevent/");
+	return maps_path_with(&maps, is_displaced ? GREENLET_MODULE : "/gevent/");
 }

@@ -65,5 +65,5 @@ bool call_has_left(struct trace *trace, const struct site_hit *hit, const struct
 			     are_on_one_stack(origin->tid, frame, waiting.stack_pointer));
 
 	/* A greenlet's frames are off the stack whenever it waits. */
-	return is_off_stack && !process_has_greenlets(origin->pid);
+	return is_off_stack && !process_has_greenlets((struct file_trace *)trace, origin->pid);
 }

@@ -60,6 +60,10 @@ struct file_trace {
 
 	/* coroutines.c */
 	bool has_judged_switching, only_switches;
+	struct greenlet_answers {
+		uint64_t horizon;
+		struct map asked, with_greenlets; /* sets of processes */
+	} greenlets;
 
 	/* silence.c */
 	pid_t without_file; /* a traced process that mapped none of the probed files */
@@ -110,7 +114,7 @@ struct cell stacks_name(struct trace *trace, const struct site_hit *hit,
 			const struct origin *origin);
 
 /* coroutines.c */
-bool process_has_greenlets(pid_t pid);
+bool process_has_greenlets(struct file_trace *files, pid_t pid);
 bool coroutines_share_stack(struct trace *trace, enum sharing_sign sign);
 
 /* departure.c */

@@ -95,6 +95,7 @@ agrees() {
 	in_file rules-arm.so
 	same "$(hazard_at unreadable)" safe
 	[[ $(hazard_at unreadable.second) == *'may be data'* ]]
+	[[ $(hazard_at oversized 4) == *'may be data'* ]]
 	same "$(hazard_at sizeless)" safe
 	[[ $(hazard_at sizeless 4) == *'may be Thumb'* ]]
 	[[ $(hazard_at constant) == *'may be Thumb'* ]]

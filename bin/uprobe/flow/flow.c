@@ -181,7 +181,7 @@ const char *code_hazard_at(struct code *code, uint64_t vaddr)
 
 	if (code->set->mixes_in_data) {
 		body_walk(&body);
-		if (body.problem || !step->is_reached)
+		if (!step || !step->is_reached || body.problem)
 			hazard = "no path that we know of leads there, so it may be data";
 	}
 	if (step && step->vaddr != vaddr)
