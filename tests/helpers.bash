@@ -21,6 +21,8 @@ setup() {
 		skip "runs only in a guest: see tests/run"
 	elif [ ! -w $TRACEFS/instances ] && tagged kernel; then
 		skip "needs root and tracefs"
+	elif [ ! -e $TRACEFS/kprobe_events ] && [ ! -e $TRACEFS/syscall_user_buf_size ] && tagged paths; then
+		skip "needs syscall tracepoints that carry the path (Linux 6.19)"
 	fi
 }
 

@@ -43,11 +43,10 @@ load ../helpers
 	same "$(count 'ARGS shows only the file' log)" 1
 }
 
+# bats test_tags=paths
 @test "-x shows the failures and no success" {
 	own execer prog
 	echo junk >junk && chmod +x junk
-	[ -e "$TRACEFS"/kprobe_events ] || [ -e "$TRACEFS"/syscall_user_buf_size ] ||
-		skip "needs syscall tracepoints that carry the path (Linux 6.19)"
 	for reader in raw text; do
 		capture execsnoop --reader $reader -x -o comm,err,file -- \
 			sh -c './prog exec ./missing; ./prog thread ./junk; ./prog null; ./prog at rows; ./prog'

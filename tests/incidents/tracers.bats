@@ -11,6 +11,7 @@ load ../helpers
 	fails 2 'add --exits' execsnoop -x -o status
 }
 
+# bats test_tags=paths
 @test "-u selects a user, PCOMM is the parent's name, and a lone + stands for the usual columns" {
 	capture execsnoop -u nobody -o pcomm,file -- sh -c 'opener name boss forks 1 /x; setpriv --reuid 65534 sleep 0.1; true'
 	rows_are "sh $(type -P sleep)"

@@ -1,4 +1,4 @@
-# bats file_tags=kernel,both
+# bats file_tags=kernel,both,paths
 load ../helpers
 
 @test "-F resolves against the working directory and against a descriptor" {

@@ -1,4 +1,4 @@
-# bats file_tags=kernel,both
+# bats file_tags=kernel,both,paths
 load ../helpers
 
 @test "each lookup has a row with its call, and fstat has none" {

@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,paths
 load ../helpers
 
 # Prints "FD PATH" for each open that strace saw.

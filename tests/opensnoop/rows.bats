@@ -1,4 +1,4 @@
-# bats file_tags=kernel,both
+# bats file_tags=kernel,both,paths
 load ../helpers
 
 @test "an open shows its process, descriptor and path, under the documented header" {

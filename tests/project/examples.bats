@@ -3,14 +3,14 @@ load ../helpers
 
 EXAMPLES=$TOP/examples
 
-# bats test_tags=host
+# bats test_tags=host,paths
 @test "demo shows the file that was missing and the one that was found" {
 	capture "$EXAMPLES/demo"
 	has 'ENOENT .* /etc/demo.conf$'
 	has '^cat .* 3 .*/demo.conf$'
 }
 
-# bats test_tags=host
+# bats test_tags=host,paths
 @test "missing-config lists what a reload did not find" {
 	start opener wait open site.conf open /dev/null sleep 100
 	capture "$EXAMPLES/missing-config" "$target" kill -USR1 "$target"
@@ -55,7 +55,7 @@ EXAMPLES=$TOP/examples
 	rows_are 'shop 1 opener -1 ENOENT /tmp/cart file'
 }
 
-# bats test_tags=host
+# bats test_tags=host,paths
 @test "many-hosts merges each host's rows" {
 	needs jq "$TOP/build/static/opensnoop"
 	# shellcheck disable=SC2016 # for the stand-in

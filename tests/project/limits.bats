@@ -51,7 +51,7 @@ crowded() {
 	rows_are add
 }
 
-# bats test_tags=kernel,host
+# bats test_tags=kernel,host,paths
 @test "on 256 CPUs the default buffers total 128 MiB, wherever we may run" {
 	seq -f 'cpu%g 0' 0 255 | sed '1i cpu 0' >stat
 	start opener wait

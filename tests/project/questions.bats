@@ -69,6 +69,7 @@ $1"
 	same "$(wc -l <rows)" 2
 }
 
+# bats test_tags=paths
 @test "which files does it wait for?" {
 	mkfifo slow
 	# shellcheck disable=SC2016 # for the inner shell

@@ -1,4 +1,4 @@
-# bats file_tags=kernel,host,once
+# bats file_tags=kernel,host,once,paths
 load ../helpers
 
 does_the_main_job() {

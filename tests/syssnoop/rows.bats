@@ -8,6 +8,7 @@ waits_in() { has "^$1 " "/proc/$target/syscall"; }
 	rows_are "execve 0 - $FIXTURES/syscalls -" 'kill 0 - - SIGWINCH' 'exit_group - - - -'
 }
 
+# bats test_tags=paths
 @test "arguments have the kernel's names, the right sign, and names for flags" {
 	capture syssnoop -e openat,lseek,fchown -o call,ret,err,args -- sh -c 'exec syscalls negative >made'
 	has '^openat +3 - +dfd=AT_FDCWD filename="made" flags=O_WRONLY\|O_CREAT\|O_TRUNC mode=0666$'
@@ -64,6 +65,7 @@ waits_in() { has "^$1 " "/proc/$target/syscall"; }
 	lacks 'left out' log
 }
 
+# bats test_tags=paths
 @test "-y never gives a descriptor the name of what had its number before or after" {
 	local actions
 	mapfile -t actions < <(awk 'BEGIN { for (i = 0; i < 200; i++) printf "write\n%0" (1 + i % 100) "d\n", 0 }')
@@ -109,7 +111,7 @@ waits_in() { has "^$1 " "/proc/$target/syscall"; }
 	has '^clock_nanosleep'
 }
 
-# bats test_tags=host
+# bats test_tags=host,paths
 @test "-x, -f and a filter choose rows, and a comparison is false for a call that lacks its argument" {
 	chosen() { capture syssnoop --no-header -o call "$@" -- traffic write a.conf calls 1 && same "$(grep -v nanos rows | uniq | xargs)" "$wanted"; }
 	wanted=close chosen -x
@@ -121,7 +123,7 @@ waits_in() { has "^$1 " "/proc/$target/syscall"; }
 	wanted=getppid chosen -e '%file,get*' -e '!%file,!getrandom'
 }
 
-# bats test_tags=host
+# bats test_tags=host,paths
 @test "a path cannot forge a row, and JSON has each argument under its name" {
 	capture syssnoop -e openat --json -o call,ret,err,args -- traffic write $'a\n"b'
 	same "$(jq -c '[.call, .ret, .err, .args.dfd, .args.mode, (.args.filename | length)]' rows)" '["openat",3,null,"AT_FDCWD","0600",4]'

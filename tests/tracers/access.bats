@@ -3,14 +3,14 @@ load ../helpers
 # Runs a script in a mount namespace where no tracefs is mounted.
 hidden() { unshare -m sh -ec "umount -l -a -t tracefs,debugfs; $1"; }
 
-# bats test_tags=kernel
+# bats test_tags=kernel,paths
 @test "where tracefs is not mounted, it is mounted where nobody else sees it" {
 	capture hidden 'opensnoop -o file ^/x$ -- sh -c "opener open /x; cat /proc/self/mounts"; cat /proc/self/mounts >&2'
 	rows_are /x
 	lacks ' tracefs ' log
 }
 
-# bats test_tags=kernel
+# bats test_tags=kernel,paths
 @test "tracefs is found elsewhere, and below debugfs, without the right to mount" {
 	local trace='setpriv --bounding-set -sys_admin opensnoop -o file -- opener open /x'
 	mkdir 'else where'

@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,paths
 load ../helpers
 
 watcher_of() { pgrep -P "$1" -x snoopkit-watch; }

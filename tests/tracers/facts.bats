@@ -6,6 +6,7 @@ load ../helpers
 	"$BIN/unit/tasks"
 }
 
+# bats test_tags=paths
 @test "UID is the user at the time of the event, or unknown, through both readers" {
 	for reader in raw text; do
 		start opener wait open /root uid 65534 open /nobody forks 1 /child wait
@@ -28,6 +29,7 @@ load ../helpers
 	done
 }
 
+# bats test_tags=paths
 @test "processes that live for a moment inherit their UID and CONTAINER" {
 	capture opensnoop -o uid,container,file -- opener forks 20 /x
 	same "$(tail -n +2 rows | uniq | wc -l) $(count '^0 +[^?]+ /x')" '1 20'
@@ -46,6 +48,7 @@ load ../helpers
 	rows_are 'first /before'
 }
 
+# bats test_tags=paths
 @test "a stranger on the kernel's list of PIDs is not shown" {
 	start opener wait open /stranger wait
 	local stranger=$target

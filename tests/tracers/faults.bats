@@ -26,6 +26,7 @@ fail_every_write() {
 	unharmed
 }
 
+# bats test_tags=paths
 @test "opensnoop survives a failure at every write to tracefs" {
 	fail_every_write opensnoop
 }
@@ -40,7 +41,7 @@ fail_every_write() {
 	fail_every_write sdtprobe 'demo:*'
 }
 
-# bats test_tags=host,once
+# bats test_tags=host,once,paths
 @test "kill -9 at 200 random moments leaves nothing, and harms nobody" {
 	own markers.pie prog
 	start ./prog wait pairs 10 semaphore

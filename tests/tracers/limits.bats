@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,paths
 load ../helpers
 
 CPU1=/sys/devices/system/cpu/cpu1/online

@@ -5,6 +5,7 @@ load ../helpers
 SHARED='HIDE=^options(/event-fork)?$|^set_event'
 NO_MONO='REFUSE=^mono$'
 
+# bats test_tags=paths
 @test "strangers are not shown when the kernel's list of PIDs has no effect" {
 	start opener wait open /mine
 	trace with_faults NO_PID_LIST=1 opensnoop -p "$target" -o file
@@ -14,6 +15,7 @@ NO_MONO='REFUSE=^mono$'
 	rows_are /mine
 }
 
+# bats test_tags=paths
 @test "an instance that another reader holds is emptied, and the last session to end removes it" {
 	own calls.pie prog
 	start opener wait
@@ -28,12 +30,14 @@ NO_MONO='REFUSE=^mono$'
 	nothing_left
 }
 
+# bats test_tags=paths
 @test "on a newer kernel, a busy instance is still a failure" {
 	clean_up() { opensnoop --cleanup; }
 	run -1 faulty BUSY=1 opensnoop -- opener
 	[[ $output == *'cannot remove snoopkit_'* ]]
 }
 
+# bats test_tags=paths
 @test "where options and filters are common to all instances, we set none" {
 	local instance
 	for reader in raw text; do
@@ -63,6 +67,7 @@ NO_MONO='REFUSE=^mono$'
 	fails 1 'top-level buffer' faulty "$SHARED" sdtprobe demo:pair -- ./markers pairs 1
 }
 
+# bats test_tags=paths
 @test "without the mono clock, TIME is still monotonic time and WALL the time of day" {
 	local before after began=$EPOCHSECONDS time wall
 	for reader in raw text; do
@@ -77,6 +82,7 @@ NO_MONO='REFUSE=^mono$'
 	done
 }
 
+# bats test_tags=paths
 @test "without the mono clock, a signal ends the trace after the events before it" {
 	start opener wait open /before wait open /after wait
 	trace with_faults "$NO_MONO" CLOCK_AHEAD=1000 opensnoop -p "$target" -o file

@@ -1,4 +1,4 @@
-# bats file_tags=kernel,host
+# bats file_tags=kernel,host,paths
 load ../helpers
 
 @test "traced text cannot forge a row or drive a terminal" {

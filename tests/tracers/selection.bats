@@ -1,4 +1,4 @@
-# bats file_tags=kernel
+# bats file_tags=kernel,paths
 load ../helpers
 
 @test "-p covers 1,000 threads and one started later, and PID is the process" {

@@ -23,6 +23,7 @@ load ../helpers
 	has 'left out 1 row whose id was unknown' log
 }
 
+# bats test_tags=paths
 @test "naming LAT times the calls, and their sum keeps what each row would round away" {
 	own calls.pie prog
 	capture uprobe --sum lat ./prog:nap ./prog:add -- ./prog nap 20 1 nap 30 1 add 1 1
@@ -89,6 +90,7 @@ load ../helpers
 	rows_are '1 2'
 }
 
+# bats test_tags=paths
 @test "digits just after -p are more PIDs" {
 	start opener wait open /first
 	local first=$target

@@ -7,6 +7,7 @@ witness() {
 	(cd "$1" && "$BATS_TEST_DIRNAME/check" "$@")
 }
 
+# bats test_tags=paths
 @test "the rows of opensnoop and execsnoop are what the processes logged" {
 	needs_root
 	witness 0 300
