@@ -4,12 +4,13 @@
 load ../helpers
 
 # unharmed JOB DEFINITION...: the shell command gives the same output when it is traced, and when it
-# runs beside the trace, as it does by itself.
+# runs beside the trace, as it does by itself. The bound on a bystander's cost is off, as a pause
+# would let both run without the probes.
 unharmed() {
 	sh -c "$1" >expected 2>&1
 	[ -s expected ]
 	mkfifo gate
-	trace uprobe -c --slower 0us "${@:2}" -- sh -c "($1) >traced 2>&1; read -r _ <gate"
+	trace uprobe -c --slower 0us --max-cost off "${@:2}" -- sh -c "($1) >traced 2>&1; read -r _ <gate"
 	sh -c "$1" >bystander 2>&1
 	echo >gate
 	finish
